@@ -1,0 +1,19 @@
+"""sizerun: the open size-and-fit system for fashion retail."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sizerun.errors import SizerunError
+
+if TYPE_CHECKING:
+    from sizerun.curves import Backtest, Curves, backtest, fit_curves
+    from sizerun.report import write_report, write_workbook
+
+__all__ = ["Backtest", "Curves", "SizerunError", "backtest", "fit_curves", "write_report", "write_workbook"]
+
+
+def __getattr__(name: str) -> object:
+    """Import a part when it is first used, so that `sizerun --help` loads neither polars nor numba."""
+    if name not in __all__:
+        raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
+    return getattr(import_module("sizerun.report" if name.startswith("write_") else "sizerun.curves"), name)

@@ -1,0 +1,107 @@
+"""Fitted curves, as tables."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from sizerun.curves import findings
+from sizerun.curves.estimate import SIZE_NOTES, Estimate
+from sizerun.curves.plain import sales_shares
+from sizerun.curves.study import Study
+from sizerun.parallel import Ints, owners
+from sizerun.tables import Note
+from sizerun.tables.keys import labels_of
+
+COLUMNS = ("size", "share", "low", "high", "system", "sales_share", "units", "lost_units", "rests_on", "note")
+_RESTS_ON = ("parent curve", "mostly parent curve", "own sales and parent curve", "own sales")
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Size curves, and what they rest on. `docs/curves.md` describes the columns of each table."""
+
+    table: pl.DataFrame
+    """A row for each size of each curve: the `by` columns, `size`, `share`, `low`, `high`, and more."""
+    by: list[str]
+    method: str
+    """The method that was used."""
+    notes: list[Note]
+    """How the tables were understood, and what was done to the data."""
+    _study: Study = field(repr=False)
+    _estimate: Estimate = field(repr=False)
+
+    @property
+    def group_by(self) -> list[str]:
+        """Those of `by` that describe the product, and not the place."""
+        return [name for name in self.by if self._study.history.levels[name] in self._study.ladders.keys]
+
+    @property
+    def store_by(self) -> str | None:
+        """The one of `by` that is the store."""
+        return next((name for name in self.by if self._study.history.levels[name] == "store"), None)
+
+    @cached_property
+    def groups(self) -> pl.DataFrame:
+        """As `table`, for the whole chain."""
+        study = self._study
+        return (
+            self.table if self.group_by == self.by else curve_table(study, self._estimate, study.tree.ladders)
+        )
+
+    @cached_property
+    def lost(self) -> pl.DataFrame:
+        """`units` and `lost_units` by `style`, `colour`, `store` and `size`, wherever stock was tracked."""
+        study, lost = self._study, self._estimate.lost
+        slots = np.flatnonzero(study.series.tracked[owners(study.series.start)] & (lost is not None))
+        names = {column: name for name, column in study.history.levels.items()}
+        names |= {name: name for name in ("style", "colour", "store") if name in study.shelves}
+        shelf = study.series.shelf[owners(study.series.start)[slots]]
+        table = study.shelves.select(pl.col(column).alias(name) for column, name in names.items())[
+            shelf
+        ].with_columns(
+            size=_sizes(study, study.series.size[study.range_slot[slots]]),
+            units=study.panel.sold[slots],
+            lost_units=np.zeros(0) if lost is None else lost[slots],
+        )
+        return table[np.argsort(shelf, kind="stable")].cast(dict.fromkeys(names.values(), pl.String))
+
+    @cached_property
+    def leans(self) -> pl.DataFrame:
+        """How many sizes larger than the chain each `store` sells: `lean`, `low`, `high` and `units`."""
+        return findings.leans(self.table, self.groups, self.by, self.group_by, self.store_by)
+
+    @cached_property
+    def kinks(self) -> pl.DataFrame:
+        """The rows of `groups` whose share dips far below both neighbours, with the share `expected` there."""
+        return findings.kinks(self.groups, self.group_by)
+
+
+def curve_table(study: Study, estimate: Estimate, depth: int) -> pl.DataFrame:
+    tree, shares = study.tree, estimate.shares(depth)
+    nodes = tree.keys[depth - tree.ladders]
+    nodes = study.ladders.keys[nodes["ladder"]].hstack(nodes.drop("ladder").get_columns())
+    by = {name: column for name, column in study.history.levels.items() if column in nodes}
+    node = owners(tree.levels[depth].start)
+    plain, units = sales_shares(study, depth)
+    lost = None if estimate.lost is None else study.by_slot(estimate.lost, depth)
+    table = nodes.select(*(pl.col(column).alias(name) for name, column in by.items()), "system")[
+        node
+    ].with_columns(
+        size=_sizes(study, study.ladders.size[tree.ladder_slots(depth)]),
+        share=shares.share,
+        low=shares.low,
+        high=shares.high,
+        sales_share=pl.Series(np.where(units > 0, plain, np.nan), nan_to_null=True),
+        units=study.by_slot(study.panel.sold, depth),
+        lost_units=pl.lit(None, pl.Float64) if lost is None else pl.Series(lost),
+        rests_on=pl.Series(_RESTS_ON).gather(np.searchsorted([0, 0.25, 0.75], shares.own)),
+        note=pl.Series([None, *SIZE_NOTES[1:]]).gather(shares.note),
+    )
+    table = table.sort(list(by), maintain_order=True) if by else table
+    return table.select(*by, *COLUMNS).cast(dict.fromkeys(by, pl.String))
+
+
+def _sizes(study: Study, codes: Ints) -> pl.Series:
+    return pl.Series(labels_of(study.history.sales["size"]), dtype=pl.String).gather(codes)

@@ -1,0 +1,171 @@
+"""The lines of sales and stock, sorted by shelf: one style in one colour in one store."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from sizerun.curves.periods import Periods, make_periods
+from sizerun.errors import InputError
+from sizerun.parallel import Flags, Floats, Ints, each, frozen, kernel, offsets, spans
+from sizerun.tables import History, Note
+from sizerun.tables.keys import codes_of, count_codes, distinct, encode
+
+Lines = NDArray[Any]
+LINE = np.dtype([("period", "u2"), ("code", "u2"), ("units", "f4"), ("stock", "f4")])
+"""`units` is NaN in a line of the stock table, and `stock` is NaN in a line that says nothing of stock."""
+SIZE_BITS, CENSORED, BULK = 0x3FFF, 0x4000, 0x8000
+"""`code` is the size with two marks, to keep a line small: sorting the lines is most of the reading time."""
+
+
+@dataclass(frozen=True)
+class Shelves:
+    keys: pl.DataFrame
+    """A row for each shelf: `style`, and whichever of `colour`, `store` and other levels there are."""
+    start: Ints
+    """Shelf s has `lines[start[s]:start[s + 1]]`."""
+    lines: Lines
+    periods: Periods
+
+
+def sort_lines(history: History) -> Shelves:
+    sales, stock = history.sales, history.stock
+    names = [name for name, dtype in sales.schema.items() if dtype == pl.Enum and name != "size"]
+    if "day" not in sales.columns:
+        sales = sales.with_columns(day=pl.lit(0, pl.Int32))
+    days = days_of(sales)
+    counted = days_of(stock) if stock is not None else days if history.stock_role else days[:0]
+    if stock is None and history.stock_role and sales["stock"].has_nulls():
+        counted = days_of(sales.select("day", "stock").drop_nulls())
+    by_day = "censored" in sales.columns or (stock is None and len(counted) == len(days))
+    periods = make_periods(days, counted, closing=history.stock_role == "closing_stock", by_day=by_day)
+    if stock is not None:
+        starts = periods.edges[periods.count_periods]
+        stock = _with_levels(stock, sales, names).with_columns(
+            pl.col("day").replace_strict(periods.count_days, starts, default=None, return_dtype=pl.Int32),
+            pl.col("stock").fill_null(np.inf),
+        )
+        sales = pl.concat(
+            [
+                sales,
+                stock.drop_nulls("day").select(
+                    pl.selectors.by_name(*sales.columns, "stock", require_all=False)
+                ),
+            ],
+            how="diagonal",
+        )
+    elif history.stock_role and len(counted) == len(days):
+        sales = sales.with_columns(pl.col("stock").fill_null(np.inf))
+    shelf, keys = distinct(sales, names)
+    return Shelves(keys, *_sorted(sales, shelf, keys.height, periods), periods)
+
+
+def days_of(frame: pl.DataFrame) -> Ints:
+    """The distinct days, in order."""
+    return np.sort(np.array(list(encode(frame["day"]).texts.values()), np.int64))
+
+
+def fit_stock_to_sales(history: History, *, chosen: bool) -> History:
+    """Add colours or stores together in the sales where the stock does not tell them apart.
+
+    A level cannot be given up in this way if the user has `chosen` it.
+    """
+    sales, levels, notes = history.sales, history.levels, list(history.notes)
+    for name in ("colour", "store"):
+        if history.stock is None or name in history.stock.columns or name not in sales.columns:
+            continue
+        if sales[name].n_unique() == 1 or (name == "colour" and _decides(sales, ["style"], name)):
+            continue
+        if chosen and name in levels.values():
+            raise InputError(f"The stock has no {name} column. Add one, or leave {name} out of --by")
+        sales, levels = (
+            sales.drop(name),
+            {level: column for level, column in levels.items() if column != name},
+        )
+        notes.append(
+            Note(f"The stock has no {name} column, so sales were added up over {name}s.", warning=True)
+        )
+    return replace(history, sales=sales, levels=levels, notes=notes)
+
+
+def _decides(frame: pl.DataFrame, keys: list[str], level: str) -> bool:
+    return not distinct(frame, [*keys, level])[1].select(keys).is_duplicated().any()
+
+
+def _with_levels(stock: pl.DataFrame, sales: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """The stock with the levels that only the sales have. Stock that cannot be placed was never sold."""
+    shared = [name for name in names if name in stock.columns]
+    if shared == names:
+        return stock
+    shelves = distinct(sales, names)[1]
+    for level in (name for name in names if name not in shared):
+        options = [[name] for name in shared if name != "colour"] + [shared]
+        keys = next((keys for keys in options if _decides(shelves, keys, level)), None)
+        known = shelves.select(*(keys or shared), level).unique()
+        if not keys and len(
+            mixed := known.filter(known.select(shared).is_duplicated()).join(stock, shared, "semi")
+        ):
+            shelf = ", ".join(
+                f"{name.lstrip('@')} {value}"
+                for name, value in mixed.sort(shared).select(shared).row(0, named=True).items()
+            )
+            raise InputError(
+                f"The sales of {shelf} fall under more than one {level.lstrip('@')}, and the stock has no such "
+                "column. Add it to the stock, choose one value with --where, or leave it out of --by"
+            )
+        stock = stock.join(known, keys or shared)
+    return stock
+
+
+def _sorted(frame: pl.DataFrame, shelf: Ints, shelves: int, periods: Periods) -> tuple[Ints, Lines]:
+    """A counting sort, in which each thread fills its own part of each shelf."""
+
+    def column(name: str, dtype: type[np.generic]) -> NDArray[Any]:
+        values = frame[name] if name in frame.columns else pl.Series(np.zeros(0, dtype))
+        return frozen((values.fill_null(False) if dtype is np.bool_ else values).to_numpy())
+
+    parts = spans(frame.height)
+    counts = np.array(each(lambda part: count_codes(*part, frozen(shelf), shelves), parts))
+    start = offsets(counts.sum(axis=0))
+    cursors = start[:-1] + counts.cumsum(axis=0) - counts
+    period_of = periods.of(np.arange(periods.edges[0], periods.edges[-1])).astype(np.uint16)
+    lines = np.empty(frame.height, LINE)
+    columns = (
+        shelf,
+        column("day", np.int32),
+        frozen(codes_of(frame["size"]).astype(np.uint16)),
+        column("units", np.float32),
+        column("stock", np.float32),
+        column("censored", np.bool_),
+    )
+    each(
+        lambda at: _scatter(*parts[at], cursors[at], lines, period_of, periods.edges[0], *columns),
+        range(len(parts)),
+    )
+    return start, lines
+
+
+@kernel
+def _scatter(
+    first: int,
+    stop: int,
+    cursor: Ints,
+    lines: Lines,
+    period_of: Ints,
+    first_day: int,
+    shelf: Ints,
+    day: Ints,
+    size: Ints,
+    units: Floats,
+    stock: Floats,
+    censored: Flags,
+) -> None:
+    for row in range(np.uint64(first), np.uint64(stop)):
+        line = lines[np.uint64(cursor[shelf[row]])]
+        cursor[shelf[row]] += 1
+        line.period = period_of[np.uint64(day[row] - first_day)]
+        line.code = size[row] + (CENSORED if len(censored) and censored[row] else 0)
+        line.units = units[row]
+        line.stock = stock[row] if len(stock) else np.nan

@@ -1,0 +1,216 @@
+"""From checked tables to the arrays that the estimators read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from sizerun.curves.panel import Panel, Rules, Series, lay_out, make_series, range_slots
+from sizerun.curves.periods import Periods
+from sizerun.curves.ranges import Ladders, Ranges, find_ranges
+from sizerun.curves.shelves import sort_lines
+from sizerun.curves.stock_checks import stock_behaviour
+from sizerun.curves.survey import Survey, mark_bulk, survey_lines
+from sizerun.curves.tree import Tree, grow_tree
+from sizerun.errors import AmbiguousInputError
+from sizerun.parallel import Flags, Floats, Ints, elements, offsets
+from sizerun.tables import History
+from sizerun.tables.keys import codes_of, distinct
+
+
+@dataclass(frozen=True)
+class Study:
+    history: History
+    shelves: pl.DataFrame
+    periods: Periods
+    survey: Survey
+    ladders: Ladders
+    ranges: Ranges
+    tree: Tree
+    depth: int
+    """The level of the tree that was asked for. Stores may lie below it, to keep their leans apart."""
+    series: Series
+    """Sorted by leaf."""
+    of_range: Ints
+    leaf: Ints
+    item: Ints
+    """Each series' range, leaf, and style in its colour."""
+    panel: Panel
+    bulk: tuple[int, float]
+    """The number of bulk lines, and their units."""
+    snapshot: bool
+    """Whether the stock column was set aside as today's figure."""
+    has_styles: bool
+
+    @cached_property
+    def members(self) -> Ints:
+        """Leaf n has the series from `members[n]` up to `members[n + 1]`."""
+        return offsets(np.bincount(self.leaf, minlength=len(self.tree.levels[-1].parent)))
+
+    @cached_property
+    def coverage(self) -> float:
+        """The part of the units that were sold in periods with a stock figure."""
+        return float(np.round(1 - self.panel.untracked.sum() / max(self.panel.sold.sum(), 1e-9), 6)) * bool(
+            self.panel.sold.any()
+        )
+
+    @cached_property
+    def range_slot(self) -> Ints:
+        return range_slots(self.series)
+
+    @cached_property
+    def leaf_slot(self) -> Ints:
+        """For each slot of each series, its leaf's slot."""
+        starts = np.repeat(self.tree.levels[-1].start[self.leaf], np.diff(self.series.start))
+        return starts + self.series.rung[self.range_slot]
+
+    def by_slot(self, values: Floats, depth: int) -> Floats:
+        """Values of the series' slots, summed to the slots of the level at `depth`."""
+        return self.tree.add_up(np.bincount(self.leaf_slot, values, self.tree.levels[-1].start[-1]), depth)
+
+
+def prepare(history: History, *, pooled: bool, half_life: float | None = None) -> Study:
+    """A `pooled` study leaves bulk lines out, keeps stores apart, and has a curve for every group and place."""
+    shelves = sort_lines(history)
+    keys = shelves.keys
+    products, places = _sort_levels(keys, list(dict.fromkeys(history.levels.values())))
+    style, styles = distinct(keys, list(dict.fromkeys(["style", *products])))
+    survey, listed = survey_lines(shelves, style, len(history.sizes))
+    facts = survey.shelves
+
+    behaviour = stock_behaviour(shelves, survey) if _is_doubtful(history, survey) else None
+    if behaviour == "closing" and history.stock_role == "stock":
+        raise AmbiguousInputError(
+            f'"{history.stock_header}" behaves like a closing figure: it falls by each period\'s own sales. If it is '
+            f'one, say --column "closing_stock={history.stock_header}". If it is all that was there to sell, say '
+            f'--column "opening_stock={history.stock_header}"'
+        )
+    snapshot = behaviour == "snapshot" and history.stock is None
+    tracked = (facts["counted"] > 0) & (not snapshot)
+    # Were a row missing only where there is neither stock nor sale, there would be rows with stock and no sale.
+    idle = facts["idle"].sum() / facts["reported"].sum()
+    only_sales = history.stock is None and not idle
+    complete = (np.bincount(style, tracked) > 0) & (not only_sales) | (idle > 0.05)
+    listed, complete = _with_catalog(listed, complete, styles, history.offered)
+    group, groups = distinct(styles, products)
+    ladders, ranges = find_ranges(listed, groups, group, complete, history.sizes)
+    has_styles = _has_styles(listed, ladders)
+    pooled &= has_styles
+
+    range_start = offsets(np.bincount(ranges.style))
+    of_range = elements(range_start, style.astype(np.int64))
+    shelf = np.repeat(np.arange(keys.height), np.diff(range_start)[style])
+    hidden = ["store"] if pooled and "store" in keys and "store" not in places else []
+    order = sorted(
+        range(len(history.sizes)), key=lambda size: (not history.sizes[size].known, history.sizes[size])
+    )
+    position = np.array(
+        [
+            size.position if size.known else -rank
+            for size, rank in zip(history.sizes, np.argsort(order), strict=True)
+        ],
+        np.float64,
+    )
+    tree, leaf = grow_tree(
+        ladders,
+        np.argsort(order),
+        position,
+        ranges.ladder[of_range],
+        keys.select(places + hidden)[shelf] if places + hidden else pl.DataFrame(),
+        len(places) * pooled,
+    )
+    by_leaf = np.argsort(leaf, kind="stable")
+    shelf, of_range, leaf = shelf[by_leaf], of_range[by_leaf], leaf[by_leaf]
+    item = distinct(keys, [name for name in ("style", "colour") if name in keys])[0][shelf].astype(np.int64)
+
+    intervals = _usable_intervals(shelves.periods, survey)
+    first, stop = _seasons(facts["first"][shelf], facts["last"][shelf], item, tracked[shelf], intervals)
+    series = make_series(shelf, of_range, ladders, ranges, first, stop, tracked[shelf])
+    starts = shelves.periods.edges[:-1]
+    age = np.maximum(starts[survey.observed.any(axis=0)].max() - starts, 0) / 7
+    weights = 0.5 ** (age / half_life) if half_life else np.ones(len(age))
+    bulk = mark_bulk(shelves, survey)
+    rules = Rules(history.stock_role == "closing_stock", bool(only_sales), pooled, intervals, weights)
+    panel = lay_out(shelves, survey, series, rules)
+    depth = tree.ladders + len(places)
+    return Study(
+        history,
+        keys,
+        shelves.periods,
+        survey,
+        ladders,
+        ranges,
+        tree,
+        depth,
+        series,
+        of_range,
+        leaf,
+        item,
+        panel,
+        bulk,
+        snapshot,
+        has_styles,
+    )
+
+
+def _sort_levels(keys: pl.DataFrame, levels: list[str]) -> tuple[list[str], list[str]]:
+    """The levels that describe the product, and those that describe where or when it sold, the store last."""
+    items = [name for name in ("style", "colour") if name in keys]
+    count = distinct(keys, items)[1].height
+    products = [
+        level
+        for level in levels
+        if level in (*items, "@group")
+        or (level != "store" and distinct(keys, [*items, level])[1].height <= 1.2 * count)
+    ]
+    return products, sorted(
+        (level for level in levels if level not in products), key=lambda level: level == "store"
+    )
+
+
+def _is_doubtful(history: History, survey: Survey) -> bool:
+    return bool(survey.shelves["counted"].any()) and (history.stock_role == "stock" or history.stock is None)
+
+
+def _with_catalog(
+    listed: pl.DataFrame, complete: Flags, styles: pl.DataFrame, offered: pl.DataFrame | None
+) -> tuple[pl.DataFrame, Flags]:
+    if offered is None:
+        return listed, complete
+    pairs = styles.select("style", row=pl.int_range(pl.len())).join(offered, "style")
+    extra = pl.DataFrame({"style": pairs["row"], "size": codes_of(pairs["size"]).astype(np.int64)})
+    complete = complete | np.isin(np.arange(styles.height), pairs["row"].to_numpy())
+    return pl.concat([listed, extra], how="diagonal").group_by("style", "size").sum(), complete
+
+
+def _has_styles(listed: pl.DataFrame, ladders: Ladders) -> bool:
+    """False if the styles are really SKUs: there are many, and next to none has two sizes."""
+    sizes = np.bincount(listed["style"].to_numpy())
+    return bool(np.mean(sizes > 1) > 0.02 or np.diff(ladders.start).max() < 3)
+
+
+def _usable_intervals(periods: Periods, survey: Survey) -> Ints:
+    """A count cannot be rolled through an interval whose sales are mostly missing."""
+    first, stop = periods.intervals.T
+    seen = offsets(survey.observed.any(axis=0))
+    return periods.intervals * (2 * (seen[stop] - seen[first]) >= stop - first)[:, None]  # type: ignore[no-any-return]
+
+
+def _seasons(first: Ints, last: Ints, item: Ints, tracked: Flags, intervals: Ints) -> tuple[Ints, Ints]:
+    """The periods of each series, in whole intervals between counts.
+
+    A shelf that has sold out goes on losing sales while a quarter of its style's shelves are still selling.
+    """
+    active = last >= 0
+    ends = pl.DataFrame({"item": item, "last": last}).select(
+        pl.col("last")
+        .filter(pl.col("last") >= 0)
+        .quantile(0.75, "higher")
+        .over("item")
+        .fill_null(0)
+        .cast(pl.Int64)
+    )
+    first, last = first * active, np.where(tracked, np.maximum(last, ends["last"].to_numpy()), last) * active
+    covered = intervals[first, 1] > 0
+    return np.where(covered, intervals[first, 0], first), np.maximum(intervals[last, 1], last + 1) * active

@@ -1,0 +1,154 @@
+"""One look at every line: what each shelf, style and store holds."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sizerun.curves.shelves import BULK, CENSORED, SIZE_BITS, Lines, Shelves
+from sizerun.parallel import Flags, Floats, Ints, fan_out, kernel, offsets
+from sizerun.tables.keys import codes_of, labels_of
+
+SMALLEST_BULK = 12  # units in a line
+_BULK_FACTOR = 10
+
+_SHELF = np.dtype(
+    [
+        (name, "i8")
+        for name in ("first", "last", "selling", "idle", "returns", "flagged", "counted", "reported")
+    ]
+    + [(name, "f8") for name in ("largest", "reciprocals", "returned")]
+)
+
+
+class Survey(NamedTuple):
+    shelves: Lines
+    """For each shelf: the `first` and `last` period with a sale or stock; the number of its lines that are
+    `selling`, `idle` (no sale), `returns`, `flagged`, `counted` (a stock figure) and `reported` (of the sales
+    table); its `largest` line, the sum of the `reciprocals` of its lines, and the units `returned`."""
+    store: Ints
+    """Each shelf's store."""
+    observed: Flags
+    """(stores, periods): whether the sales table has any row."""
+    counted: Flags
+    """(stores, periods): whether there is any stock figure."""
+
+
+def survey_lines(shelves: Shelves, style: Ints, sizes: int) -> tuple[Survey, pl.DataFrame]:
+    """The survey, and the `units` of each `size` that each `style` lists. `style` is given for each shelf."""
+    keys = shelves.keys
+    store = codes_of(keys["store"]).astype(np.int64) if "store" in keys else np.zeros(keys.height, np.int64)
+    shape = (len(labels_of(keys["store"])) if "store" in keys else 1, len(shelves.periods))
+    survey = Survey(
+        np.zeros(keys.height, _SHELF), store, np.zeros(shape, np.bool_), np.zeros(shape, np.bool_)
+    )
+    order, start = np.argsort(style, kind="stable"), offsets(np.bincount(style))
+    lines = np.bincount(style, np.diff(shelves.start)).astype(np.int64)
+    room = offsets(np.minimum(lines, sizes))
+    size, units = np.full(room[-1], -1), np.zeros(room[-1])
+    fan_out(
+        _survey, offsets(lines), start, order, shelves.start, shelves.lines, survey, sizes, room, size, units
+    )
+    listed = pl.DataFrame(
+        {"style": np.repeat(np.arange(len(lines)), np.diff(room)), "size": size, "units": units}
+    )
+    return survey, listed.filter(size >= 0)
+
+
+@kernel
+def _survey(
+    first: int,
+    stop: int,
+    style_start: Ints,
+    order: Ints,
+    start: Ints,
+    lines: Lines,
+    survey: Survey,
+    sizes: int,
+    room: Ints,
+    listed: Ints,
+    sold: Floats,
+) -> None:
+    seen_in, units_of = np.full(sizes, -1), np.zeros(sizes)
+    for style in range(first, stop):
+        found = room[style]
+        for shelf in order[style_start[style] : style_start[style + 1]]:
+            observed, counts = survey.observed[survey.store[shelf]], survey.counted[survey.store[shelf]]
+            earliest, latest = len(observed), -1
+            selling = idle = returns = flagged = counted = 0
+            largest = reciprocals = returned = np.float32(0)
+            for line in lines[start[shelf] : start[shelf + 1]]:
+                size, period, units, stock = line.code & SIZE_BITS, line.period, line.units, line.stock
+                if seen_in[size] != style:
+                    seen_in[size], units_of[size], listed[found] = style, 0, size
+                    found += 1
+                sells, marked, known = units > 0, line.code & CENSORED != 0, stock < np.inf
+                selling, idle, flagged, counted = (
+                    selling + sells,
+                    idle + (units == 0),
+                    flagged + marked,
+                    counted + known,
+                )
+                positive = units if sells else np.float32(0)
+                units_of[size] += positive
+                largest = max(largest, positive)
+                reciprocals += np.float32(sells) / max(positive, np.float32(1))
+                if units < 0:
+                    returns, returned = returns + 1, returned - units
+                active = sells | marked | (known & (stock > 0))
+                earliest = min(earliest, period if active else earliest)
+                latest = max(latest, period if active else latest)
+                if not observed[period] and not np.isnan(units):
+                    observed[period] = True
+                if not counts[period] and known:
+                    counts[period] = True
+            facts = survey.shelves[shelf]
+            facts.first, facts.last, facts.selling, facts.idle = earliest, latest, selling, idle
+            facts.returns, facts.flagged, facts.counted = returns, flagged, counted
+            facts.reported = selling + idle + returns
+            facts.largest, facts.reciprocals, facts.returned = largest, reciprocals, returned
+        for at in range(room[style], found):
+            sold[at] = units_of[listed[at]]
+
+
+def mark_bulk(shelves: Shelves, survey: Survey) -> tuple[int, float]:
+    """Mark the bulk lines, in place. Returns their number and their units.
+
+    A bulk line is ten times the upper quartile of its shelf's lines. Three of the store's usual lines are
+    counted among those, so that a shelf with one huge line has something to be judged against.
+    """
+    facts = survey.shelves
+    suspects = np.flatnonzero(facts["largest"] >= SMALLEST_BULK)
+    # Harmonic means, which the bulk lines themselves hardly move.
+    overall = facts["reciprocals"].sum() / max(facts["selling"].sum(), 1)
+    lines, reciprocals = (np.bincount(survey.store, facts[name]) for name in ("selling", "reciprocals"))
+    usual = ((lines + 5) / np.maximum(reciprocals + 5 * overall, 1e-9))[survey.store]
+    marked = fan_out(
+        _mark_bulk, offsets(np.diff(shelves.start)[suspects]), suspects, shelves.start, shelves.lines, usual
+    )
+    return sum(lines for lines, _ in marked), sum(units for _, units in marked)
+
+
+@kernel
+def _mark_bulk(
+    first: int, stop: int, suspects: Ints, start: Ints, lines: Lines, usual: Floats
+) -> tuple[int, float]:
+    count, units = 0, 0.0
+    for shelf in suspects[first:stop]:
+        own = lines[start[shelf] : start[shelf + 1]]
+        while True:
+            largest, period = 0.0, 0
+            for line in own:
+                if line.units > largest and not line.code & BULK:
+                    largest, period = line.units, line.period
+            selling, near = 3, 3 * (usual[shelf] * _BULK_FACTOR > largest)
+            for line in own:
+                selling += line.units > 0
+                near += line.units * _BULK_FACTOR > largest
+            if largest < SMALLEST_BULK or near > selling / 4:
+                break
+            for line in own:  # the rest of a bulk order goes with it, or its fringe sizes would stay behind
+                if line.period == period and line.units > 2:
+                    line.code |= BULK
+                    count, units = count + 1, units + line.units
+    return count, units

@@ -1,0 +1,34 @@
+"""The demo's shop, as the files that a planner would have."""
+
+from pathlib import Path
+
+import polars as pl
+
+from sizerun.errors import OutputError
+from sizerun.sample.chain import Chain, ChainSettings, simulate_chain
+from sizerun.tables.writing import write_table
+
+TRUTH = "true_curves.csv"
+_SETTINGS = ChainSettings(groups=6, styles=12, stores=24, rate=3, cover=1.1, seed=1)
+
+
+def write_shop(folder: Path) -> Chain:
+    """Write `sales.csv`, `stock.csv`, `catalog.csv` and the true curves into an empty folder, or a demo's."""
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / TRUTH).exists():
+        raise OutputError(
+            f"{folder}: holds other files, which the demo might replace. Name a new or empty folder"
+        )
+    chain = simulate_chain(_SETTINGS)
+    cells = chain.cells.cast({pl.Categorical: pl.String}).with_columns(
+        closing_stock=pl.col("stock") - pl.col("units")
+    )
+    keys = ["week", "store", "group", "style", "size"]
+    tables = {
+        TRUTH: chain.store_curves,
+        "sales.csv": cells.filter(pl.col("units") > 0).select(*keys, "units"),
+        "stock.csv": cells.filter(pl.col("closing_stock") > 0).select(*keys, "closing_stock").drop("group"),
+        "catalog.csv": cells.select("style", "group", "size").unique(maintain_order=True),
+    }
+    for name, table in tables.items():
+        write_table(table, folder / name)
+    return chain

@@ -1,0 +1,71 @@
+"""Sizes that stand inside a variant's title or a SKU."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sizerun.sizes import words
+from sizerun.sizes.labels import parse_size
+
+
+class Parts(NamedTuple):
+    style: str | None = None
+    colour: str | None = None
+    size: str | None = None
+
+
+def split_variant(variant: str) -> Parts:
+    """The colour and size among a variant's options.
+
+    >>> split_variant("Black/White / L/XL")
+    Parts(style=None, colour='Black/White', size='L/XL')
+    """
+    options = [option.strip() for option in re.split(r" / | \| |, |; ", variant)]
+    if len(options) == 1 and not parse_size(variant).known:
+        options = [option.strip() for option in variant.split("/")]
+    options = [re.sub(rf"(?i)^(?:{words.SIZE}|colou?r) ?: ?", "", option) for option in options]
+    sized = [at for at, option in enumerate(options) if parse_size(option).known]
+    if not sized:
+        return Parts()
+    # A waist and a length, or a band and a cup, may be two options. Otherwise the last size is the size.
+    for at in sized:
+        for glue in ("x", ""):
+            both = glue.join(options[at : at + 2])
+            if at + 1 < len(options) and parse_size(both).system in ("waist x length", "bra"):
+                return Parts(None, " / ".join(options[:at] + options[at + 2 :]) or None, both)
+    size = options.pop(sized[-1])
+    return Parts(None, " / ".join(options) or None, size)
+
+
+def split_title(title: str) -> Parts:
+    """Read `Tee - Navy / M` as Shopify writes it, or `Tee (Navy, M)` and `Tee, Navy, M` as Amazon does."""
+    for layout in (r"(.+) [-–] (.+)", r"(.+?) \((.+)\)", r"(.+?), ((?:[^,]+, )?[^,]+)", r"(.+?) / (.+)"):
+        if (parts := re.fullmatch(layout, title)) and (options := split_variant(parts[2])).size:
+            return options._replace(style=parts[1])
+    return Parts()
+
+
+def split_skus(skus: Collection[str]) -> dict[str, Parts]:
+    """The size at the end of each SKU, as in `TEE-NVY-XL` or `XDG38`, if the SKUs do end in sizes."""
+    found = {sku: parts for sku in skus if (parts := _split_sku(sku)).size}
+    endings = {parts.size for parts in found.values()}
+    stems = {parts.style for parts in found.values()}
+    # Serial numbers also parse as sizes, but there are as many of them as there are SKUs.
+    serial = len(endings) > 100 or (len(stems) == 1 and len(endings) > 30)
+    return {} if serial or len(found) < 0.6 * len(skus) else found
+
+
+def _split_sku(sku: str) -> Parts:
+    for layout in (
+        r"(.+?)[-_ ./]([^-_ ]+-[^-_ ]+)",
+        r"(.+)[-_ ]([^-_ ]+)",
+        r"(.+)[./]([^./]+)",
+        r"(.*[A-Za-z])([0-5]\d(?:[.,]5)?)",
+    ):
+        parts = re.fullmatch(layout, sku)
+        if not parts or re.match(r"0\d\d", parts[2]) or not (size := parse_size(parts[2])).known:
+            continue
+        narrow = size.form == "waist x length" or size.second <= 2
+        if "-" not in parts[2] or (size.form and narrow):  # the 12-38 of AB-12-38 is no range
+            return Parts(parts[1], None, parts[2])
+    return Parts()

@@ -1,0 +1,167 @@
+"""Dates, weeks and months as day numbers: days since 1970, or seven times a bare week number."""
+
+import re
+from calendar import monthrange
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Literal, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sizerun.errors import AmbiguousInputError, InputError
+from sizerun.tables.files import Sheet
+from sizerun.tables.headers import plain
+from sizerun.tables.keys import Coded, encode, fold
+from sizerun.tables.options import DateOrder
+
+Calendar = Literal["dates", "week numbers"]
+NO_DAY = np.iinfo(np.int32).min
+
+_EPOCH = date(1970, 1, 1)
+_MONTHS = "jan|ene feb|fév mar|mär|mrz apr|avr|abr may|mai jun|juin jul|juil aug|aoû|ago sep oct|okt nov dec|dez|déc|dic"
+_TIME = r"(?i)[T ,]+\d\d?:\d\d.*$"
+_WEEK = r"(?:week|wk|w|kw|cw)[ ._-]*"
+_THREE_PARTS = re.compile(r"(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d\d|\d{4})")
+
+
+class Day(NamedTuple):
+    number: int
+    calendar: Calendar
+    length: int
+    """The number of days in the date, week or month."""
+
+
+def parse_days(
+    sheet: Sheet, role: str, headers: Mapping[str, str], order: DateOrder | None, *, last: bool
+) -> tuple[pl.Series, Calendar]:
+    """The first, or `last`, day of each row's date, week or month; null where a cell is none of these."""
+    column = sheet.frame[headers[role]]
+    if isinstance(column.dtype, pl.Datetime):
+        column = column.dt.date()
+    elif column.dtype == pl.String and ":" in str(column.drop_nulls().first()):
+        column = column.str.replace(_TIME, "")  # a time of day would make every cell distinct
+    if role != "date" and "year" in headers:
+        column = _with_year(column, sheet.frame[headers["year"]], "-W" if role == "week" else "-")
+    coded = encode(column)
+    texts = {code: re.sub(_TIME, "", fold(text)) for code, text in coded.texts.items()}
+    order = order or _date_order(texts, coded, sheet)
+    days = {code: day for code, text in texts.items() if (day := parse_day(text, role, order))}
+    dated = sum(coded.counts[code] * (1 if day.calendar == "dates" else -1) for code, day in days.items())
+    calendar: Calendar = "dates" if dated >= 0 else "week numbers"
+    header, numbers = plain(headers[role]), {}
+    for code, day in days.items():
+        if day.calendar == calendar:
+            length = 7 if day.length == 1 and (role == "week" or header.startswith("week")) else day.length
+            numbers[code] = day.number + (length - 1) * (
+                last - (day.length == 1 and header.startswith("weekend"))
+            )
+    if calendar == "week numbers":
+        numbers = _over_new_year(numbers)
+    result = pl.Series(coded.mapped(numbers, NO_DAY, np.int32))
+    return result.replace(NO_DAY, None) if coded.counts[-1] or len(numbers) < len(texts) else result, calendar
+
+
+def parse_day(text: str, role: str = "date", order: DateOrder | None = None) -> Day | None:
+    """One date, week or month. `role` settles what `2024-05` is, and `order` what `01/02/2024` is."""
+    text = re.sub(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |w/?c )|(?<=^\d{5})\.\d+$", "", fold(text))
+    text = re.sub(r"^(\d+)[.,]0$", r"\1", text)
+    if (bare := re.fullmatch(rf"(?:{_WEEK})?(\d{{1,4}})", text)) and role != "month":
+        return Day(7 * int(bare[1]), "week numbers", 7)
+    with suppress(ValueError):
+        day, length = _calendar_day(text, role, order)
+        if 1970 <= day.year <= 2100:
+            return Day((day - _EPOCH).days, "dates", length)
+    return None
+
+
+def day_name(day: int, calendar: Calendar | None) -> str:
+    return (_EPOCH + timedelta(int(day))).isoformat() if calendar == "dates" else f"week {day // 7}"
+
+
+def _calendar_day(text: str, role: str, order: DateOrder | None) -> tuple[date, int]:
+    """The first day and the number of days. Raises ValueError if the text is none of these forms."""
+    if parts := re.fullmatch(r"(\d{4})[/. -](\d\d?)[/. -](\d\d?)|(\d{4})(\d\d)(\d\d)", text):
+        return date(*(int(part) for part in parts.groups() if part)), 1
+    if parts := _THREE_PARTS.fullmatch(text):
+        named = dict(zip(order or "", (parts[1], parts[3], parts[4]), strict=True))
+        return date(_year(named["y"]), int(named["m"]), int(named["d"])), 1
+    if re.fullmatch(r"[2-6]\d{4}", text):
+        return date(1899, 12, 30) + timedelta(int(text)), 1  # as spreadsheets count
+    if parts := (
+        re.fullmatch(rf"(?:fy ?)?(?P<y>\d{{4}}|\d\d(?=.?w))[/. _-]*(?P<w>{_WEEK})?(?P<n>\d{{1,3}})", text)
+        or re.fullmatch(rf"(?P<w>{_WEEK})?(?P<n>\d\d?)[/., _-]+(?P<y>\d{{4}})", text)
+    ):
+        monthly = not parts["w"] and (role == "month" or (role == "date" and not text.isdigit()))
+        return (_month if monthly else _week)(_year(parts["y"]), int(parts["n"]))
+    return _spelt_out(text)
+
+
+def _spelt_out(text: str) -> tuple[date, int]:
+    """`31 Jan 2024`, `January 31st, 24`, `2024-Jan-31` or `Jan 2024`."""
+    (month,) = (at for at, names in enumerate(_MONTHS.split(), 1) if re.search(rf"(?<![a-z])({names})", text))
+    numbers = re.findall(r"\d{1,4}", text)
+    if len(numbers) == 1:
+        return _month(int(numbers[0]), month)
+    day, year = reversed(numbers) if numbers and len(numbers[0]) == 4 else numbers
+    return date(_year(year), month, int(day)), 1
+
+
+def _year(digits: str) -> int:
+    return int(digits) + 2000 * (len(digits) == 2)
+
+
+def _month(year: int, month: int) -> tuple[date, int]:
+    return date(year, month, 1), monthrange(year, month)[1]
+
+
+def _week(year: int, week: int) -> tuple[date, int]:
+    """An ISO week. A retail calendar's week 0 or 53, where ISO has none, takes half of its neighbour."""
+    if not (0 <= week <= 53 and 1970 <= year <= 2100):
+        raise ValueError(week)
+    monday = date.fromisocalendar(year, 1, 1) + timedelta(weeks=week - 1)
+    if monday.isocalendar().year == year:
+        return monday, 7
+    return monday + timedelta(3 if week == 0 else -3), 3
+
+
+def _with_year(column: pl.Series, years: pl.Series, joint: str) -> pl.Series:
+    text = column.cast(pl.String)
+    number = text.str.extract(rf"(?i)^\s*(?:{_WEEK})?(\d\d?)(?:\.0)?\s*$")
+    return (years.cast(pl.String).str.extract(r"(\d{4})") + joint + number).fill_null(text)
+
+
+def _over_new_year(days: dict[int, int]) -> dict[int, int]:
+    """Weeks 40 to 52 come before weeks 1 to 10, where a file has only those."""
+    weeks = np.unique(list(days.values())) // 7
+    if len(weeks) < 3 or weeks[0] > 1 or weeks[-1] not in (52, 53) or np.diff(weeks).max() < 9:
+        return days
+    spring = 7 * weeks[np.argmax(np.diff(weeks))]
+    return {code: day + 7 * int(weeks[-1]) * bool(day <= spring) for code, day in days.items()}
+
+
+def _date_order(texts: dict[int, str], coded: Coded, sheet: Sheet) -> DateOrder | None:
+    """The one order of day, month and year that makes a date of every cell."""
+    doubtful = {code: text for code, text in texts.items() if _THREE_PARTS.fullmatch(text)}
+    if not doubtful:
+        return None
+    orders: list[DateOrder] = ["dmy"] if all("." in text for text in doubtful.values()) else ["dmy", "mdy"]
+    if all(re.fullmatch(r"\d\d-\d\d-\d\d", text) for text in doubtful.values()):
+        orders.append("ymd")
+    readings = {order: [parse_day(text, "date", order) for text in doubtful.values()] for order in orders}
+    valid = [order for order in orders if None not in readings[order]]
+    if not valid:
+        order = min(orders, key=lambda order: readings[order].count(None))
+        code = list(doubtful)[readings[order].index(None)]
+        raise InputError(
+            f'{sheet.where(coded.first_row(code))}: "{texts[code]}" is not a date in the order of the others '
+            f"({order}). Correct it, or name the order with --date-order"
+        )
+    for code, *days in zip(doubtful, *(readings[order] for order in valid), strict=True):
+        if len(set(days)) > 1:
+            raise AmbiguousInputError(
+                f'{sheet.where(coded.first_row(code))}: the day and the month in "{texts[code]}" could be '
+                f"swapped. Name their order with {' or '.join(f'--date-order {order}' for order in valid)}"
+            )
+    return valid[0]

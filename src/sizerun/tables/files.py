@@ -1,0 +1,219 @@
+"""Files and frames of any kind, as a polars frame with its header found."""
+
+import csv
+import os
+import re
+import zipfile
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Protocol
+from urllib.parse import unquote
+
+import polars as pl
+
+from sizerun.errors import AmbiguousInputError, InputError
+from sizerun.tables.headers import plain
+from sizerun.tables.keys import fold, tidy
+from sizerun.tables.notes import listed
+from sizerun.tables.options import ReadOptions
+
+LARGEST_WORKBOOK = 2 * 2**30  # bytes, unpacked
+MOST_COLUMNS = 2_000
+_ROWS_ABOVE_HEADER = 50
+
+
+class ArrowFrame(Protocol):
+    """A polars, pandas or Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Source = str | os.PathLike[str] | pl.LazyFrame | ArrowFrame
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table as it came, and how to point at its rows."""
+
+    frame: pl.DataFrame
+    name: str
+    first_row: int = 1
+    """The number of the first row of data, as the user would count it."""
+    height: int | None = None
+    """The height that the table had, where its columns have since been stacked."""
+
+    def where(self, index: int) -> str:
+        return f"{self.name}, row {self.first_row + index % (self.height or self.frame.height)}"
+
+
+def read_sheet(source: Source, what: str, known: set[str], options: ReadOptions) -> Sheet:
+    """Read the `what` table. Its header is the row that has most of the `known` headers."""
+    if not isinstance(source, str | os.PathLike):
+        sheet = Sheet(_from_frame(source, what), what)
+    else:
+        path = Path(source)
+        try:
+            sheet = _from_path(path, what, known, options)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read ({error.strerror or error})") from error
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"{path.name}: cannot be read ({str(error).splitlines()[0][:200]})") from error
+    if sheet.frame.is_empty():
+        raise InputError(f"{sheet.name}: has no rows")
+    return sheet
+
+
+def _from_path(path: Path, what: str, known: set[str], options: ReadOptions) -> Sheet:
+    ending = path.suffix.lower()
+    if path.is_dir():
+        return Sheet(_from_folder(path), path.name)
+    if ending in (".parquet", ".pq"):
+        return Sheet(pl.read_parquet(path, glob=False), path.name)
+    if ending in (".xlsx", ".xlsm", ".xls", ".ods"):
+        return _from_workbook(path, what, known, options.sheet)
+    return _from_text(_decode(path, options.encoding), path.name, known)
+
+
+def _from_frame(source: Any, what: str) -> pl.DataFrame:
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return source.lazy().collect()
+    if type(source).__module__.startswith("pandas"):
+        named = source.reset_index() if any(source.index.names) else source
+        mixed = {name: "string" for name, dtype in named.dtypes.items() if dtype == "object"}
+        frame: pl.DataFrame = pl.from_pandas(named.astype(mixed))
+        return frame
+    if not hasattr(source, "__arrow_c_stream__"):
+        raise InputError(f"{what}: expected a path or a data frame, not {type(source).__name__}")
+    return pl.DataFrame(source)
+
+
+def _from_folder(folder: Path) -> pl.DataFrame:
+    """Every Parquet file below `folder`. A folder named `store=08` gives its files that column, as text."""
+    parts = []
+    for path in sorted(folder.rglob("[!._]*")):
+        if path.is_file() and path.suffix.lower() in (".parquet", ".pq"):
+            named = dict(part.split("=", 1) for part in path.parent.relative_to(folder).parts if "=" in part)
+            values = {key: None if "HIVE_DEFAULT" in text else unquote(text) for key, text in named.items()}
+            columns = (pl.lit(value, pl.String).alias(key) for key, value in values.items())
+            parts.append(pl.scan_parquet(path, glob=False, hive_partitioning=False).with_columns(columns))
+    if not parts:
+        raise InputError(f"{folder}: the folder holds no Parquet files")
+    return pl.concat(parts, how="diagonal_relaxed").collect()
+
+
+def _decode(path: Path, encoding: str | None) -> str:
+    import charset_normalizer
+
+    data = path.read_bytes()
+    with suppress(UnicodeError, LookupError):
+        if encoding:
+            return data.decode(encoding)
+        usual = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+        if (
+            best := charset_normalizer.from_bytes(data, cp_isolation=usual, threshold=1.0).best()
+        ) is not None:
+            return str(best)
+    raise InputError(
+        f"{path.name}: is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+        "Name its encoding with --encoding, or give it the ending of its format"
+    )
+
+
+def _from_text(text: str, name: str, known: set[str]) -> Sheet:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    lines = text[:200_000].split("\n")[:_ROWS_ABOVE_HEADER]
+    candidates = [
+        (row, separator, next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), []))
+        for row, line in enumerate(lines)
+        for separator in ",;\t|"
+    ]
+    row, separator, header = candidates[_best_header([cells for *_, cells in candidates], known, name)[0]]
+    body = "".join(text.split("\n", row + 1)[row + 1 :])
+    quoted = body.startswith('"') or f'{separator}"' in body or '\n"' in body
+    if f'{separator} "' in body:
+        body, quoted = body.replace(f'{separator} "', f'{separator}"'), True
+    try:
+        frame = pl.read_csv(
+            body.encode(),
+            has_header=False,
+            separator=separator,
+            quote_char='"' if quoted else None,
+            schema={str(column): pl.String for column in range(len(header) + 1)},
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
+        )
+    except pl.exceptions.ComputeError as error:
+        odd = (at for at, line in enumerate(body.split("\n"), row + 2) if line.count('"') % 2)
+        raise InputError(
+            f'{name}, near row {next(odd, row + 2)}: a quotation mark (") is not closed, or not doubled'
+        ) from error
+    sheet = Sheet(_named(frame[:, :-1], header), name, row + 2)
+    if len(spilled := (frame[:, -1].str.strip_chars() != "").arg_true()):
+        raise InputError(
+            f"{sheet.where(spilled[0])}: has more cells than the header. "
+            f"A value that holds {separator!r} must be in quotation marks"
+        )
+    return sheet
+
+
+def _from_workbook(path: Path, what: str, known: set[str], wanted: Sequence[str]) -> Sheet:
+    import fastexcel
+
+    path.stat()
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(part.file_size for part in archive.infolist()) > LARGEST_WORKBOOK:
+                    raise InputError(f"{path.name}: unpacks to more than 2 GB. Save it as CSV or Parquet")
+        book = fastexcel.read_excel(path)
+        names = [name for name in book.sheet_names if fold(name) in map(fold, wanted)] or book.sheet_names
+        grids = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in names
+        }
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path.name}: is not a workbook that can be read") from error
+    headers = {
+        name: _best_header(islice(grid.iter_rows(), _ROWS_ABOVE_HEADER), known, path.name)
+        for name, grid in grids.items()
+        if not grid.is_empty()
+    }
+    if not headers:
+        raise InputError(f"{path.name}: is empty")
+    most = max(score for _, score in headers.values())
+    best = [name for name, (_, score) in headers.items() if fold(name) == what and score]
+    best = best or [name for name, (_, score) in headers.items() if score == most]
+    if len(best) > 1 and most:
+        raise AmbiguousInputError(
+            f'{path.name}: several sheets could hold the {what}: {listed(best)}. Choose with --sheet "{best[0]}"'
+        )
+    grid, row = grids[best[0]], headers[best[0]][0]
+    name = path.name if len(book.sheet_names) == 1 else f"{path.name}, sheet {best[0]}"
+    return Sheet(_named(grid[row + 1 :], grid.row(row)), name, row + 2)
+
+
+def _best_header(rows: Iterable[Sequence[str | None]], known: set[str], name: str) -> tuple[int, int]:
+    """The index of the row most like a header, and how many of its cells are `known` headers."""
+    filled = [[plain(cell) for cell in row if cell and cell.strip()] for row in rows]
+    scores = [(len(known.intersection(cells)), len(cells)) for cells in filled]
+    found, width = max(scores, default=(0, 0))
+    if not width:
+        raise InputError(f"{name}: is empty")
+    if width > MOST_COLUMNS:
+        raise InputError(f"{name}: has more than {MOST_COLUMNS:,} columns")
+    return next(
+        at for at, score in enumerate(scores) if score[0] == found and (found or score[1] == width)
+    ), found
+
+
+def _named(frame: pl.DataFrame, header: Sequence[str | None]) -> pl.DataFrame:
+    names: dict[str, str] = {}
+    for at, (old, cell) in enumerate(zip(frame.columns, header, strict=True), 1):
+        name = re.sub(" 00:00:00$", "", tidy(cell or "")) or f"(column {at})"
+        names[old] = f"{name} (column {at})" if name in names.values() else name
+    return frame.rename(names)

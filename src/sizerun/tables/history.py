@@ -1,0 +1,208 @@
+"""A shop's sales, stock and catalog read together, so that each name means the same in all of them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from sizerun.errors import InputError
+from sizerun.sizes import Size, is_blank, looks_like_date, parse_size, read_sizes
+from sizerun.tables.catalog import Catalog, read_catalog
+from sizerun.tables.dates import Calendar
+from sizerun.tables.files import Source
+from sizerun.tables.filters import Condition
+from sizerun.tables.headers import chosen_headers, find_header
+from sizerun.tables.keys import as_labels, labels_of
+from sizerun.tables.ledger import Ledger, read_ledger
+from sizerun.tables.notes import Note, listed
+from sizerun.tables.options import ReadOptions
+
+BLANK = "(blank)"
+MOST_SIZES = 10_000
+
+
+@dataclass(frozen=True)
+class History:
+    """Text columns are Enums without nulls, and a column has the same Enum in every frame."""
+
+    sales: pl.DataFrame
+    """As `Ledger.frame`. It has a `stock` column if the stock came in the same table."""
+    stock: pl.DataFrame | None
+    """The stock, if it came in a table of its own."""
+    stock_role: str | None
+    """`stock`, `opening_stock` or `closing_stock`; None if there is no stock to use."""
+    stock_header: str | None
+    offered: pl.DataFrame | None
+    """The catalog's `style` and `size`."""
+    sizes: list[Size]
+    """The meaning of each label of the `size` Enum."""
+    levels: dict[str, str]
+    """The column for each level, by the name that the user gave it."""
+    calendar: Calendar | None
+    notes: list[Note]
+
+
+def read_history(
+    sales: Source,
+    stock: Source | None = None,
+    catalog: Source | None = None,
+    levels: Sequence[str] | None = None,
+    options: ReadOptions | None = None,
+) -> History:
+    """Read and check a shop's tables. `levels` defaults to those of `group` and `store` that they have."""
+    options = options or ReadOptions()
+    names = ["group", "store"] if levels is None else list(levels)
+    tested = [Condition.parse(text).column for text in options.where]
+    styles = None if catalog is None else read_catalog(catalog, [*names, *tested], options)
+    sold = read_ledger(sales, "sales", names, styles, options)
+    held = None
+    if stock is not None:
+        known = styles or (None if sold.products is None else Catalog(sold.products, {}, [], []))
+        held = read_ledger(stock, "stock", names, known, options)
+    tables = [table for table in (sold, held, styles) if table]
+    _check_names(
+        [*(levels or ()), *tested], sold, [header for table in tables for header in table.headers], options
+    )
+    notes = [note for table in tables for note in table.notes]
+
+    used = {name: sold.columns[name] for name in names if name in sold.columns}
+    source = _usable_stock(sold, held, notes)
+    frames = {"sales": sold.frame if source is sold else sold.frame.drop("stock", strict=False)}
+    if held and source is held:
+        frames["stock"] = held.frame
+    if styles and styles.products["size"].count():
+        frames["offered"] = styles.products.select("style", "size").drop_nulls().unique()
+    frames = {
+        name: _only(frame, {"style", "size", "colour", "store", *used.values()})
+        for name, frame in frames.items()
+    }
+    frames, sizes = _merge_labels(frames, options.size_order, notes)
+    if "stock" in frames and options.where:  # the stock may lack the column that chose these stores
+        chosen = [name for name in ("store", "style") if name in frames["stock"] and name in frames["sales"]]
+        frames["stock"] = frames["stock"].filter(
+            pl.col(name).is_in(frames["sales"][name].unique().implode()) for name in chosen
+        )
+    role = source.stock_role if source else None
+    return History(
+        frames["sales"],
+        frames.get("stock"),
+        role,
+        source.roles[role] if source and role else None,
+        frames.get("offered"),
+        sizes,
+        used,
+        sold.calendar,
+        notes,
+    )
+
+
+def _check_names(names: Iterable[str], sales: Ledger, headers: list[str], options: ReadOptions) -> None:
+    for role, wanted in chosen_headers(options).items():
+        for header in wanted:
+            if header and not find_header(header, headers):
+                raise InputError(
+                    f'--column "{role}={header}": no such header. There are {listed(headers, 20)}'
+                )
+    for name in names:
+        if name not in sales.columns:
+            raise InputError(
+                f'"{name}" is not a column of the sales or the catalog. There are {listed(dict.fromkeys(headers), 20)}'
+            )
+
+
+def _usable_stock(sales: Ledger, stock: Ledger | None, notes: list[Note]) -> Ledger | None:
+    """The table whose stock figures can be set beside the sales."""
+    source = stock or (sales if sales.stock_role else None)
+    if not source or not source.frame["stock"].count():
+        return None
+    if undated := next((table for table in (source, sales) if not table.calendar), None):
+        why = "has no date or week, and stock at one moment says nothing of other weeks"
+        notes.append(Note(f"{undated.name} {why}. The stock was not used.", warning=True))
+        return None
+    if source.calendar != sales.calendar:
+        raise InputError(
+            f"{sales.name} has {sales.calendar} but {source.name} has {source.calendar}. "
+            "Add a year column to the week numbers, or choose matching columns with --column week=HEADER"
+        )
+    return source
+
+
+def _only(frame: pl.DataFrame, labels: Collection[str]) -> pl.DataFrame:
+    return frame.drop(name for name, dtype in frame.schema.items() if dtype == pl.Enum and name not in labels)
+
+
+def _merge_labels(
+    frames: dict[str, pl.DataFrame], order: Sequence[str], notes: list[Note]
+) -> tuple[dict[str, pl.DataFrame], list[Size]]:
+    meaning: dict[str, Size] = {}
+
+    def styles() -> list[list[str]]:
+        pairs = pl.concat(frame.select("style", "size").unique().cast(pl.String) for frame in frames.values())
+        return pairs.group_by("style").agg("size")["size"].to_list()
+
+    def sizes(labels: list[str]) -> dict[str, Size]:
+        if len(labels) > MOST_SIZES:
+            raise InputError(
+                f"There are more than {MOST_SIZES:,} sizes. Is the size in another column? See --column"
+            )
+        meaning.update(read_sizes((label for label in labels if not is_blank(label)), styles))
+        return meaning
+
+    for name, dtype in frames["sales"].schema.items():
+        holders = [key for key, frame in frames.items() if name in frame.columns]
+        columns = [frames[key][name] for key in holders]
+        if dtype == pl.Enum and (name == "size" or len(columns) > 1 or columns[0].has_nulls()):
+            merged = (
+                as_labels(*columns, meanings=sizes) if name == "size" else as_labels(*columns, blank=BLANK)
+            )
+            frames = frames | {
+                key: frames[key].with_columns(column) for key, column in zip(holders, merged, strict=True)
+            }
+    frames = {
+        key: frame.drop_nulls("size") if frame["size"].has_nulls() else frame for key, frame in frames.items()
+    }
+    labels = labels_of(frames["sales"]["size"])
+    notes += _size_notes(meaning, labels, order)
+    return frames, _in_order([meaning[label] for label in labels], order, meaning)
+
+
+def _in_order(sizes: list[Size], order: Sequence[str], meaning: dict[str, Size]) -> list[Size]:
+    """The sizes with the user's order for their position. Sizes that the user left out come last."""
+    if not order:
+        return sizes
+    wanted = [meaning.get(label.strip()) or parse_size(label) for label in order]
+    ladder = wanted + sorted(set(sizes) - set(wanted))
+    family = next((size.family for size in wanted if size.known), "listed")
+    if all(size.known for size in wanted):
+        return [replace(size, position=ladder.index(size), note=repr(size)) for size in sizes]
+    return [
+        Size(family, ladder.index(size)) if size in wanted else replace(size, position=ladder.index(size))
+        for size in sizes
+    ]
+
+
+def _size_notes(meaning: dict[str, Size], kept: list[str], order: Sequence[str]) -> list[Note]:
+    spelling = {meaning[label]: label for label in kept}
+    merged = [
+        f"{label} is {spelling[size]}"
+        for label, size in meaning.items()
+        if spelling.get(size, label) != label
+    ]
+    dates = [f'"{label}"' for label in kept if looks_like_date(label)]
+    ordered = set(map(parse_size, order))
+    unknown = [
+        label
+        for label in kept
+        if not (meaning[label].known or looks_like_date(label) or meaning[label] in ordered)
+    ]
+    notes = [Note(f"Spellings of one size were merged: {listed(merged, 8)}.")] if merged else []
+    if dates:
+        cure = "Export again with the size column as text. Until then each is kept as a size of its own"
+        notes.append(
+            Note(f"Excel seems to have turned these sizes into dates: {listed(dates)}. {cure}.", True)
+        )
+    if unknown:
+        notes.append(
+            Note(f"Sizes not recognised, and put last: {listed(unknown)}. --size-order places them.", True)
+        )
+    return notes

@@ -1,0 +1,75 @@
+"""Counts and flags, as people and spreadsheets write them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from sizerun.errors import AmbiguousInputError
+from sizerun.tables.files import Sheet
+from sizerun.tables.keys import encode, fold
+
+_BLANK = {"", "-", "n/a", "na", "nan", "null", "none"}
+_NO = _BLANK | {"0", "0.0", "0,0", "false", "f", "no", "n", "nein", "non", "falsch", "faux"}
+_THREE_DIGITS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+
+
+def parse_counts(sheet: Sheet, header: str, decimal: str | None) -> pl.Series:
+    """A column of garment counts as Float32: null where a cell is blank, infinite where it is no number."""
+    column = sheet.frame[header]
+    if column.dtype.is_numeric():
+        counts = column.cast(pl.Float32)
+        return counts if column.dtype.is_integer() else counts.fill_nan(None)
+    coded = encode(column)
+    signed = {code: _sign(fold(text)) for code, text in coded.texts.items() if fold(text) not in _BLANK}
+    mark = decimal or _decimal_mark((digits for _, digits in signed.values()), f"{sheet.name}, {header}")
+    values = {code: sign * _value(digits, mark) for code, (sign, digits) in signed.items()}
+    return pl.Series(coded.mapped(values, np.nan, np.float32), nan_to_null=True)
+
+
+def parse_flags(column: pl.Series) -> pl.Series:
+    """True wherever a cell says anything but no: yes, x, 1, or the date on which it happened."""
+    coded = encode(column)
+    raised = {code: fold(text).rstrip(".") not in _NO for code, text in coded.texts.items()}
+    return pl.Series(coded.mapped(raised, False, np.bool_))
+
+
+def _sign(text: str) -> tuple[int, str]:
+    text = re.sub(r"(?<=\d) ?(units?|pcs?|pieces?|pairs?|ea)\.?$|(?<=\d)[ '](?=\d{3})", "", text)
+    negative = re.fullmatch(r"- ?(.+)|(.+)-|\((.+)\)", text)
+    return (-1, negative[1] or negative[2] or negative[3]) if negative else (1, text.removeprefix("+"))
+
+
+def _decimal_mark(numbers: Iterable[str], where: str) -> str:
+    """Whether the column writes 1.5 or 1,5. Only `1,500` can go both ways, and garments are counted whole."""
+    doubtful, whole = [], False
+    for number in numbers:
+        if _THREE_DIGITS.fullmatch(number):
+            doubtful.append(number)
+        elif grouped := re.fullmatch(r"\d{1,3}([.,])\d{3}(\1\d{3})+", number):
+            return "." if grouped[1] == "," else ","
+        elif fraction := re.fullmatch(r"[\d.,]*([.,])\d+(e[-+]?\d+)?", number):
+            return fraction[1]
+        whole |= number.isdigit() and int(number) > 0
+    if not doubtful:
+        return "."
+    mark = doubtful[0][-4]
+    if whole:
+        return "." if mark == "," else ","
+    if all(number.endswith("000") for number in doubtful):
+        return mark
+    raise AmbiguousInputError(
+        f'{where}: "{doubtful[0]}" could have a decimal mark or a thousands mark. '
+        'Name the decimal mark with --decimal "." or --decimal ","'
+    )
+
+
+def _value(digits: str, mark: str) -> float:
+    point, group = re.escape(mark), re.escape("," if mark == "." else ".")
+    if not re.fullmatch(
+        rf"(\d{{1,3}}({group}\d{{3}})+|\d+|(?={point}\d))({point}\d*)?(e[-+]?\d)?\d?", digits
+    ):
+        return np.inf
+    value = float(re.sub(group, "", digits).replace(",", "."))
+    return value if value < 1e30 else np.inf
