@@ -15,15 +15,17 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-Ints = NDArray[np.integer[Any]]
-Floats = NDArray[np.floating[Any]]
-Flags = NDArray[np.bool_]
+# These tell the reader what an array holds. numpy's stubs lose track of types (np.bincount, for one).
+Ints = NDArray[Any]
+Floats = NDArray[Any]
+Flags = NDArray[Any]
+Records = NDArray[Any]
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
-_WORTH_A_THREAD = 100_000  # array elements
+_WORTH_A_THREAD, _SLICE = 100_000, 131_072  # array elements
 
 
 def kernel(function: _F) -> _F:
@@ -32,8 +34,9 @@ def kernel(function: _F) -> _F:
 
 
 def inlined(function: _F) -> _F:
-    """A part of a kernel's inner loop, where a call would cost more than the work."""
-    return cast(_F, numba.njit(error_model="numpy", inline="always")(function))
+    """A part of a kernel's inner loop. It can make no array, and so need not count references to those it gets,
+    which threads would fight over."""
+    return cast(_F, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -56,7 +59,7 @@ def owners(start: Ints) -> Ints:
 def elements(start: Ints, runs: Ints) -> Ints:
     """The indexes of the elements of some runs, one run after another."""
     lengths = start[runs + 1] - start[runs]
-    return np.arange(lengths.sum()) + np.repeat(start[runs] - offsets(lengths)[:-1], lengths)  # type: ignore[no-any-return]
+    return np.asarray(np.arange(lengths.sum()) + np.repeat(start[runs] - offsets(lengths)[:-1], lengths))
 
 
 def each(function: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
@@ -76,6 +79,11 @@ def spans(work: int | Ints) -> list[tuple[int, int]]:
     if not isinstance(work, int):
         cuts = [0, *np.searchsorted(work, cuts[1:-1]).tolist(), len(work) - 1]
     return list(pairwise(cuts))
+
+
+def slices(first: int, stop: int) -> list[slice]:
+    """A span in pieces small enough for numpy to work on without leaving the processor's cache."""
+    return [slice(at, min(at + _SLICE, stop)) for at in range(first, stop, _SLICE)]
 
 
 def fan_out(function: Callable[..., _R], work: int | Ints, *arguments: Any) -> list[_R]:

@@ -26,9 +26,7 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _sizerun(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """The open size-and-fit system for fashion retail."""
 

@@ -11,9 +11,7 @@ from sizerun.cli.terminal import say, say_notes, working
 if TYPE_CHECKING:
     from sizerun.curves import Curves
 
-_METHODS = (
-    'censored reads a sell-out as "at least this many"; available leaves it out; sales is the plain share.'
-)
+_METHODS = 'censored reads a sell-out as "at least this many"; available leaves it out; sales is the plain share.'
 
 
 def curves(
@@ -72,11 +70,7 @@ def curves(
             write_report(fitted, report)
     _summarise(fitted)
     written = [str(path) for path, _ in outputs if path]
-    say(
-        f"Wrote {', '.join(written)}."
-        if written
-        else "Nothing was written. Save the curves with -o curves.xlsx."
-    )
+    say(f"Wrote {', '.join(written)}." if written else "Nothing was written. Save the curves with -o curves.xlsx.")
 
 
 def _summarise(fitted: "Curves") -> None:
@@ -95,6 +89,4 @@ def _summarise(fitted: "Curves") -> None:
         if fitted.method != "sales":
             say(f"    {change.advice}")
     if fitted.table["lost_units"].count():
-        say(
-            f"About {counted(float(fitted.table['lost_units'].sum()), 'unit')} lost to sizes that were out of stock."
-        )
+        say(f"About {counted(float(fitted.table['lost_units'].sum()), 'unit')} lost to sizes that were out of stock.")

@@ -11,9 +11,7 @@ from sizerun.cli.terminal import say
 
 def demo(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the shop.")] = Path(
-        "sizerun-demo"
-    ),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the shop.")] = Path("sizerun-demo"),
 ) -> None:
     """Make up a shop whose true curves are known, and run the ordinary commands on it."""
     import polars as pl
@@ -43,11 +41,9 @@ def demo(
 
     curves = pl.read_csv(folder / "curves.csv", schema_overrides={"size": pl.String})
     say()
+    ours, plain = chain.misplaced(curves), chain.misplaced(curves, "sales_share")
+    estimated, lost = curves["lost_units"].sum(), chain.cells["lost"].sum()
     say("This shop is made up, so the curves can be checked against the truth.", bold=True)
-    say(
-        f"Units in the wrong size: {chain.misplaced(curves):.1%} with these curves, {chain.misplaced(curves, 'sales_share'):.1%} with each store's sales shares."
-    )
-    say(
-        f"Units lost to stock-outs: {curves['lost_units'].sum():,.0f} estimated, {chain.cells['lost'].sum():,} in truth."
-    )
+    say(f"Units in the wrong size: {ours:.1%} with these curves, {plain:.1%} with each store's sales shares.")
+    say(f"Units lost to stock-outs: {estimated:,.0f} estimated, {lost:,} in truth.")
     say(f"Open {folder / 'report.html'} in a browser.", bold=True)

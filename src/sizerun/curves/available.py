@@ -31,9 +31,7 @@ def _shares(study: Study, depth: int) -> Shares:
         node = below.parent[node]
     members = offsets(np.bincount(node, minlength=len(level.parent)))
     plain, units = sales_shares(study, tree.ladders)
-    fallback = ((plain * units + 0.5) / sums(plain * units + 0.5, study.ladders.start))[
-        tree.ladder_slots(depth)
-    ]
+    fallback = ((plain * units + 0.5) / sums(plain * units + 0.5, study.ladders.start))[tree.ladder_slots(depth)]
     share, variance, exposed, apart = (np.zeros(len(fallback)) for _ in range(4))
     arguments = level, members, study.series, study.panel, fallback, share, variance, exposed, apart
     fan_out(_fit, study.panel.cell_start[members], *arguments)
@@ -69,15 +67,11 @@ def _fit(
         top, n = level.start[node], level.start[node + 1] - level.start[node]
         patterns = _collapse(members[node], members[node + 1], n, series, panel, units, present)
         span = slice(top, top + n)
-        _maximise(
-            patterns, units, present, fallback[span], share[span], variance[span], exposed[span], apart[span]
-        )
+        _maximise(patterns, units, present, fallback[span], share[span], variance[span], exposed[span], apart[span])
 
 
 @kernel
-def _collapse(
-    first: int, stop: int, n: int, series: Series, panel: Panel, units: Floats, present: Flags
-) -> int:
+def _collapse(first: int, stop: int, n: int, series: Series, panel: Panel, units: Floats, present: Flags) -> int:
     """Add up the rows of some series by the sizes that were available. Returns the number of patterns."""
     places = 4
     while places < 2 * min(panel.row_start[stop] - panel.row_start[first], 1 << min(n, 30)):
@@ -107,9 +101,7 @@ def _collapse(
                 for k in range(n):
                     units[found[place], k], present[found[place], k] = 0, False
                 for k in range(width):
-                    present[found[place], rungs[k]] = (
-                        marks[k] != 0 and panel.units[base + k] < panel.supply[base + k]
-                    )
+                    present[found[place], rungs[k]] = marks[k] != 0 and panel.units[base + k] < panel.supply[base + k]
             period, pattern = panel.period[panel.row_start[one] + index], np.uint64(found[place])
             weight = panel.weights[period] if period >= 0 else 1.0
             for k in range(width):
@@ -169,13 +161,7 @@ def _maximise(
 
 @kernel
 def _newton_system(
-    patterns: int,
-    units: Floats,
-    present: Flags,
-    fallback: Floats,
-    prior: float,
-    share: Floats,
-    system: Floats,
+    patterns: int, units: Floats, present: Flags, fallback: Floats, prior: float, share: Floats, system: Floats
 ) -> None:
     """[information | score | identity] of the log shares. The prior is one more pattern, with every size."""
     n = len(share)

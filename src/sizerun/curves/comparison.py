@@ -51,9 +51,7 @@ def backtest(
     cut = _first_later_day(history, weeks)
     later = prepare(between(history, cut, None), pooled=True)
     if not later.has_styles:
-        raise InputError(
-            "The sales have no styles, so every method gives plain shares. Give a --catalog of the SKUs"
-        )
+        raise InputError("The sales have no styles, so every method gives plain shares. Give a --catalog of the SKUs")
     earlier = between(history, None, cut - 1)
     fits = {method: fit_history(earlier, method, half_life, progress) for method in get_args(Method)}
     shares = {method: _shares_for(later, curves, curves.by) for method, curves in fits.items()}
@@ -65,18 +63,10 @@ def backtest(
     scores = {method: _score(later, share * known) for method, share in shares.items()}
     units = scores["sales"][1].sum()
     if not units:
-        raise InputError(
-            "Nothing can be scored: in the later weeks, no known style sold with two sizes left in stock"
-        )
+        raise InputError("Nothing can be scored: in the later weeks, no known style sold with two sizes left in stock")
     best = min((loss for loss, _, _ in scores.values()), key=np.sum)
     rows = [
-        (
-            method,
-            loss.sum() / units,
-            (loss - best).sum() / units,
-            _error(later, loss - best) / units,
-            misplaced / units,
-        )
+        (method, loss.sum() / units, (loss - best).sum() / units, _error(later, loss - best) / units, misplaced / units)
         for method, (loss, _, misplaced) in scores.items()
     ]
     table = pl.DataFrame(rows, ["method", "log_loss", "behind", "standard_error", "misplaced"], orient="row")
@@ -86,9 +76,7 @@ def backtest(
     )
     notes = [*fits["censored"].notes, Note(scored)]
     if not later.coverage:
-        notes.append(
-            Note("The later weeks have no stock data, so their stock-outs count as a lack of demand.", True)
-        )
+        notes.append(Note("The later weeks have no stock data, so their stock-outs count as a lack of demand.", True))
     return Backtest(table.sort("log_loss", maintain_order=True), notes)
 
 
@@ -117,9 +105,9 @@ def _shares_for(later: Study, curves: Curves, by: list[str]) -> Floats:
         softened = (pl.col("share") * (units + 1e-9) + 0.5) / (units + 0.5 * sizes_in_curve)
         share = pl.col("share") if curves.method == "censored" else pl.when(units > 0).then(softened)
         found.append(
-            slots.join(
-                table.select(*keys, "size", share=share), [*keys, "size"], "left", maintain_order="left"
-            )["share"]
+            slots.join(table.select(*keys, "size", share=share), [*keys, "size"], "left", maintain_order="left")[
+                "share"
+            ]
         )
     return pl.select(pl.coalesce(found)).to_series().to_numpy()
 

@@ -34,21 +34,13 @@ class Estimate:
     notes: list[Note] = field(default_factory=list)
 
 
-SIZE_NOTES = (
-    "",
-    "never stocked with some of the other sizes",
-    "never sold",
-    "always sold out",
-    "never in stock",
-)
+SIZE_NOTES = ("", "never stocked with some of the other sizes", "never sold", "always sold out", "never in stock")
 APART, NEVER_SOLD, ALWAYS_SOLD_OUT, NEVER_STOCKED = 1, 2, 3, 4
 
 
 def size_notes(study: Study, depth: int, apart: Flags | bool) -> Floats:
     """Why each slot of a level is in doubt, if it is."""
-    sold, outlasted = (
-        study.by_slot(values, depth) > 0 for values in (study.panel.sold, study.panel.outlasted)
-    )
+    sold, outlasted = (study.by_slot(values, depth) > 0 for values in (study.panel.sold, study.panel.outlasted))
     causes = [~sold & ~outlasted, ~outlasted, ~sold, np.broadcast_to(apart, sold.shape)]
     return np.select(causes, [NEVER_STOCKED, ALWAYS_SOLD_OUT, NEVER_SOLD, APART])
 

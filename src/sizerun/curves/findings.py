@@ -10,9 +10,7 @@ def leans(
 ) -> pl.DataFrame:
     """Each store's mean size less the chain's, in steps along the ladder, over all the groups that it sells."""
     if store is None:
-        return pl.DataFrame(
-            schema={"store": pl.String} | dict.fromkeys(["lean", "low", "high", "units"], pl.Float64)
-        )
+        return pl.DataFrame(schema={"store": pl.String} | dict.fromkeys(["lean", "low", "high", "units"], pl.Float64))
     step, share, units = pl.int_range(pl.len()), pl.col("share"), pl.col("units")
     mean = (step * share).sum()
     chain = groups.group_by(*group_by, "system").agg(_usual=mean, _spread=(step**2 * share).sum() - mean**2)
@@ -30,8 +28,6 @@ def leans(
 def kinks(groups: pl.DataFrame, group_by: list[str]) -> pl.DataFrame:
     """Sizes whose whole interval lies well below both neighbours: bodies do not come in such a pattern."""
     smaller, larger = (pl.col("share").shift(by).over(*group_by, "system") for by in (1, -1))
-    marked = groups.with_columns(
-        expected=(smaller * larger).sqrt(), _floor=pl.min_horizontal(smaller, larger)
-    )
+    marked = groups.with_columns(expected=(smaller * larger).sqrt(), _floor=pl.min_horizontal(smaller, larger))
     dips = marked.filter(pl.col("expected").is_not_null(), pl.col("high") < 0.75 * pl.col("_floor"))
     return dips.drop("_floor").sort(pl.col("share") - pl.col("expected"), maintain_order=True)

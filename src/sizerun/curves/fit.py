@@ -76,18 +76,14 @@ def load(
     """The tables, checked, made to agree, and cut to the window."""
     if by is not None:
         by = list(
-            dict.fromkeys(
-                name.strip() for name in (by.split(",") if isinstance(by, str) else by) if name.strip()
-            )
+            dict.fromkeys(name.strip() for name in (by.split(",") if isinstance(by, str) else by) if name.strip())
         )
         if taken := [name for name in by if name.casefold() in COLUMNS]:
             raise InputError(f'--by cannot have "{taken[0]}", which is a column of the result')
     history = fit_stock_to_sales(read_history(sales, stock, catalog, by, options), chosen=by is not None)
     if since is None and until is None:
         return history
-    window = between(
-        history, _day(since, history, options, last=False), _day(until, history, options, last=True)
-    )
+    window = between(history, _day(since, history, options, last=False), _day(until, history, options, last=True))
     if window.sales.is_empty():
         raise InputError("No sales lie between --since and --until")
     note = Note(f"{counted(history.sales.height - window.sales.height, 'row')} outside the window left out.")
@@ -96,9 +92,7 @@ def load(
 
 def between(history: History, first: int | None, last: int | None) -> History:
     """The sales and the stock counts from the day `first` to the day `last`."""
-    inside = pl.col("day").is_between(
-        -(2**31) if first is None else first, 2**31 - 1 if last is None else last
-    )
+    inside = pl.col("day").is_between(-(2**31) if first is None else first, 2**31 - 1 if last is None else last)
     return replace(
         history,
         sales=history.sales.filter(inside),
@@ -112,10 +106,7 @@ def _day(when: When, history: History, options: ReadOptions, *, last: bool) -> i
     text = when.strftime("%Y-%m-%d") if isinstance(when, date) else str(when)
     day = parse_day(text, "date", options.date_order)
     if not day or day.calendar != history.calendar:
-        example = {
-            "dates": "a date such as 2026-03-31, or a week such as 2026-W14",
-            "week numbers": "a week number",
-        }
+        example = {"dates": "a date such as 2026-03-31, or a week such as 2026-W14", "week numbers": "a week number"}
         cure = f"give {example[history.calendar]}" if history.calendar else "the sales have no date or week"
         raise InputError(f'--{"until" if last else "since"} "{when}": {cure}')
     return day.number + (day.length - 1) * last
@@ -138,7 +129,5 @@ def fit_history(history: History, method: Method, half_life: float | None, progr
     if half_life:
         notes.append(Note(f"Recent sales count for more: half as much for every {half_life:g} weeks of age."))
     for cause, rows in table.drop_nulls("note").group_by("note").len().sort("note").iter_rows():
-        notes.append(
-            Note(f"{counted(rows, 'share')} in doubt, and marked: {cause}.", warning=method == "censored")
-        )
+        notes.append(Note(f"{counted(rows, 'share')} in doubt, and marked: {cause}.", warning=method == "censored"))
     return Curves(table, list(history.levels), method, notes, study, estimate)

@@ -41,33 +41,31 @@ class Fitted:
     def notes(self) -> Floats:
         """For each of the ladders' slots."""
         tree = self.study.tree
-        return size_notes(
-            self.study, tree.ladders, _apart(tree.levels[tree.ladders], self.precision(tree.ladders))
-        )
+        return size_notes(self.study, tree.ladders, _apart(tree.levels[tree.ladders], self.precision(tree.ladders)))
 
     @cached_property
     def doubt(self) -> Floats:
         """For each of the ladders' slots, the variance of its log share that the posterior does not know of."""
         study, slots, start = self.study, self.evidence.slots, self.study.ladders.start
-        sold = study.by_slot(study.panel.sold, study.tree.ladders) + 1
-        wanted = sold + np.maximum(study.by_slot(slots["unmet"], study.tree.ladders), 0)
-        correction = np.log(wanted / sums(wanted, start) * sums(sold, start) / sold)
+        sold, missed = (
+            study.by_slot(values, study.tree.ladders) for values in (study.panel.sold + 0.01, slots["lost"])
+        )
+        corrected = (missed / (sold + missed)) ** 2 + (sums(missed, start) / sums(sold + missed, start)) ** 2
         guessed = np.isin(self.notes, (ALWAYS_SOLD_OUT, NEVER_STOCKED))
-        return self._styles_doubt() + (_CORRECTION_DOUBT * correction) ** 2 + guessed * _GUESS_DOUBT**2  # type: ignore[no-any-return]
+        return np.asarray(self._styles_doubt() + _CORRECTION_DOUBT**2 * corrected + guessed * _GUESS_DOUBT**2)
 
     def _styles_doubt(self) -> Floats:
         """Styles differ in fit, and a group has only so many: DerSimonian and Laird's variance between them."""
         study, slots, slot = self.study, self.evidence.slots, self.study.ranges.slot
         noise = slots["variance"] / np.repeat(self.trust, np.diff(study.series.start))
         score, variance, noise = (
-            np.bincount(study.range_slot, part, len(slot))
-            for part in (slots["score"], slots["variance"], noise)
+            np.bincount(study.range_slot, part, len(slot)) for part in (slots["score"], slots["variance"], noise)
         )
         part = variance / np.maximum(np.bincount(slot, variance), 1e-9)[slot]
         excess = (score**2 - noise * (1 - part)) / np.maximum(variance, 1)
         between = max(excess.sum(), 0) / max((variance * (1 - part)).sum(), 1)
         concentration = np.bincount(slot, part**2, len(study.ladders.size))
-        return between * concentration * ("style" not in study.tree.names)  # type: ignore[no-any-return]
+        return between * concentration * ("style" not in study.tree.names)
 
 
 def censored_shares(fitted: Fitted, depth: int) -> Shares:
@@ -87,14 +85,11 @@ def censored_shares(fitted: Fitted, depth: int) -> Shares:
     slots = tree.ladder_slots(depth)
     low, high = logit_interval(share, _variances(level, covariances, fitted.doubt[slots], share))
     units = sums(
-        study.by_slot(study.panel.weighted * np.repeat(fitted.trust, np.diff(study.series.start)), depth),
-        level.start,
+        study.by_slot(study.panel.weighted * np.repeat(fitted.trust, np.diff(study.series.start)), depth), level.start
     )
     weight = units * posterior.variances[depth].sum()
     only_child = (np.bincount(level.parent)[level.parent] == 1).repeat(np.diff(level.start))
-    return Shares(
-        share, low, high, np.where(only_child, units > 0, weight / (1 + weight)), fitted.notes[slots]
-    )
+    return Shares(share, low, high, np.where(only_child, units > 0, weight / (1 + weight)), fitted.notes[slots])
 
 
 @kernel

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sizerun.curves.lines import BULK, CENSORED, SIZE_BITS
 from sizerun.curves.ranges import Ladders, Ranges
-from sizerun.curves.shelves import BULK, CENSORED, SIZE_BITS, Lines, Shelves
-from sizerun.curves.supply import carry_counts, roll_counts
+from sizerun.curves.shelves import Shelves
+from sizerun.curves.supply import CELL, carry_counts, roll_counts
 from sizerun.curves.survey import Survey
-from sizerun.parallel import Flags, Floats, Ints, fan_out, kernel, offsets
+from sizerun.parallel import Flags, Floats, Ints, Records, fan_out, inlined, kernel, offsets
 
 UNTRACKED = -1
+_SUMS = np.dtype([("sold", "f8"), ("weighted", "f8"), ("lump", "f8"), ("outlasted", "?")], align=True)
 
 
 class Series(NamedTuple):
@@ -73,23 +75,15 @@ def make_series(
     rung = ranges.slot - np.repeat(ladders.start[ranges.ladder], np.diff(ranges.start))
     start = offsets(np.diff(ranges.start)[of_range])
     return Series(
-        shelf,
-        start,
-        ranges.start[of_range],
-        rung,
-        ladders.size[ranges.slot],
-        ranges.offered,
-        first,
-        stop,
-        tracked,
+        shelf, start, ranges.start[of_range], rung, ladders.size[ranges.slot], ranges.offered, first, stop, tracked
     )
 
 
 def range_slots(series: Series) -> Ints:
     """For each slot of each series, its place in `rung`, `size` and `offered`."""
-    return np.arange(series.start[-1]) + np.repeat(
-        series.range_start - series.start[:-1], np.diff(series.start)
-    )  # type: ignore[no-any-return]
+    return np.asarray(
+        np.arange(series.start[-1]) + np.repeat(series.range_start - series.start[:-1], np.diff(series.start))
+    )
 
 
 def lay_out(shelves: Shelves, survey: Survey, series: Series, rules: Rules) -> Panel:
@@ -120,99 +114,107 @@ def _lay_out(
     first: int,
     stop: int,
     start: Ints,
-    lines: Lines,
+    lines: Records,
     survey: Survey,
     series: Series,
     by_period: Flags,
     rules: Rules,
     panel: Panel,
 ) -> None:
-    periods, widest = len(rules.weights), 1
+    room = 1
     for one in range(first, stop):
-        widest = max(widest, series.start[one + 1] - series.start[one])
-    sold, kept = np.empty((periods, widest), np.float32), np.empty((periods, widest), np.float32)
-    stock, supply = np.empty((periods, widest), np.float32), np.empty((periods, widest), np.float32)
-    marks = np.empty((periods, widest), np.uint16)
-    column, lump = np.full(SIZE_BITS + 1, -1), np.empty(widest)
+        room = max(room, series.start[one + 1] - series.start[one])
+    grid, sums = np.zeros((len(rules.weights), room), CELL), np.zeros(room, _SUMS)
+    column = np.full(SIZE_BITS + 1, -1)
     for one in range(first, stop):
         shelf, slot, width = series.shelf[one], series.start[one], series.start[one + 1] - series.start[one]
-        sizes = series.size[series.range_start[one] :][:width]
         begin, end = (series.first[one], series.stop[one]) if by_period[one] else (0, 0)
-        for size in range(width):
-            column[sizes[size]], lump[size] = size, 0
-        for period in range(begin, end):
-            for size in range(width):
-                sold[period, size], kept[period, size], stock[period, size], marks[period, size] = (
-                    0,
-                    0,
-                    np.nan,
-                    0,
-                )
+        store, at = survey.store[shelf], series.range_start[one]
+        for k in range(width):
+            column[series.size[at + k]] = k
+        _gather(lines[start[shelf] : start[shelf + 1]], column, rules, grid, sums, begin, end, width)
+        if series.tracked[one] and rules.only_sales:
+            carry_counts(grid, begin, end, width, rules.closing)
+        elif series.tracked[one]:
+            roll_counts(grid, begin, end, width, rules.intervals, survey.counted[store], rules.closing)
+        _write_rows(grid, sums, begin, end, width, survey.observed[store], panel, one)
+        for k in range(width):
+            column[series.size[at + k]] = -1
+            panel.sold[slot + k], panel.weighted[slot + k] = sums[k].sold, sums[k].weighted
+            panel.outlasted[slot + k] = sums[k].outlasted or not by_period[one]
+            panel.untracked[one] += sums[k].sold
 
-        for line in lines[start[shelf] : start[shelf + 1]]:
-            size, period = column[line.code & SIZE_BITS], line.period
-            if size < 0:
-                continue
-            units = line.units if line.units > 0 else np.float32(0)
-            mark = line.code & (CENSORED | BULK if rules.without_bulk else CENSORED)
-            ordinary = np.float32(0) if mark & BULK else units
-            panel.sold[slot + size] += ordinary
-            panel.weighted[slot + size] += ordinary * rules.weights[period]
-            if not by_period[one]:
-                lump[size] += ordinary * rules.weights[period]
-            elif begin <= period < end:
-                sold[period, size] += units
-                kept[period, size] += ordinary
-                marks[period, size] |= mark
-                before = stock[period, size]
-                if np.isnan(before):
-                    stock[period, size] = line.stock
-                elif rules.only_sales:  # each line of one day repeats the count
-                    stock[period, size] = (
-                        min(before, line.stock) if rules.closing else max(before, line.stock)
-                    )
-                elif not np.isnan(line.stock):
-                    stock[period, size] += line.stock
 
-        store, tracked = survey.store[shelf], series.tracked[one]
-        if tracked and rules.only_sales:
-            carry_counts(begin, end, width, sold, stock, supply, rules.closing)
-        elif tracked:
-            roll_counts(
-                begin, end, width, sold, stock, supply, rules.intervals, survey.counted[store], rules.closing
-            )
+@inlined
+def _gather(
+    lines: Records, column: Ints, rules: Rules, grid: Records, sums: Records, begin: int, end: int, width: int
+) -> None:
+    """Add a shelf's lines into the grid. If it has no periods, they go straight into the untracked row."""
+    for k in range(width):
+        sums[k].sold = sums[k].weighted = sums[k].lump = sums[k].outlasted = 0
+    for period in range(max(begin, 0), end):
+        for k in range(width):
+            cell = grid[period, k]
+            cell.sold = cell.kept = cell.marks = 0
+            cell.stock, cell.supply = np.nan, np.inf
+    marks = CENSORED | BULK if rules.without_bulk else CENSORED
+    for index in range(len(lines)):
+        line = lines[index]
+        k, period = column[line.code & SIZE_BITS], line.period
+        if k < 0:
+            continue
+        units = np.fmax(line.units, np.float32(0))
+        kept = np.float32(0) if line.code & marks & BULK else units
+        if begin == end:
+            sums[k].sold += kept
+            sums[k].weighted += kept * rules.weights[period]
+            sums[k].lump += kept * rules.weights[period]
+            continue
+        cell = grid[period, k]  # a line outside the periods has neither sales nor stock, and is never read
+        cell.sold += units
+        cell.kept += kept
+        cell.marks |= line.code & marks
+        if np.isnan(cell.stock):
+            cell.stock = line.stock
+        elif rules.only_sales:  # each line of one day repeats the count
+            cell.stock = min(cell.stock, line.stock) if rules.closing else max(cell.stock, line.stock)
+        elif not np.isnan(line.stock):
+            cell.stock += line.stock
 
-        row, cell, covered, excess = panel.row_start[one], panel.cell_start[one], 0.0, 0.0
-        for period in range(begin, end):
-            if not survey.observed[store, period]:
-                continue
-            counted, flagged = False, False
-            for size in range(width):
-                counted |= tracked and supply[period, size] != np.inf
-                flagged |= marks[period, size] & CENSORED != 0
-            if not counted and not flagged:
-                for size in range(width):
-                    lump[size] += kept[period, size] * rules.weights[period]
-                continue
-            for size in range(width):
-                unknown = marks[period, size] & (CENSORED | BULK if counted else CENSORED)
-                units, level = kept[period, size], supply[period, size] if counted else np.float32(np.inf)
-                panel.units[cell + size], panel.supply[cell + size] = units, np.nan if unknown else level
-                panel.outlasted[slot + size] |= (units < level) & (unknown == 0)
-                covered, excess = (
-                    covered + units * counted,
-                    excess + max(units - (level if level > 0 else 0), 0),
-                )
-            panel.period[row] = period
-            row, cell = row + 1, cell + width
-        total, lumped = 0.0, False
-        for size in range(width):
-            panel.units[cell + size], panel.supply[cell + size] = lump[size], np.inf
-            column[sizes[size]], total, lumped = -1, total + panel.sold[slot + size], lumped or lump[size] > 0
-        for size in range(width):
-            panel.outlasted[slot + size] |= lumped or not by_period[one]
-        panel.rows[one], panel.untracked[one], panel.excess[one] = (
-            row - panel.row_start[one] + lumped,
-            total - covered,
-            excess,
-        )
+
+@inlined
+def _write_rows(
+    grid: Records, sums: Records, begin: int, end: int, width: int, observed: Flags, panel: Panel, one: int
+) -> None:
+    """A row for each period with a stock figure or a censored cell, then one for all the others."""
+    rows, at, covered, excess = 0, np.uint64(panel.cell_start[one]), np.float64(0), np.float64(0)
+    for period in range(max(begin, 0), end):
+        counted, marks = False, 0
+        for k in range(width):
+            cell = grid[period, k]
+            counted |= cell.supply != np.inf
+            marks |= cell.marks
+            sums[k].sold += cell.kept
+            sums[k].weighted += cell.kept * panel.weights[period]
+        if not counted and not marks & CENSORED:
+            for k in range(width):
+                sums[k].lump += grid[period, k].kept * panel.weights[period]
+        elif observed[period]:
+            unknown, units, beyond = CENSORED | BULK if counted else CENSORED, np.float32(0), np.float32(0)
+            for k in range(width):
+                cell = grid[period, k]
+                supply = np.float32(np.nan) if cell.marks & unknown else cell.supply
+                panel.units[at], panel.supply[at] = cell.kept, supply
+                sums[k].outlasted |= cell.kept < supply
+                units += cell.kept
+                beyond += max(cell.kept - (cell.supply if cell.supply > 0 else np.float32(0)), np.float32(0))
+                at += np.uint64(1)
+            panel.period[panel.row_start[one] + rows] = period
+            rows, covered, excess = rows + 1, covered + units * counted, excess + beyond
+    lumped = False
+    for k in range(width):
+        panel.units[at + np.uint64(k)], panel.supply[at + np.uint64(k)] = sums[k].lump, np.inf
+        lumped |= sums[k].lump > 0
+    for k in range(width):
+        sums[k].outlasted |= lumped
+    panel.rows[one], panel.untracked[one], panel.excess[one] = rows + lumped, -covered, excess

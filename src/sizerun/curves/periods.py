@@ -40,13 +40,9 @@ def make_periods(sales_days: Ints, stock_days: Ints, *, closing: bool, by_day: b
     elif by_day or stock_step == 1:
         edges = np.arange(low, high + 2)
     else:  # weeks that start where the stock is counted, or else on Mondays; 1970 began on a Thursday
-        edges = _regular(
-            stock_days + closing if len(stock_days) else np.array([low - (low + 3) % 7]), 7, low, high
-        )
+        edges = _regular(stock_days + closing if len(stock_days) else np.array([low - (low + 3) % 7]), 7, low, high)
     if len(edges) > MOST_PERIODS:
-        raise InputError(
-            f"The sales span more than {MOST_PERIODS:,} periods. Is a year mistyped? See --since"
-        )
+        raise InputError(f"The sales span more than {MOST_PERIODS:,} periods. Is a year mistyped? See --since")
     length = float(np.median(np.diff(edges)))
     if stock_step > 1.5 * length and len(stock_days) > 1:
         counts = np.abs(edges - (stock_days + closing)[:, None]).argmin(axis=1) - closing
@@ -56,9 +52,7 @@ def make_periods(sales_days: Ints, stock_days: Ints, *, closing: bool, by_day: b
     used = np.diff(counts, append=-2) != 0 if closing else np.diff(counts, prepend=-2) != 0
     used &= (counts >= 0) & (counts < len(edges) - 1)
     reach = 1 if by_day else max(round(stock_step / length), 1) if len(stock_days) > 1 else 1
-    return Periods(
-        edges, stock_days[used], counts[used], _intervals(counts[used], len(edges) - 1, reach, closing)
-    )
+    return Periods(edges, stock_days[used], counts[used], _intervals(counts[used], len(edges) - 1, reach, closing))
 
 
 def _step(days: Ints) -> float:
@@ -76,20 +70,14 @@ def _regular(days: Ints, step: float, low: int, high: int) -> Ints:
     before, after = max(np.ceil((days[0] - low) / step), 0), max((high - days[-1]) // step + 1, 0)
     fixed = np.unique([days[0] - before * step, *days, days[-1] + after * step])
     at = np.cumsum([0, *np.maximum(np.round(np.diff(fixed) / step), 1)])
-    return np.round(np.interp(np.arange(at[-1] + 1), at, fixed)).astype(np.int64)  # type: ignore[no-any-return]
+    return np.asarray(np.round(np.interp(np.arange(at[-1] + 1), at, fixed)).astype(np.int64))
 
 
 def _intervals(counts: Ints, periods: int, reach: int, closing: bool) -> Ints:
     intervals = np.zeros((periods, 2), np.int64)
-    gaps = (
-        np.diff(counts, prepend=-periods - reach)
-        if closing
-        else np.diff(counts, append=2 * (periods + reach))
-    )
+    gaps = np.diff(counts, prepend=-periods - reach) if closing else np.diff(counts, append=2 * (periods + reach))
     for count, gap in zip(counts, gaps, strict=True):
         length = gap if gap <= 1.5 * reach else reach
-        first, stop = (
-            (max(count + 1 - length, 0), count + 1) if closing else (count, min(count + length, periods))
-        )
+        first, stop = (max(count + 1 - length, 0), count + 1) if closing else (count, min(count + length, periods))
         intervals[first:stop] = first, stop
     return intervals

@@ -30,6 +30,4 @@ def _shares(study: Study, depth: int) -> Shares:
     share, units = sales_shares(study, depth)
     low, high = wilson_interval(share, units)
     alone = sums(np.ones(len(share)), study.tree.levels[depth].start) == 1
-    return Shares(
-        share, np.where(alone, 1, low), high, 1.0 * (units > 0), np.where(share == 0, NEVER_SOLD, 0)
-    )
+    return Shares(share, np.where(alone, 1, low), high, 1.0 * (units > 0), np.where(share == 0, NEVER_SOLD, 0))

@@ -42,9 +42,7 @@ def find_ranges(
 
     `group` gives each style's row in `groups`, and `complete` whether its list is known to be whole.
     """
-    listed = listed.with_columns(group=group[listed["style"].to_numpy()].astype(np.int64)).sort(
-        "style", "size"
-    )
+    listed = listed.with_columns(group=group[listed["style"].to_numpy()].astype(np.int64)).sort("style", "size")
     slots = _systems(listed, sizes)
     listed = listed.join(slots.with_row_index("slot"), ["group", "size"]).sort("style", "slot")
     heads = slots.unique("ladder", keep="first", maintain_order=True)
@@ -76,7 +74,7 @@ def _systems(listed: pl.DataFrame, sizes: Sequence[Size]) -> pl.DataFrame:
     @cache
     def systems(styles: frozenset[tuple[int, ...]]) -> list[tuple[str, list[int]]]:
         return [
-            (name, sorted(members, key=lambda size: (not sizes[size].known, sizes[size])))
+            (name, sorted(members, key=lambda size: sizes[size].order))
             for name, members in sorted(
                 split_systems(sizes, styles), key=lambda system: min(sizes[size] for size in system[1])
             )
@@ -85,11 +83,9 @@ def _systems(listed: pl.DataFrame, sizes: Sequence[Size]) -> pl.DataFrame:
     by_style = listed.group_by("group", "style", maintain_order=True).agg("size")
     by_group = by_style.unique(["group", "size"]).group_by("group").agg("size").sort("group")
     rows = [
-        (group, *system)
-        for group, styles in by_group.iter_rows()
-        for system in systems(frozenset(map(tuple, styles)))
+        (group, *system) for group, styles in by_group.iter_rows() for system in systems(frozenset(map(tuple, styles)))
     ]
-    schema = {"group": pl.Int64, "system": pl.String, "size": pl.List(pl.Int64)}
+    schema = pl.Schema({"group": pl.Int64(), "system": pl.String(), "size": pl.List(pl.Int64)})
     ladders = pl.DataFrame(rows, schema, orient="row").with_columns(ladder=pl.int_range(pl.len()))
     return ladders.explode("size")
 
@@ -113,9 +109,7 @@ def _offered(owner: Ints, slot: Ints, sold: Floats, seen: Flags, doubtful: Flags
         total = np.bincount(owner, offered * rate[slot])[owner]
         others = np.maximum(total - offered * rate[slot], 1e-12)
         usual = (np.bincount(slot, offered) + 2.7) / (styles + 3)
-        odds = (
-            (usual / (1 - usual))[slot] * np.where(between, 5, 1) * (others / (others + rate[slot])) ** units
-        )
+        odds = (usual / (1 - usual))[slot] * np.where(between, 5, 1) * (others / (others + rate[slot])) ** units
         offered = np.where(doubtful, odds / (1 + odds), offered)
         rate = demand / (np.bincount(slot, offered * units / total) + 0.01)
     return offered

@@ -46,9 +46,7 @@ class Curves:
     def groups(self) -> pl.DataFrame:
         """As `table`, for the whole chain."""
         study = self._study
-        return (
-            self.table if self.group_by == self.by else curve_table(study, self._estimate, study.tree.ladders)
-        )
+        return self.table if self.group_by == self.by else curve_table(study, self._estimate, study.tree.ladders)
 
     @cached_property
     def lost(self) -> pl.DataFrame:
@@ -58,9 +56,7 @@ class Curves:
         names = {column: name for name, column in study.history.levels.items()}
         names |= {name: name for name in ("style", "colour", "store") if name in study.shelves}
         shelf = study.series.shelf[owners(study.series.start)[slots]]
-        table = study.shelves.select(pl.col(column).alias(name) for column, name in names.items())[
-            shelf
-        ].with_columns(
+        table = study.shelves.select(pl.col(column).alias(name) for column, name in names.items())[shelf].with_columns(
             size=_sizes(study, study.series.size[study.range_slot[slots]]),
             units=study.panel.sold[slots],
             lost_units=np.zeros(0) if lost is None else lost[slots],
@@ -86,9 +82,7 @@ def curve_table(study: Study, estimate: Estimate, depth: int) -> pl.DataFrame:
     node = owners(tree.levels[depth].start)
     plain, units = sales_shares(study, depth)
     lost = None if estimate.lost is None else study.by_slot(estimate.lost, depth)
-    table = nodes.select(*(pl.col(column).alias(name) for name, column in by.items()), "system")[
-        node
-    ].with_columns(
+    table = nodes.select(*(pl.col(column).alias(name) for name, column in by.items()), "system")[node].with_columns(
         size=_sizes(study, study.ladders.size[tree.ladder_slots(depth)]),
         share=shares.share,
         low=shares.low,

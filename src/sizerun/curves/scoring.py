@@ -17,14 +17,7 @@ _LARGEST_EXACT = 300  # units in a row; in a larger one, hardly any size stops j
 
 @kernel
 def score_rows(
-    first: int,
-    stop: int,
-    series: Series,
-    panel: Panel,
-    share: Floats,
-    loss: Floats,
-    actual: Floats,
-    expected: Floats,
+    first: int, stop: int, series: Series, panel: Panel, share: Floats, loss: Floats, actual: Floats, expected: Floats
 ) -> None:
     """Fill in each series' `loss`, and each slot's `actual` and `expected` units. A NaN `share` is skipped."""
     for one in range(first, stop):
@@ -41,12 +34,7 @@ def score_rows(
                     and series.offered[series.range_start[one] + k] > 0.5
                 ):
                     scored[sizes], most[sizes] = k, np.ceil(min(supply, 1e9)) - 1
-                    sizes, n, mass, tightest = (
-                        sizes + 1,
-                        n + units,
-                        mass + share[slot + k],
-                        min(tightest, supply),
-                    )
+                    sizes, n, mass, tightest = (sizes + 1, n + units, mass + share[slot + k], min(tightest, supply))
             if sizes < 2 or n == 0:
                 continue
             for at in range(sizes):
@@ -58,9 +46,7 @@ def score_rows(
                 units = panel.units[cell + scored[at]]
                 loss[one] -= units * math.log(rate[at] / n)
                 actual[slot + scored[at]] += units
-                expected[slot + scored[at]] += (
-                    _ways(rate, most, sizes, int(n), at) / ways if truncated else rate[at]
-                )
+                expected[slot + scored[at]] += _ways(rate, most, sizes, int(n), at) / ways if truncated else rate[at]
 
 
 @kernel
@@ -75,4 +61,4 @@ def _ways(rate: Floats, most: Floats, sizes: int, n: int, counted: int) -> float
                 ways += totals[total - x] * term * (x if at == counted else 1)
                 term *= rate[at] / (x + 1)
             totals[total] = ways
-    return totals[n]  # type: ignore[no-any-return]
+    return float(totals[n])

@@ -12,31 +12,23 @@ level is relied on only to say how early in its period a size sold out.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sizerun.curves.demand import Levels
 from sizerun.curves.panel import UNTRACKED, Panel, Series
 from sizerun.curves.tree import Level, widest
-from sizerun.parallel import Floats, Ints, inlined, kernel
+from sizerun.parallel import Floats, Ints, Records, inlined, kernel
 
-Records = NDArray[Any]
-
-SLOT = np.dtype([(name, "f8") for name in ("score", "variance", "demand", "unmet", "lost", "untracked")])
+SLOT = np.dtype([(name, "f4") for name in ("score", "variance", "demand", "unmet", "lost", "untracked")])
 """For one size of one series: its `score` and that score's `variance`; in tracked rows its `demand`, the part
 that was `unmet`, and the part `lost` and not made up in another size; and its units in `untracked` rows."""
 
 # One size of the row at hand. It was in stock for the first `lasted` of the period, and known to be out for
 # the last `gone`. `below` and `above` are the parts of its rate at the start that a full spill would bring.
-_CELL = np.dtype(
-    [
-        (name, "f8")
-        for name in ("share", "rate", "units", "lasted", "gone", "used", "curvature", "aim", "below", "above")
-    ]
-    + [("sold_out", "?"), ("emptied", "?")],
-    align=True,
-)
+_FIELDS = "share in_stock supply units rate below above aim lasted gone used curvature score"
+_CELL = np.dtype([*((name, "f8") for name in _FIELDS.split()), ("sold_out", "?"), ("emptied", "?")], align=True)
 
 
 class Guess(NamedTuple):
@@ -44,8 +36,7 @@ class Guess(NamedTuple):
 
     log_shares: Floats
     shares: Floats
-    level: Floats
-    """Each row's expected demand over the whole ladder."""
+    levels: Levels
     shape: float
     up: float
     down: float
@@ -61,7 +52,7 @@ class Evidence(NamedTuple):
     information: Floats
     """The leaves' J and h; see `shrinkage.py`."""
     spill: Floats
-    """(leaves, 2, 2): the score and the information, of `up` and of `down`."""
+    """(leaves, 4): the scores of `up` and `down`, then their information."""
     units: Floats
     exposure: Floats
     """For each row, the units that were evidence, and the share of its demand that could be met."""
@@ -133,6 +124,90 @@ def _spill_within(cells: Records, width: int, up: float, down: float) -> float:
     return exposure
 
 
+@inlined
+def _read_row(cells: Records, width: int, panel: Panel, first: int) -> tuple[float, int, int, bool]:
+    """Returns the units, the numbers of sizes in stock and sold out, and whether stock was tracked."""
+    units, stocked, sold_out, tracked = 0.0, 0, 0, False
+    for k in range(width):
+        cell, at = cells[k + 1], np.uint64(first + k)
+        sold, supply = panel.units[at], panel.supply[at]
+        cell.supply = supply
+        cell.lasted = supply > 0
+        cell.gone = supply <= 0
+        cell.units = min(sold, supply) if supply > 0 else np.float32(0)
+        cell.sold_out = (sold >= supply) & (supply > 0)
+        cell.emptied = sold == supply
+        units += cell.units
+        stocked += supply > 0
+        sold_out += cell.sold_out
+        tracked |= supply < np.inf
+    return units, stocked, sold_out, tracked
+
+
+@inlined
+def _open_row(cells: Records, width: int, level: float, up: float, down: float, untracked: bool) -> float:
+    """The rates and the aims as the period starts. Returns the exposure if nothing were to sell out."""
+    exposure, scale = 0.0, 2 / level
+    for k in range(width):
+        smaller, cell, larger = cells[k], cells[k + 1], cells[k + 2]
+        below, above = smaller.share * smaller.gone, larger.share * larger.gone
+        rate = cell.share + up * below + down * above
+        inverse = 1 / rate
+        cell.below, cell.above = below * inverse, above * inverse
+        cell.rate = rate * cell.in_stock if untracked else rate
+        # A size that is sure to sell out says nothing, and must not take the blame for the level.
+        depth = cell.supply * inverse * scale
+        cell.aim = cell.rate * cell.lasted * (depth * depth if depth < 1 else 1.0)
+        exposure += cell.rate * cell.lasted
+    return exposure
+
+
+@inlined
+def _account(cells: Records, width: int, demand: float, up: float, down: float, slots: Records, first: int) -> None:
+    for k in range(width):
+        smaller, cell, larger, totals = cells[k], cells[k + 1], cells[k + 2], slots[np.uint64(first + k)]
+        wanted = demand * (cell.lasted + cell.gone > 0)
+        moved = up * max(larger.lasted + cell.gone - 1, 0.0) + down * max(smaller.lasted + cell.gone - 1, 0.0)
+        totals.demand += wanted * cell.share
+        totals.unmet += wanted * (cell.share - cell.rate * cell.lasted)
+        totals.lost += wanted * cell.share * (cell.gone - moved)
+
+
+@inlined
+def _score(cells: Records, width: int, demand: float, weight: float, matrix: Floats, spill: Floats) -> None:
+    """Add the row to its series' scores, to their information `matrix`, and to the same for the `spill`."""
+    surplus = curvature = aims = 0.0
+    for k in range(width):
+        cell = cells[k + 1]
+        expected = demand * cell.rate * cell.lasted
+        cell.used = expected + cell.sold_out * (cell.used - expected)  # a branch here would be unpredictable
+        cell.curvature = expected + cell.sold_out * (cell.curvature - expected)
+        surplus += cell.units - cell.used
+        curvature += cell.curvature
+        aims += cell.aim
+    if curvature <= 0:
+        return
+    surplus, inverse = surplus / aims, weight / curvature
+    up = down = below = above = below_squared = above_squared = 0.0
+    for k in range(width):
+        cell = cells[k + 1]
+        residual = weight * (cell.units - cell.used - cell.aim * surplus)
+        cell.score += residual
+        part = inverse * cell.curvature
+        for j in range(k):
+            matrix[k, j] -= part * cells[j + 1].curvature
+        up += residual * cell.below
+        down += residual * cell.above
+        below += cell.curvature * cell.below
+        above += cell.curvature * cell.above
+        below_squared += cell.curvature * cell.below**2
+        above_squared += cell.curvature * cell.above**2
+    spill[0] += up
+    spill[1] += down
+    spill[2] += weight * below_squared - inverse * below**2
+    spill[3] += weight * above_squared - inverse * above**2
+
+
 @kernel
 def weigh(
     first: int,
@@ -150,118 +225,62 @@ def weigh(
     Leaf n has the series from `members[n]` up to `members[n + 1]`. Cells count from 1, so that each has a
     neighbour on both sides.
     """
-    room = widest(leaves) + 2
-    cells, score, matrix = np.zeros(room, _CELL), np.zeros(room), np.zeros((room, room))
+    room = widest(leaves)
+    cells, matrix, spill = np.zeros(room + 2, _CELL), np.zeros((room, room)), np.zeros(4)
     up, down, shape = guess.up, guess.down, guess.shape
     for leaf in range(first, stop):
-        top, square, n = leaves.start[leaf], leaves.square[leaf], leaves.start[leaf + 1] - leaves.start[leaf]
-        up_score = down_score = up_information = down_information = 0.0
+        top, n = leaves.start[leaf], leaves.start[leaf + 1] - leaves.start[leaf]
         for one in range(members[leaf], members[leaf + 1]):
-            slot, width = series.start[one] - 1, series.start[one + 1] - series.start[one]
-            at, trust = series.range_start[one] - 1, guess.trust[one]
-            for k in range(1, width + 1):
-                cells[k].share, score[k] = guess.shares[top + series.rung[at + k]] * series.offered[at + k], 0
-                for j in range(1, k + 1):
-                    matrix[k, j] = 0
+            slot, at, trust = series.start[one], series.range_start[one], guess.trust[one]
+            width = series.start[one + 1] - slot
+            for k in range(width):
+                cell, own = cells[k + 1], top + series.rung[at + k]
+                cell.share = guess.shares[own] * series.offered[at + k]
+                cell.in_stock, cell.score = guess.in_stock[own], 0
+                totals = out.slots[slot + k]
+                totals.variance = totals.demand = totals.unmet = totals.lost = 0
             cells[width + 1].share = cells[width + 1].lasted = 0
-            for index in range(panel.rows[one]):
-                row, base = panel.row_start[one] + index, panel.cell_start[one] + index * width - 1
-                period, level = panel.period[row], guess.level[row]
-                weight = 1.0 if period == UNTRACKED else panel.weights[period]
 
-                tracked, selling, units, exposure, aims = False, False, 0.0, 0.0, 0.0
-                for k in range(1, width + 1):
-                    cell, sold, supply = (
-                        cells[k],
-                        panel.units[np.uint64(base + k)],
-                        panel.supply[np.uint64(base + k)],
-                    )
-                    cell.lasted, cell.gone = supply > 0, supply <= 0
-                    cell.units = min(sold, supply) if supply > 0 else np.float32(0)
-                    cell.sold_out, cell.emptied, cell.aim = (
-                        (sold >= supply) & (supply > 0),
-                        sold == supply,
-                        supply,
-                    )
-                    tracked, selling, units = (
-                        tracked | (supply < np.inf),
-                        selling | cell.sold_out,
-                        units + cell.units,
-                    )
-                for k in range(1, width + 1):
-                    cell = cells[k]
-                    below, above = (
-                        cells[k - 1].share * cells[k - 1].gone,
-                        cells[k + 1].share * cells[k + 1].gone,
-                    )
-                    rate = cell.share + up * below + down * above
-                    cell.below, cell.above = below / rate, above / rate
-                    if period == UNTRACKED:
-                        rate *= guess.in_stock[top + series.rung[at + k]]
-                    # A size that is sure to sell out says nothing, and must not take the blame for the level.
-                    depth = 2 * cell.aim / (level * rate)
-                    cell.rate, cell.aim = rate, rate * (depth * depth if depth < 1 else 1.0) * cell.lasted
-                    exposure, aims = exposure + rate * cell.lasted, aims + cell.aim
-                if selling:
+            for index in range(panel.rows[one]):
+                row = panel.row_start[one] + index
+                period, level = panel.period[row], guess.levels.places[one]
+                if period != UNTRACKED and series.tracked[one]:
+                    level *= guess.levels.times[guess.levels.origin[one] + period]
+                units, stocked, sold_out, tracked = _read_row(
+                    cells, width, panel, panel.cell_start[one] + index * width
+                )
+                if not stocked and not account:
+                    continue
+                exposure = _open_row(cells, width, level, up, down, period == UNTRACKED)
+                if sold_out:
                     _settle(cells, width, level, shape, units, exposure)
-                    exposure = _settle(
-                        cells, width, level, shape, units, _spill_within(cells, width, up, down)
-                    )
+                    exposure = _settle(cells, width, level, shape, units, _spill_within(cells, width, up, down))
+                demand = units / max(exposure, 1e-300)
                 if tracked:
                     demand = level * (shape + units) / (shape + level * exposure)
                     out.units[row], out.exposure[row] = units, exposure
-                else:
-                    demand = units / max(exposure, 1e-300)
+                    if account:
+                        _account(cells, width, demand, up, down, out.slots, slot)
+                for k in range(width if period == UNTRACKED else 0):
+                    out.slots[slot + k].untracked = cells[k + 1].units
+                if stocked > 1:
+                    _score(cells, width, demand, 1.0 if period == UNTRACKED else panel.weights[period], matrix, spill)
 
-                surplus, curvature = units, 0.0
-                for k in range(1, width + 1):
-                    cell = cells[k]
-                    if not cell.sold_out:
-                        cell.used = cell.curvature = demand * cell.rate * cell.lasted
-                    surplus, curvature = surplus - cell.used, curvature + cell.curvature
-                if account:
-                    for k in range(1, width + 1):
-                        cell, totals = cells[k], out.slots[slot + k]
-                        if period == UNTRACKED:
-                            totals.untracked += cell.units
-                        elif tracked and cell.lasted + cell.gone > 0:
-                            moved = up * max(cells[k + 1].lasted + cell.gone - 1, 0.0)
-                            moved += down * max(cells[k - 1].lasted + cell.gone - 1, 0.0)
-                            totals.demand += demand * cell.share
-                            totals.unmet += demand * (cell.share - cell.rate * cell.lasted)
-                            totals.lost += demand * cell.share * (cell.gone - moved)
-                if curvature <= 0:
-                    continue
-
-                surplus, inverse = surplus / aims, 1 / curvature
-                below = above = 0.0
-                for k in range(1, width + 1):
-                    cell = cells[k]
-                    residual, part = (
-                        weight * (cell.units - cell.used - cell.aim * surplus),
-                        weight * cell.curvature,
-                    )
-                    score[k] += residual
-                    matrix[k, k] += part
-                    for j in range(1, k + 1):
-                        matrix[k, j] -= part * inverse * cells[j].curvature
-                    up_score, down_score = (
-                        up_score + trust * residual * cell.below,
-                        down_score + trust * residual * cell.above,
-                    )
-                    up_information += trust * part * cell.below**2
-                    down_information += trust * part * cell.above**2
-                    below, above = below + cell.curvature * cell.below, above + cell.curvature * cell.above
-                up_information -= trust * weight * inverse * below**2
-                down_information -= trust * weight * inverse * above**2
-
-            for k in range(1, width + 1):
-                out.slots[slot + k].score, out.slots[slot + k].variance = score[k], matrix[k, k]
-                rung, information = series.rung[at + k], score[k]
-                for j in range(1, width + 1):
-                    term, other = matrix[max(k, j), min(k, j)], series.rung[at + j]
-                    out.precision[square + rung * n + other] += trust * term
-                    information += term * guess.log_shares[top + other]
-                out.information[top + rung] += trust * information
-        out.spill[leaf, 0, 0], out.spill[leaf, 0, 1] = up_score, up_information
-        out.spill[leaf, 1, 0], out.spill[leaf, 1, 1] = down_score, down_information
+            # Each row of an information matrix adds up to zero, which gives its diagonal.
+            for k in range(width):
+                i = series.rung[at + k]
+                out.slots[slot + k].score = cells[k + 1].score
+                out.information[top + i] += trust * cells[k + 1].score
+                for other in range(k):
+                    j, term = series.rung[at + other], matrix[k, other]
+                    matrix[k, other] = 0
+                    for a, b, place in ((i, j, slot + k), (j, i, slot + other)):
+                        out.slots[place].variance -= term
+                        out.precision[leaves.square[leaf] + a * n + b] += trust * term
+                        out.precision[leaves.square[leaf] + a * n + a] -= trust * term
+                        out.information[top + a] += (
+                            trust * term * (guess.log_shares[top + b] - guess.log_shares[top + a])
+                        )
+            for k in range(4):
+                out.spill[leaf, k] += trust * spill[k]
+                spill[k] = 0

@@ -1,23 +1,19 @@
 """The lines of sales and stock, sorted by shelf: one style in one colour in one store."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from sizerun.curves.lines import sort_by_shelf
 from sizerun.curves.periods import Periods, make_periods
 from sizerun.errors import InputError
-from sizerun.parallel import Flags, Floats, Ints, each, frozen, kernel, offsets, spans
+from sizerun.parallel import Ints, Records
 from sizerun.tables import History, Note
-from sizerun.tables.keys import codes_of, count_codes, distinct, encode
+from sizerun.tables.dates import LAST_DAY
+from sizerun.tables.keys import distinct, is_label, tally
 
-Lines = NDArray[Any]
-LINE = np.dtype([("period", "u2"), ("code", "u2"), ("units", "f4"), ("stock", "f4")])
-"""`units` is NaN in a line of the stock table, and `stock` is NaN in a line that says nothing of stock."""
-SIZE_BITS, CENSORED, BULK = 0x3FFF, 0x4000, 0x8000
-"""`code` is the size with two marks, to keep a line small: sorting the lines is most of the reading time."""
+_BLANK_AS_INFINITY = pl.col("stock").cast(pl.Float32).fill_null(np.inf)
 
 
 @dataclass(frozen=True)
@@ -26,13 +22,14 @@ class Shelves:
     """A row for each shelf: `style`, and whichever of `colour`, `store` and other levels there are."""
     start: Ints
     """Shelf s has `lines[start[s]:start[s + 1]]`."""
-    lines: Lines
+    lines: Records
     periods: Periods
 
 
 def sort_lines(history: History) -> Shelves:
     sales, stock = history.sales, history.stock
-    names = [name for name, dtype in sales.schema.items() if dtype == pl.Enum and name != "size"]
+    names = [name for name, dtype in sales.schema.items() if is_label(dtype) and name != "size"]
+    names.sort(key=lambda name: name in ("style", "colour", "store"))  # broad levels first keep the numbering dense
     if "day" not in sales.columns:
         sales = sales.with_columns(day=pl.lit(0, pl.Int32))
     days = days_of(sales)
@@ -45,26 +42,21 @@ def sort_lines(history: History) -> Shelves:
         starts = periods.edges[periods.count_periods]
         stock = _with_levels(stock, sales, names).with_columns(
             pl.col("day").replace_strict(periods.count_days, starts, default=None, return_dtype=pl.Int32),
-            pl.col("stock").fill_null(np.inf),
+            _BLANK_AS_INFINITY,
         )
         sales = pl.concat(
-            [
-                sales,
-                stock.drop_nulls("day").select(
-                    pl.selectors.by_name(*sales.columns, "stock", require_all=False)
-                ),
-            ],
-            how="diagonal",
+            [sales, stock.drop_nulls("day").select(pl.selectors.by_name(*sales.columns, "stock", require_all=False))],
+            how="diagonal_relaxed",
         )
-    elif history.stock_role and len(counted) == len(days):
-        sales = sales.with_columns(pl.col("stock").fill_null(np.inf))
+    elif history.stock_role and len(counted) == len(days) and sales["stock"].has_nulls():
+        sales = sales.with_columns(_BLANK_AS_INFINITY)
     shelf, keys = distinct(sales, names)
-    return Shelves(keys, *_sorted(sales, shelf, keys.height, periods), periods)
+    return Shelves(keys, *sort_by_shelf(sales, shelf, keys.height, periods), periods)
 
 
 def days_of(frame: pl.DataFrame) -> Ints:
     """The distinct days, in order."""
-    return np.sort(np.array(list(encode(frame["day"]).texts.values()), np.int64))
+    return np.flatnonzero(tally(frame["day"].to_numpy().view(np.uint32), LAST_DAY))
 
 
 def fit_stock_to_sales(history: History, *, chosen: bool) -> History:
@@ -80,13 +72,8 @@ def fit_stock_to_sales(history: History, *, chosen: bool) -> History:
             continue
         if chosen and name in levels.values():
             raise InputError(f"The stock has no {name} column. Add one, or leave {name} out of --by")
-        sales, levels = (
-            sales.drop(name),
-            {level: column for level, column in levels.items() if column != name},
-        )
-        notes.append(
-            Note(f"The stock has no {name} column, so sales were added up over {name}s.", warning=True)
-        )
+        sales, levels = (sales.drop(name), {level: column for level, column in levels.items() if column != name})
+        notes.append(Note(f"The stock has no {name} column, so sales were added up over {name}s.", warning=True))
     return replace(history, sales=sales, levels=levels, notes=notes)
 
 
@@ -99,14 +86,12 @@ def _with_levels(stock: pl.DataFrame, sales: pl.DataFrame, names: list[str]) -> 
     shared = [name for name in names if name in stock.columns]
     if shared == names:
         return stock
-    shelves = distinct(sales, names)[1]
+    shelves = distinct(sales, names)[1].cast(sales.select(names).schema)
     for level in (name for name in names if name not in shared):
         options = [[name] for name in shared if name != "colour"] + [shared]
         keys = next((keys for keys in options if _decides(shelves, keys, level)), None)
         known = shelves.select(*(keys or shared), level).unique()
-        if not keys and len(
-            mixed := known.filter(known.select(shared).is_duplicated()).join(stock, shared, "semi")
-        ):
+        if not keys and len(mixed := known.filter(known.select(shared).is_duplicated()).join(stock, shared, "semi")):
             shelf = ", ".join(
                 f"{name.lstrip('@')} {value}"
                 for name, value in mixed.sort(shared).select(shared).row(0, named=True).items()
@@ -117,55 +102,3 @@ def _with_levels(stock: pl.DataFrame, sales: pl.DataFrame, names: list[str]) -> 
             )
         stock = stock.join(known, keys or shared)
     return stock
-
-
-def _sorted(frame: pl.DataFrame, shelf: Ints, shelves: int, periods: Periods) -> tuple[Ints, Lines]:
-    """A counting sort, in which each thread fills its own part of each shelf."""
-
-    def column(name: str, dtype: type[np.generic]) -> NDArray[Any]:
-        values = frame[name] if name in frame.columns else pl.Series(np.zeros(0, dtype))
-        return frozen((values.fill_null(False) if dtype is np.bool_ else values).to_numpy())
-
-    parts = spans(frame.height)
-    counts = np.array(each(lambda part: count_codes(*part, frozen(shelf), shelves), parts))
-    start = offsets(counts.sum(axis=0))
-    cursors = start[:-1] + counts.cumsum(axis=0) - counts
-    period_of = periods.of(np.arange(periods.edges[0], periods.edges[-1])).astype(np.uint16)
-    lines = np.empty(frame.height, LINE)
-    columns = (
-        shelf,
-        column("day", np.int32),
-        frozen(codes_of(frame["size"]).astype(np.uint16)),
-        column("units", np.float32),
-        column("stock", np.float32),
-        column("censored", np.bool_),
-    )
-    each(
-        lambda at: _scatter(*parts[at], cursors[at], lines, period_of, periods.edges[0], *columns),
-        range(len(parts)),
-    )
-    return start, lines
-
-
-@kernel
-def _scatter(
-    first: int,
-    stop: int,
-    cursor: Ints,
-    lines: Lines,
-    period_of: Ints,
-    first_day: int,
-    shelf: Ints,
-    day: Ints,
-    size: Ints,
-    units: Floats,
-    stock: Floats,
-    censored: Flags,
-) -> None:
-    for row in range(np.uint64(first), np.uint64(stop)):
-        line = lines[np.uint64(cursor[shelf[row]])]
-        cursor[shelf[row]] += 1
-        line.period = period_of[np.uint64(day[row] - first_day)]
-        line.code = size[row] + (CENSORED if len(censored) and censored[row] else 0)
-        line.units = units[row]
-        line.stock = stock[row] if len(stock) else np.nan

@@ -37,9 +37,7 @@ def prior(tree: Tree) -> Posterior:
     for depth in range(1, len(tree.levels)):
         means.append(means[-1][tree.parent_slots(depth)])
     variances = [_believed(tree, depth) for depth in range(len(tree.levels))]
-    return Posterior(
-        means, [], variances, [np.zeros(level.place.max(initial=-1) + 1) for level in tree.levels]
-    )
+    return Posterior(means, [], variances, [np.zeros(level.place.max(initial=-1) + 1) for level in tree.levels])
 
 
 def _believed(tree: Tree, depth: int) -> Floats:
@@ -52,7 +50,9 @@ def shrink(tree: Tree, before: Posterior, precision: Floats, information: Floats
     The leans and the variances take one step from where they were `before`.
     """
     levels = tree.levels[: depth + 1]
-    evidence, leans, doubts = [(precision.copy(), information.copy())], [], []
+    evidence = [(precision.copy(), information.copy())]
+    leans: list[Floats] = []
+    doubts: list[Floats] = []
     for at in range(depth, -1, -1):
         level, variances = levels[at], before.variances[at]
         fan_out(_absorb, level.square, level, variances, *evidence[0])
@@ -63,11 +63,7 @@ def shrink(tree: Tree, before: Posterior, precision: Floats, information: Floats
             leans.insert(0, lean)
             doubts.insert(0, doubt)
     after = Posterior([], [], [], [np.zeros(0), *leans])
-    above = (
-        levels[0],
-        tree.guess,
-        np.zeros(0),
-    )  # the roots all have node 0 for a parent, and its guess is certain
+    above = (levels[0], tree.guess, np.zeros(0))  # the roots all have node 0 for a parent, and its guess is certain
     for at, (level, lean, doubt) in enumerate(zip(levels, after.leans, [np.zeros(0), *doubts], strict=True)):
         variances, (matrices, vectors) = before.variances[at], evidence[at]
         fits = np.zeros((len(level.parent), 2, 3))
@@ -83,14 +79,12 @@ def shrink(tree: Tree, before: Posterior, precision: Floats, information: Floats
 
 def diagonal(level: Level, matrices: Floats) -> Floats:
     node = owners(level.start)
-    return matrices[
-        level.square[node] + (np.arange(len(node)) - level.start[node]) * (np.diff(level.start)[node] + 1)
-    ]  # type: ignore[no-any-return]
+    return np.asarray(
+        matrices[level.square[node] + (np.arange(len(node)) - level.start[node]) * (np.diff(level.start)[node] + 1)]
+    )
 
 
-def _leans(
-    level: Level, parents: Level, means: Floats, variance: float, J: Floats, h: Floats
-) -> tuple[Floats, Floats]:
+def _leans(level: Level, parents: Level, means: Floats, variance: float, J: Floats, h: Floats) -> tuple[Floats, Floats]:
     """The mean and the variance of each place's lean, over all the groups that it sells."""
     if not len(level.place):
         return np.zeros(0), np.zeros(0)
@@ -105,7 +99,7 @@ def _learned(variances: Floats, believed: Floats, fits: Floats, lean: Floats, do
     """The Fellner-Schall update: the squares of the fitted effects over their effective number."""
     squares = np.append(fits[0] * variances[:3] ** 2, np.square(lean).sum())
     number = np.append(fits[1] * variances[:3], (1 - doubt / max(variances[3], 1e-300)).sum())
-    return (squares + _BELIEF * believed) / (np.maximum(number, 0) + _BELIEF)  # type: ignore[no-any-return]
+    return np.asarray((squares + _BELIEF * believed) / (np.maximum(number, 0) + _BELIEF))
 
 
 @kernel
@@ -159,9 +153,7 @@ def _along_z(level: Level, parents: Level, means: Floats, J: Floats, h: Floats) 
 
 
 @kernel
-def pass_up(
-    level: Level, parents: Level, lean: Floats, J: Floats, h: Floats, J_up: Floats, h_up: Floats
-) -> None:
+def pass_up(level: Level, parents: Level, lean: Floats, J: Floats, h: Floats, J_up: Floats, h_up: Floats) -> None:
     """Add each node's evidence, less its place's lean, to its parent's."""
     for node, parent in enumerate(level.parent):
         slot, square, n = level.start[node], level.square[node], level.start[node + 1] - level.start[node]

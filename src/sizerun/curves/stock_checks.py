@@ -5,14 +5,31 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from sizerun.curves.shelves import SIZE_BITS, Shelves
+from sizerun.curves.lines import SIZE_BITS
+from sizerun.curves.shelves import Shelves
 from sizerun.curves.survey import Survey
-from sizerun.parallel import elements
+from sizerun.errors import AmbiguousInputError
+from sizerun.parallel import Floats, elements
+from sizerun.tables import History
 
-_SAMPLE = 30_000  # lines
+_SAMPLE = 10_000  # lines
 
 
-def stock_behaviour(shelves: Shelves, survey: Survey) -> Literal["opening", "closing", "snapshot"]:
+def check_stock(history: History, shelves: Shelves, survey: Survey) -> bool:
+    """Whether a stock column beside the sales is a snapshot. Raises if a plain one seems to be a closing figure."""
+    if not survey.shelves["counted"].any() or (history.stock is not None and history.stock_role != "stock"):
+        return False
+    behaviour, header = _behaviour(shelves, survey), history.stock_header
+    if behaviour == "closing" and history.stock_role == "stock":
+        raise AmbiguousInputError(
+            f'"{header}" behaves like a closing figure, counted after the sales of its period. If it is one, say '
+            f'--column "closing_stock={header}". If it is all that was there to sell, say '
+            f'--column "opening_stock={header}"'
+        )
+    return behaviour == "snapshot" and history.stock is None
+
+
+def _behaviour(shelves: Shelves, survey: Survey) -> Literal["opening", "closing", "snapshot"]:
     """How the stock figures move from one count to the next, on a sample of shelves.
 
     A closing figure falls by its own period's sales, and an opening figure by the sales of the period before.
@@ -42,15 +59,11 @@ def stock_behaviour(shelves: Shelves, survey: Survey) -> Literal["opening", "clo
         return "snapshot"
     telling = same & (first[1:] == stop[:-1]) & (units[1:] != units[:-1])
 
-    def agreement(supply: np.ndarray) -> int:
+    def agreement(supply: Floats) -> int:
         return int((telling & ((supply[1:] == (supply - units)[:-1]) | (supply[1:] == supply[:-1]))).sum())
 
     closing = agreement(stock + units)
     if closing >= max(3, 0.3 * telling.sum()) and closing > 1.5 * agreement(stock):
         return "closing"
     oversold = (units > stock).sum()
-    return (
-        "closing"
-        if oversold >= max(5, 0.3 * (units > 0).sum()) and closing >= agreement(stock)
-        else "opening"
-    )
+    return "closing" if oversold >= max(5, 0.3 * (units > 0).sum()) and closing >= agreement(stock) else "opening"

@@ -10,10 +10,9 @@ from sizerun.curves.panel import Panel, Rules, Series, lay_out, make_series, ran
 from sizerun.curves.periods import Periods
 from sizerun.curves.ranges import Ladders, Ranges, find_ranges
 from sizerun.curves.shelves import sort_lines
-from sizerun.curves.stock_checks import stock_behaviour
+from sizerun.curves.stock_checks import check_stock
 from sizerun.curves.survey import Survey, mark_bulk, survey_lines
 from sizerun.curves.tree import Tree, grow_tree
-from sizerun.errors import AmbiguousInputError
 from sizerun.parallel import Flags, Floats, Ints, elements, offsets
 from sizerun.tables import History
 from sizerun.tables.keys import codes_of, distinct
@@ -32,10 +31,9 @@ class Study:
     """The level of the tree that was asked for. Stores may lie below it, to keep their leans apart."""
     series: Series
     """Sorted by leaf."""
-    of_range: Ints
     leaf: Ints
     item: Ints
-    """Each series' range, leaf, and style in its colour."""
+    """Each series' leaf, and its style in its colour."""
     panel: Panel
     bulk: tuple[int, float]
     """The number of bulk lines, and their units."""
@@ -63,7 +61,7 @@ class Study:
     def leaf_slot(self) -> Ints:
         """For each slot of each series, its leaf's slot."""
         starts = np.repeat(self.tree.levels[-1].start[self.leaf], np.diff(self.series.start))
-        return starts + self.series.rung[self.range_slot]
+        return np.asarray(starts + self.series.rung[self.range_slot])
 
     def by_slot(self, values: Floats, depth: int) -> Floats:
         """Values of the series' slots, summed to the slots of the level at `depth`."""
@@ -77,20 +75,13 @@ def prepare(history: History, *, pooled: bool, half_life: float | None = None) -
     products, places = _sort_levels(keys, list(dict.fromkeys(history.levels.values())))
     style, styles = distinct(keys, list(dict.fromkeys(["style", *products])))
     survey, listed = survey_lines(shelves, style, len(history.sizes))
-    facts = survey.shelves
+    snapshot = check_stock(history, shelves, survey)
+    tracked = (survey.shelves["counted"] > 0) & (not snapshot)
 
-    behaviour = stock_behaviour(shelves, survey) if _is_doubtful(history, survey) else None
-    if behaviour == "closing" and history.stock_role == "stock":
-        raise AmbiguousInputError(
-            f'"{history.stock_header}" behaves like a closing figure: it falls by each period\'s own sales. If it is '
-            f'one, say --column "closing_stock={history.stock_header}". If it is all that was there to sell, say '
-            f'--column "opening_stock={history.stock_header}"'
-        )
-    snapshot = behaviour == "snapshot" and history.stock is None
-    tracked = (facts["counted"] > 0) & (not snapshot)
-    # Were a row missing only where there is neither stock nor sale, there would be rows with stock and no sale.
-    idle = facts["idle"].sum() / facts["reported"].sum()
-    only_sales = history.stock is None and not idle
+    # A table that has rows without a sale shows each style's whole range. One that has none may lack the
+    # rows of sizes that were in stock.
+    idle = survey.shelves["idle"].sum() / survey.shelves["reported"].sum()
+    only_sales = bool(history.stock is None and idle == 0)
     complete = (np.bincount(style, tracked) > 0) & (not only_sales) | (idle > 0.05)
     listed, complete = _with_catalog(listed, complete, styles, history.offered)
     group, groups = distinct(styles, products)
@@ -102,56 +93,41 @@ def prepare(history: History, *, pooled: bool, half_life: float | None = None) -
     of_range = elements(range_start, style.astype(np.int64))
     shelf = np.repeat(np.arange(keys.height), np.diff(range_start)[style])
     hidden = ["store"] if pooled and "store" in keys and "store" not in places else []
-    order = sorted(
-        range(len(history.sizes)), key=lambda size: (not history.sizes[size].known, history.sizes[size])
-    )
-    position = np.array(
-        [
-            size.position if size.known else -rank
-            for size, rank in zip(history.sizes, np.argsort(order), strict=True)
-        ],
-        np.float64,
-    )
-    tree, leaf = grow_tree(
-        ladders,
-        np.argsort(order),
-        position,
-        ranges.ladder[of_range],
-        keys.select(places + hidden)[shelf] if places + hidden else pl.DataFrame(),
-        len(places) * pooled,
-    )
+    where = keys[shelf].select(places + hidden)
+    tree, leaf = grow_tree(ladders, history.sizes, ranges.ladder[of_range], where, len(places) * pooled)
     by_leaf = np.argsort(leaf, kind="stable")
     shelf, of_range, leaf = shelf[by_leaf], of_range[by_leaf], leaf[by_leaf]
     item = distinct(keys, [name for name in ("style", "colour") if name in keys])[0][shelf].astype(np.int64)
 
-    intervals = _usable_intervals(shelves.periods, survey)
-    first, stop = _seasons(facts["first"][shelf], facts["last"][shelf], item, tracked[shelf], intervals)
+    intervals, weights = _usable_intervals(shelves.periods, survey), _weights(shelves.periods, survey, half_life)
+    first, last = (survey.shelves[name][shelf] for name in ("first", "last"))
+    first, stop = _seasons(first, last, item, tracked[shelf], intervals)
     series = make_series(shelf, of_range, ladders, ranges, first, stop, tracked[shelf])
-    starts = shelves.periods.edges[:-1]
-    age = np.maximum(starts[survey.observed.any(axis=0)].max() - starts, 0) / 7
-    weights = 0.5 ** (age / half_life) if half_life else np.ones(len(age))
     bulk = mark_bulk(shelves, survey)
-    rules = Rules(history.stock_role == "closing_stock", bool(only_sales), pooled, intervals, weights)
-    panel = lay_out(shelves, survey, series, rules)
-    depth = tree.ladders + len(places)
+    rules = Rules(history.stock_role == "closing_stock", only_sales, pooled, intervals, weights)
     return Study(
-        history,
-        keys,
-        shelves.periods,
-        survey,
-        ladders,
-        ranges,
-        tree,
-        depth,
-        series,
-        of_range,
-        leaf,
-        item,
-        panel,
-        bulk,
-        snapshot,
-        has_styles,
+        history=history,
+        shelves=keys,
+        periods=shelves.periods,
+        survey=survey,
+        ladders=ladders,
+        ranges=ranges,
+        tree=tree,
+        depth=tree.ladders + len(places),
+        series=series,
+        leaf=leaf,
+        item=item,
+        panel=lay_out(shelves, survey, series, rules),
+        bulk=bulk,
+        snapshot=snapshot,
+        has_styles=has_styles,
     )
+
+
+def _weights(periods: Periods, survey: Survey, half_life: float | None) -> Floats:
+    starts = periods.edges[:-1]
+    age = np.maximum(starts[survey.observed.any(axis=0)].max() - starts, 0) / 7
+    return np.asarray(np.maximum(np.exp2(-age / (half_life or np.inf)), 1e-12))
 
 
 def _sort_levels(keys: pl.DataFrame, levels: list[str]) -> tuple[list[str], list[str]]:
@@ -164,13 +140,7 @@ def _sort_levels(keys: pl.DataFrame, levels: list[str]) -> tuple[list[str], list
         if level in (*items, "@group")
         or (level != "store" and distinct(keys, [*items, level])[1].height <= 1.2 * count)
     ]
-    return products, sorted(
-        (level for level in levels if level not in products), key=lambda level: level == "store"
-    )
-
-
-def _is_doubtful(history: History, survey: Survey) -> bool:
-    return bool(survey.shelves["counted"].any()) and (history.stock_role == "stock" or history.stock is None)
+    return products, sorted((level for level in levels if level not in products), key=lambda level: level == "store")
 
 
 def _with_catalog(
@@ -193,8 +163,8 @@ def _has_styles(listed: pl.DataFrame, ladders: Ladders) -> bool:
 def _usable_intervals(periods: Periods, survey: Survey) -> Ints:
     """A count cannot be rolled through an interval whose sales are mostly missing."""
     first, stop = periods.intervals.T
-    seen = offsets(survey.observed.any(axis=0))
-    return periods.intervals * (2 * (seen[stop] - seen[first]) >= stop - first)[:, None]  # type: ignore[no-any-return]
+    seen = offsets(np.asarray(survey.observed.any(axis=0)))
+    return np.asarray(periods.intervals * (2 * (seen[stop] - seen[first]) >= stop - first)[:, None])
 
 
 def _seasons(first: Ints, last: Ints, item: Ints, tracked: Flags, intervals: Ints) -> tuple[Ints, Ints]:
@@ -204,12 +174,7 @@ def _seasons(first: Ints, last: Ints, item: Ints, tracked: Flags, intervals: Int
     """
     active = last >= 0
     ends = pl.DataFrame({"item": item, "last": last}).select(
-        pl.col("last")
-        .filter(pl.col("last") >= 0)
-        .quantile(0.75, "higher")
-        .over("item")
-        .fill_null(0)
-        .cast(pl.Int64)
+        pl.col("last").filter(pl.col("last") >= 0).quantile(0.75, "higher").over("item").fill_null(0).cast(pl.Int64)
     )
     first, last = first * active, np.where(tracked, np.maximum(last, ends["last"].to_numpy()), last) * active
     covered = intervals[first, 1] > 0

@@ -8,89 +8,67 @@ would not have shown that the stock was there.
 
 import numpy as np
 
-from sizerun.parallel import Flags, Floats, Ints, kernel
+from sizerun.parallel import Flags, Ints, Records, inlined, kernel
+
+CELL = np.dtype([(name, "f4") for name in ("sold", "kept", "stock", "supply")] + [("marks", "u2")], align=True)
+"""One period and size of a grid: the units `sold`, those `kept` as evidence, and the `stock` figure."""
 
 
-@kernel
-def roll_counts(
-    first: int,
-    stop: int,
-    sizes: int,
-    sold: Floats,
-    stock: Floats,
-    supply: Floats,
-    intervals: Ints,
-    counted: Flags,
-    closing: bool,
-) -> None:
-    """Fill `supply[first:stop]` from counts that leave out sizes with no stock."""
-    for period in range(first, stop):
-        start, end = intervals[period, 0], intervals[period, 1]
-        count = end - 1 if closing else start
-        if start == end or not counted[count]:
-            for size in range(sizes):
-                supply[period, size] = np.inf
-        elif end - start == 1:
-            for size in range(sizes):
-                level, units = _level(stock[period, size]), sold[period, size]
-                level += units if closing else 0
-                supply[period, size] = np.nan if level == 0 and units > 0 else level
-        elif period == start:
-            _roll_interval(
-                first, start, end, sizes, sold, stock, supply, start > 0 and counted[start - 1], closing
-            )
-
-
-@kernel
-def _level(count: float) -> float:
+@inlined
+def _level(count: np.float32) -> np.float32:
     """No figure is no stock; a blank one, held as infinity, is unknown."""
-    return np.float32(np.nan) if count == np.inf else count if count > 0 else np.float32(0)
+    return np.float32(np.nan) if count == np.inf else np.fmax(count, np.float32(0))
+
+
+@inlined
+def roll_counts(
+    grid: Records, first: int, stop: int, sizes: int, intervals: Ints, counted: Flags, closing: bool
+) -> None:
+    """Fill in the supply, from counts that leave out the sizes with no stock."""
+    for period in range(max(first, 0), stop):
+        start, end = intervals[period, 0], intervals[period, 1]
+        if start == end or not counted[end - 1 if closing else start]:
+            continue
+        if end - start == 1:
+            for size in range(sizes):
+                cell = grid[period, size]
+                level = _level(cell.stock) + (cell.sold if closing else np.float32(0))
+                cell.supply = np.float32(np.nan) if (level == 0) & (cell.sold > 0) else level
+        elif period == start:
+            _roll_interval(grid, first, start, end, sizes, start > 0 and counted[start - 1], closing)
 
 
 @kernel
-def _roll_interval(
-    first: int,
-    start: int,
-    end: int,
-    sizes: int,
-    sold: Floats,
-    stock: Floats,
-    supply: Floats,
-    follows: bool,
-    closing: bool,
-) -> None:
-    """Several periods between two counts: roll the earlier count forward, or failing that the later one back."""
+def _roll_interval(grid: Records, first: int, start: int, end: int, sizes: int, follows: bool, closing: bool) -> None:
+    """Several periods between two counts: roll the earlier count forward, or else the later one back."""
     stocked, launch = not closing, end - 1
     for size in range(sizes):
-        stocked |= follows and start > first and stock[start - 1, size] > 0
+        stocked |= follows and start > first and grid[start - 1, size].stock > 0
         for period in range(start, end):
-            launch = min(launch, period if sold[period, size] > 0 else launch)
+            launch = min(launch, period if grid[period, size].sold > 0 else launch)
     for size in range(sizes):
-        units = 0.0
+        needed = _level(grid[end - 1, size].stock) if closing else np.float32(0)
         for period in range(start, end):
-            units += sold[period, size]
-        needed = units + (_level(stock[end - 1, size]) if closing else 0)
-        left = _level(stock[start - closing, size]) if stocked else needed
-        delivered = not needed <= left  # on a day that no count can tell
+            needed += grid[period, size].sold
+        left = _level(grid[start - closing, size].stock) if stocked else needed
+        after = 0 if needed <= left else np.nan  # a delivery came, on a day that no count can tell
         for period in range(start, end):
             arrived = stocked or not follows or period >= launch
-            supply[period, size] = 0 if not arrived else left if left > 0 else np.nan if delivered else 0
-            left -= sold[period, size]
+            grid[period, size].supply = 0 if not arrived else left if left > 0 else after
+            left -= grid[period, size].sold
 
 
 @kernel
-def carry_counts(
-    first: int, stop: int, sizes: int, sold: Floats, stock: Floats, supply: Floats, closing: bool
-) -> None:
-    """Fill `supply[first:stop]` from a table that has a row, and so a count, only where there was a sale."""
+def carry_counts(grid: Records, first: int, stop: int, sizes: int, closing: bool) -> None:
+    """Fill in the supply, from a table that has a row, and so a count, only where there was a sale."""
     for size in range(sizes):
         left = np.inf
         for period in range(stop - 1, first - 1, -1):
-            if not np.isnan(stock[period, size]):
-                left = _level(stock[period, size]) + (sold[period, size] if closing else 0)
+            cell = grid[period, size]
+            if not np.isnan(cell.stock):
+                left = cell.supply = _level(cell.stock) + cell.sold * closing
         for period in range(first, stop):
-            level, units = left, sold[period, size]
-            if not np.isnan(stock[period, size]):
-                level = _level(stock[period, size]) + (units if closing else 0)
-            supply[period, size] = np.nan if units > 0 and not (left > 0 and level > 0) else level
-            left = max(level - units, 0)
+            cell = grid[period, size]
+            level = left if np.isnan(cell.stock) else cell.supply
+            cell.supply = np.nan if cell.sold > 0 and not (left > 0 and level > 0) else level
+            left = max(level - cell.sold, 0)

@@ -5,24 +5,22 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sizerun.curves.shelves import BULK, CENSORED, SIZE_BITS, Lines, Shelves
-from sizerun.parallel import Flags, Floats, Ints, fan_out, kernel, offsets
+from sizerun.curves.lines import BULK, CENSORED, SIZE_BITS
+from sizerun.curves.shelves import Shelves
+from sizerun.parallel import Flags, Floats, Ints, Records, fan_out, kernel, offsets
 from sizerun.tables.keys import codes_of, labels_of
 
 SMALLEST_BULK = 12  # units in a line
 _BULK_FACTOR = 10
 
 _SHELF = np.dtype(
-    [
-        (name, "i8")
-        for name in ("first", "last", "selling", "idle", "returns", "flagged", "counted", "reported")
-    ]
+    [(name, "i8") for name in ("first", "last", "selling", "idle", "returns", "flagged", "counted", "reported")]
     + [(name, "f8") for name in ("largest", "reciprocals", "returned")]
 )
 
 
 class Survey(NamedTuple):
-    shelves: Lines
+    shelves: Records
     """For each shelf: the `first` and `last` period with a sale or stock; the number of its lines that are
     `selling`, `idle` (no sale), `returns`, `flagged`, `counted` (a stock figure) and `reported` (of the sales
     table); its `largest` line, the sum of the `reciprocals` of its lines, and the units `returned`."""
@@ -39,19 +37,13 @@ def survey_lines(shelves: Shelves, style: Ints, sizes: int) -> tuple[Survey, pl.
     keys = shelves.keys
     store = codes_of(keys["store"]).astype(np.int64) if "store" in keys else np.zeros(keys.height, np.int64)
     shape = (len(labels_of(keys["store"])) if "store" in keys else 1, len(shelves.periods))
-    survey = Survey(
-        np.zeros(keys.height, _SHELF), store, np.zeros(shape, np.bool_), np.zeros(shape, np.bool_)
-    )
+    survey = Survey(np.zeros(keys.height, _SHELF), store, np.zeros(shape, np.bool_), np.zeros(shape, np.bool_))
     order, start = np.argsort(style, kind="stable"), offsets(np.bincount(style))
     lines = np.bincount(style, np.diff(shelves.start)).astype(np.int64)
     room = offsets(np.minimum(lines, sizes))
     size, units = np.full(room[-1], -1), np.zeros(room[-1])
-    fan_out(
-        _survey, offsets(lines), start, order, shelves.start, shelves.lines, survey, sizes, room, size, units
-    )
-    listed = pl.DataFrame(
-        {"style": np.repeat(np.arange(len(lines)), np.diff(room)), "size": size, "units": units}
-    )
+    fan_out(_survey, offsets(lines), start, order, shelves.start, shelves.lines, survey, sizes, room, size, units)
+    listed = pl.DataFrame({"style": np.repeat(np.arange(len(lines)), np.diff(room)), "size": size, "units": units})
     return survey, listed.filter(size >= 0)
 
 
@@ -62,7 +54,7 @@ def _survey(
     style_start: Ints,
     order: Ints,
     start: Ints,
-    lines: Lines,
+    lines: Records,
     survey: Survey,
     sizes: int,
     room: Ints,
@@ -130,9 +122,7 @@ def mark_bulk(shelves: Shelves, survey: Survey) -> tuple[int, float]:
 
 
 @kernel
-def _mark_bulk(
-    first: int, stop: int, suspects: Ints, start: Ints, lines: Lines, usual: Floats
-) -> tuple[int, float]:
+def _mark_bulk(first: int, stop: int, suspects: Ints, start: Ints, lines: Records, usual: Floats) -> tuple[int, float]:
     count, units = 0, 0.0
     for shelf in suspects[first:stop]:
         own = lines[start[shelf] : start[shelf + 1]]
@@ -145,7 +135,7 @@ def _mark_bulk(
             for line in own:
                 selling += line.units > 0
                 near += line.units * _BULK_FACTOR > largest
-            if largest < SMALLEST_BULK or near > selling / 4:
+            if largest < max(SMALLEST_BULK, _BULK_FACTOR * min(usual[shelf], 2)) or near > selling / 4:
                 break
             for line in own:  # the rest of a bulk order goes with it, or its fringe sizes would stay behind
                 if line.period == period and line.units > 2:

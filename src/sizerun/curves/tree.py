@@ -1,5 +1,6 @@
 """The hierarchy of curves: size system, product levels, then places."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from sizerun.curves.ranges import Ladders
 from sizerun.parallel import Floats, Ints, elements, kernel, offsets, owners
+from sizerun.sizes import Size
 from sizerun.tables.keys import distinct
 
 MOST_NEW_CURVES = 250_000
@@ -46,7 +48,7 @@ class Tree:
 
     def parent_slots(self, depth: int) -> Ints:
         level = self.levels[depth]
-        return np.repeat(self.levels[depth - 1].start[level.parent], np.diff(level.start)) + level.rung
+        return np.asarray(np.repeat(self.levels[depth - 1].start[level.parent], np.diff(level.start)) + level.rung)
 
     def add_up(self, values: Floats, depth: int) -> Floats:
         """Values of the leaves' slots, summed to the slots of the level at `depth`."""
@@ -71,23 +73,23 @@ def sums(values: Floats, start: Ints) -> Floats:
 
 def shares_of(log_shares: Floats, start: Ints) -> Floats:
     weights = np.exp(log_shares - np.repeat(np.maximum.reduceat(log_shares, start[:-1]), np.diff(start)))
-    return weights / sums(weights, start)
+    return np.asarray(weights / sums(weights, start))
 
 
 def grow_tree(
-    ladders: Ladders, rank: Ints, position: Floats, ladder: Ints, places: pl.DataFrame, crossed: int
+    ladders: Ladders, sizes: Sequence[Size], ladder: Ints, places: pl.DataFrame, crossed: int
 ) -> tuple[Tree, Ints]:
     """The tree, and the leaf of each series, from the `ladder` and the `places` of each series.
 
-    `rank` and `position` are given for each size. The first `crossed` levels of places get a curve for every
-    ladder, whether they sold it or not.
+    The first `crossed` levels of places get a curve for every ladder, whether they sold it or not.
     """
+    rank = np.argsort(sorted(range(len(sizes)), key=lambda size: sizes[size].order))
+    position = np.array([size.position if size.known else -1000.0 - at for at, size in enumerate(sizes)])
     products = [name for name in ladders.keys.columns if name != "system"]
     kind = ladders.keys["system"].str.replace(" from .*", "")
     paths = ladders.keys.with_columns(kind.cast(pl.Enum(kind.unique().sort())))
     nodes = [
-        distinct(paths, ["system", *products[:depth]])[0].astype(np.int64)
-        for depth in range(max(len(products), 1))
+        distinct(paths, ["system", *products[:depth]])[0].astype(np.int64) for depth in range(max(len(products), 1))
     ]
     levels, guess = _product_levels([*nodes, np.arange(paths.height)], ladders, rank, position)
     bottom = levels[-1]
@@ -112,14 +114,10 @@ def grow_tree(
 
 
 def _level(parent: Ints, lengths: Ints, rung: Ints, z: Floats, place: Ints) -> Level:
-    return Level(
-        parent.astype(np.int64), offsets(lengths), offsets(lengths**2), rung, z, place.astype(np.int64)
-    )
+    return Level(parent.astype(np.int64), offsets(lengths), offsets(lengths**2), rung, z, place.astype(np.int64))
 
 
-def _product_levels(
-    nodes: list[Ints], ladders: Ladders, rank: Ints, position: Floats
-) -> tuple[list[Level], Floats]:
+def _product_levels(nodes: list[Ints], ladders: Ladders, rank: Ints, position: Floats) -> tuple[list[Level], Floats]:
     """`nodes` has each ladder's node at each level. A node has the sizes of all the ladders below it."""
     levels: list[Level] = []
     ladder, width = owners(ladders.start), len(rank)
@@ -152,4 +150,4 @@ def _standardised(position: Floats, shares: Floats, start: Ints) -> Floats:
     steps = np.cumsum(np.diff(position, prepend=0) != 0)
     shares = 0.95 * shares + 0.05 / np.repeat(np.diff(start), np.diff(start))
     centred = steps - sums(shares * steps, start)
-    return np.clip(centred / np.sqrt(sums(shares * centred**2, start) + 1e-6), -3, 3)  # type: ignore[no-any-return]
+    return np.asarray(np.clip(centred / np.sqrt(sums(shares * centred**2, start) + 1e-6), -3, 3))

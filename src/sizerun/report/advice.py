@@ -19,7 +19,7 @@ class Change:
 def curve_name(by: list[str]) -> pl.Expr:
     """A curve's levels, and its size system where those have more than one."""
     mixed = pl.col("system").n_unique().over(by or pl.lit(0)) > 1
-    parts = [*(by or [pl.lit("All styles")]), pl.when(mixed).then("system")]
+    parts = [pl.col(by) if by else pl.lit("All styles"), pl.when(mixed).then("system")]
     return pl.concat_str(parts, separator=" · ", ignore_nulls=True).alias("_name")
 
 

@@ -29,30 +29,15 @@ def curve_chart() -> dict[str, Any]:
     """Bars for the curve, whiskers for its interval, and a mark for the plain share of sales."""
     shown = {"share": "Curve", "low": "Low", "high": "High", "sales_share": "Share of sales"}
     base = alt.Chart(_ROWS).encode(
-        x=alt.X(
-            "size:N",
-            sort=None,
-            title=None,
-            axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=4),
-        ),
-        tooltip=[
-            "size:N",
-            *(alt.Tooltip(f"{field}:Q", title=title, format=".1%") for field, title in shown.items()),
-        ],
+        x=alt.X("size:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=4)),
+        tooltip=["size:N", *(alt.Tooltip(f"{field}:Q", title=title, format=".1%") for field, title in shown.items())],
     )
     bars = base.mark_bar(color=_BLUE, opacity=0.8).encode(
         y=alt.Y("share:Q", title=None, axis=alt.Axis(format="%", tickCount=4))
     )
     whiskers = base.mark_rule(color=_INK, strokeWidth=1.5).encode(y="low:Q", y2="high:Q")
     plain = base.mark_point(
-        shape="diamond",
-        filled=True,
-        size=70,
-        color=_ORANGE,
-        opacity=1,
-        stroke="white",
-        strokeWidth=0.7,
-        xOffset=9,
+        shape="diamond", filled=True, size=70, color=_ORANGE, opacity=1, stroke="white", strokeWidth=0.7, xOffset=9
     )
     return _finished(bars + whiskers + plain.encode(y="sales_share:Q"), 190)
 

@@ -24,16 +24,10 @@ def write_report(curves: Curves, path: str | os.PathLike[str]) -> None:
     groups, leans = curves.groups.with_columns(curve_name(curves.group_by)), leaning(curves)
     cards = changes(curves, 6)
     shown = leans if leans.height <= 24 else pl.concat([leans.head(12), leans.tail(12)])
-    worst = (
-        groups.filter(pl.col("lost_units") >= 0.5)
-        .sort("lost_units", descending=True, maintain_order=True)
-        .head(10)
-    )
+    worst = groups.filter(pl.col("lost_units") >= 0.5).sort("lost_units", descending=True, maintain_order=True).head(10)
     data = {
         "charts": {"curve": charts.curve_chart(), "lean": charts.lean_chart(), "lost": charts.lost_chart()},
-        "rows": {
-            f"change{at}": card.rows.select("size", *_SHARES).to_dicts() for at, card in enumerate(cards)
-        }
+        "rows": {f"change{at}": card.rows.select("size", *_SHARES).to_dicts() for at, card in enumerate(cards)}
         | {
             "leans": shown.to_dicts(),
             "lost": worst.select("lost_units", name=pl.col("_name") + " · " + pl.col("size")).to_dicts(),
@@ -71,9 +65,7 @@ def write_report(curves: Curves, path: str | os.PathLike[str]) -> None:
 
 def _worst(lost: pl.DataFrame, name: str) -> list[dict[str, Any]]:
     """The styles or stores that lost the most, each with the size that it lacked most."""
-    by_size = lost.group_by(pl.col(name).alias("name"), "size", maintain_order=True).agg(
-        pl.sum("units", "lost_units")
-    )
+    by_size = lost.group_by(pl.col(name).alias("name"), "size", maintain_order=True).agg(pl.sum("units", "lost_units"))
     totals = by_size.group_by("name", maintain_order=True).agg(
         pl.sum("units", "lost_units"), pl.col("size").get(pl.col("lost_units").arg_max())
     )

@@ -41,7 +41,5 @@ def _side_by_side(table: pl.DataFrame, by: list[str], sizes: list[str]) -> pl.Da
     )
     totals = table.group_by(keys, maintain_order=True).agg(pl.sum("units"), pl.first("rests_on"))
     alone = bool(by) and table["system"].n_unique() == 1
-    shares = shares.select(
-        pl.col(size).alias(f"{size} " if size in totals.columns else size) for size in sizes
-    )
+    shares = shares.select(pl.col(size).alias(f"{size} " if size in totals.columns else size) for size in sizes)
     return pl.DataFrame([*totals.select(by if alone else keys), *shares, *totals.select("units", "rests_on")])

@@ -91,7 +91,7 @@ def _lognormal(random: np.random.Generator, spread: float, shape: int | tuple[in
 
 
 def _normalised(weights: Floats) -> Floats:
-    return weights / weights.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 def _group(
@@ -107,9 +107,7 @@ def _group(
     def curve(shift: Floats) -> Floats:
         return _normalised(ripple * np.exp(-(((steps - middle - shift[..., None]) / width) ** 2) / 2))
 
-    shift = (
-        lean + random.normal(0, settings.lean / 4, stores) + random.normal(0, settings.style_fit, (styles, 1))
-    )
+    shift = lean + random.normal(0, settings.lean / 4, stores) + random.normal(0, settings.style_fit, (styles, 1))
     shares = _normalised(curve(shift) * _lognormal(random, settings.quirk, (stores, len(sizes))))
     popularity, week = _lognormal(random, 0.6, (styles, 1)), np.arange(weeks)
     life = np.exp(-random.uniform(0, 0.12, (styles, 1)) * week) * _lognormal(random, 0.15, weeks)
@@ -122,9 +120,7 @@ def _group(
 
     tilt = random.choice([-1, 1]) * settings.wrong_buy * random.uniform(0.5, 1.5)
     bought = _normalised(curve(np.array(tilt * width)) * _lognormal(random, settings.wrong_buy, len(sizes)))
-    plan = (
-        settings.cover * settings.rate * weeks * popularity * _lognormal(random, 0.3, (styles, 1)) * traffic
-    )
+    plan = settings.cover * settings.rate * weeks * popularity * _lognormal(random, 0.3, (styles, 1)) * traffic
     stock, units, lost = _sell(demand, plan[..., None] * bought, settings, random)
 
     at = np.indices(demand.shape, np.int32).reshape(4, -1)
@@ -150,22 +146,16 @@ def _labels(names: list[str]) -> pl.Series:
     return pl.Series(names, dtype=pl.Categorical)
 
 
-def _sell(
-    demand: Ints, plan: Floats, settings: ChainSettings, random: np.random.Generator
-) -> tuple[Ints, Ints, Ints]:
+def _sell(demand: Ints, plan: Floats, settings: ChainSettings, random: np.random.Generator) -> tuple[Ints, Ints, Ints]:
     """The stock, the units sold and the units lost in each cell."""
     stock, units, lost = np.zeros_like(demand), np.zeros_like(demand), np.zeros_like(demand)
     # With replenishment a store holds two weeks' plan, and the rest of the buy waits in the warehouse.
-    target = np.ceil(
-        2 * plan / settings.weeks if settings.replenish else plan - random.random(plan.shape)
-    ).astype(int)
+    target = np.ceil(2 * plan / settings.weeks if settings.replenish else plan - random.random(plan.shape)).astype(int)
     shelf, warehouse = target.copy(), np.maximum(np.round((plan - target).sum(axis=1, keepdims=True)), 0)
     for week in range(settings.weeks):
         if settings.replenish:
             short = target - shelf
-            sent = random.binomial(
-                short, np.minimum(warehouse / np.maximum(short.sum(axis=1, keepdims=True), 1), 1)
-            )
+            sent = random.binomial(short, np.minimum(warehouse / np.maximum(short.sum(axis=1, keepdims=True), 1), 1))
             shelf, warehouse = shelf + sent, np.maximum(warehouse - sent.sum(axis=1, keepdims=True), 0)
         stock[:, :, week] = shelf
         unmet = np.maximum(demand[:, :, week] - shelf, 0)

@@ -15,13 +15,9 @@ _SETTINGS = ChainSettings(groups=6, styles=12, stores=24, rate=3, cover=1.1, see
 def write_shop(folder: Path) -> Chain:
     """Write `sales.csv`, `stock.csv`, `catalog.csv` and the true curves into an empty folder, or a demo's."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / TRUTH).exists():
-        raise OutputError(
-            f"{folder}: holds other files, which the demo might replace. Name a new or empty folder"
-        )
+        raise OutputError(f"{folder}: holds other files, which the demo might replace. Name a new or empty folder")
     chain = simulate_chain(_SETTINGS)
-    cells = chain.cells.cast({pl.Categorical: pl.String}).with_columns(
-        closing_stock=pl.col("stock") - pl.col("units")
-    )
+    cells = chain.cells.cast({pl.Categorical: pl.String}).with_columns(closing_stock=pl.col("stock") - pl.col("units"))
     keys = ["week", "store", "group", "style", "size"]
     tables = {
         TRUTH: chain.store_curves,

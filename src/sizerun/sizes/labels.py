@@ -34,6 +34,11 @@ class Size:
         return self.family != "other"
 
     @property
+    def order(self) -> tuple[bool, "Size"]:
+        """A sort key that puts the labels which were not understood last."""
+        return not self.known, self
+
+    @property
     def system(self) -> str:
         """The name of the size system, for people."""
         return " ".join(filter(None, [self.scale, self.form])) or self.family
@@ -130,12 +135,7 @@ def _one_size(text: str) -> Size | None:
 
 
 def _steps_from_medium(text: str) -> float | None:
-    text = (
-        re.sub(r"(?<![sml])[ _-]", "", text)
-        .replace("extra", "x")
-        .replace("double", "2")
-        .replace("triple", "3")
-    )
+    text = re.sub(r"(?<![sml])[ _-]", "", text).replace("extra", "x").replace("double", "2").replace("triple", "3")
     parts = re.fullmatch(r"([1-9]\d?(?=x))?(x*)([a-z]+)", text)
     if not parts:
         return None

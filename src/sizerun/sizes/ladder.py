@@ -9,9 +9,7 @@ from itertools import pairwise
 from sizerun.sizes.labels import Size, parse_size
 
 
-def read_sizes(
-    labels: Iterable[str], styles: Callable[[], Iterable[Collection[str]]] = list
-) -> dict[str, Size]:
+def read_sizes(labels: Iterable[str], styles: Callable[[], Iterable[Collection[str]]] = list) -> dict[str, Size]:
     """The size that each label means, in the light of the others.
 
     `styles` gives the labels of each style. It is called only to settle whether `8` is the file's `UK 8`.
@@ -41,11 +39,7 @@ def _settle_pairs(sizes: dict[str, Size]) -> dict[str, Size]:
 def _settle_six_x(sizes: dict[str, Size]) -> dict[str, Size]:
     """6X is a plus size beside 5X, and otherwise the children's size between 6 and 7."""
     six_x, child = parse_size("6X"), Size("number", 6.5, note="x")
-    return {
-        label: child
-        for label, size in sizes.items()
-        if size == six_x and parse_size("5X") not in sizes.values()
-    }
+    return {label: child for label, size in sizes.items() if size == six_x and parse_size("5X") not in sizes.values()}
 
 
 def _settle_lengths(sizes: dict[str, Size]) -> dict[str, Size]:
@@ -70,9 +64,7 @@ def _settle_notes(sizes: dict[str, Size]) -> dict[str, Size]:
     return {label: min(noted[size]) for label, size in sizes.items() if len(noted.get(size, ())) == 1}
 
 
-def _settle_scales(
-    sizes: dict[str, Size], styles: Callable[[], Iterable[Collection[str]]]
-) -> dict[str, Size]:
+def _settle_scales(sizes: dict[str, Size], styles: Callable[[], Iterable[Collection[str]]]) -> dict[str, Size]:
     """38 is `EU 38` in a file with no other scale. 8 is `UK 8` only if one style is sold under both."""
     scaled = defaultdict(set)
     for size in sizes.values():

@@ -7,17 +7,7 @@ SIZE = "size|sz|taille|talla|taglia|grösse|groesse|gr|maat"
 NO_SIZE = {"", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unsized", "no size", "unknown"}
 NO_SIZE |= {"default title", "(blank)"}
 ONE_SIZE = {"onesize", "1size", "os", "osfa", "osfm", "onesizefitsall", "onesizefitsmost", "onesz", "1sz"}
-ONE_SIZE |= {
-    "free",
-    "freesize",
-    "tu",
-    "uni",
-    "unica",
-    "única",
-    "tailleunique",
-    "tallaúnica",
-    "einheitsgrösse",
-}
+ONE_SIZE |= {"free", "freesize", "tu", "uni", "unica", "única", "tailleunique", "tallaúnica", "einheitsgrösse"}
 
 # Steps from M. On its own, P (petite) is the size below S.
 LETTERS = {"p": -1.9, "petite": -1.9, "s": -1, "sm": -1, "sml": -1, "small": -1}

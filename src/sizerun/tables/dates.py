@@ -17,10 +17,13 @@ from sizerun.tables.keys import Coded, encode, fold
 from sizerun.tables.options import DateOrder
 
 Calendar = Literal["dates", "week numbers"]
-NO_DAY = np.iinfo(np.int32).min
+NO_DAY, LAST_DAY = -1, 2**17
+"""Every day number lies between these."""
 
-_EPOCH = date(1970, 1, 1)
-_MONTHS = "jan|ene feb|fév mar|mär|mrz apr|avr|abr may|mai jun|juin jul|juil aug|aoû|ago sep oct|okt nov dec|dez|déc|dic"
+_EPOCH, _YEARS = date(1970, 1, 1), range(1971, 2101)
+_MONTHS = (
+    "jan|ene feb|fév mar|mär|mrz apr|avr|abr may|mai jun|juin jul|juil aug|aoû|ago sep oct|okt nov dec|dez|déc|dic"
+)
 _TIME = r"(?i)[T ,]+\d\d?:\d\d.*$"
 _WEEK = r"(?:week|wk|w|kw|cw)[ ._-]*"
 _THREE_PARTS = re.compile(r"(\d\d?)([/. -]) ?(\d\d?)\2 ?(\d\d|\d{4})")
@@ -42,21 +45,26 @@ def parse_days(
         column = column.dt.date()
     elif column.dtype == pl.String and ":" in str(column.drop_nulls().first()):
         column = column.str.replace(_TIME, "")  # a time of day would make every cell distinct
-    if role != "date" and "year" in headers:
+    if role != "date" and "year" in headers and column.dtype != pl.Date:
         column = _with_year(column, sheet.frame[headers["year"]], "-W" if role == "week" else "-")
+    weekly, ending = (
+        role == "week" or plain(headers[role]).startswith("week"),
+        plain(headers[role]).startswith("weekend"),
+    )
+    shift = 6 * (last - ending) * weekly  # a date that stands for its week
+    if column.dtype == pl.Date and role != "month" and _are_recent(column):
+        return column.to_physical() + shift if shift else column.to_physical(), "dates"
     coded = encode(column)
     texts = {code: re.sub(_TIME, "", fold(text)) for code, text in coded.texts.items()}
     order = order or _date_order(texts, coded, sheet)
     days = {code: day for code, text in texts.items() if (day := parse_day(text, role, order))}
     dated = sum(coded.counts[code] * (1 if day.calendar == "dates" else -1) for code, day in days.items())
     calendar: Calendar = "dates" if dated >= 0 else "week numbers"
-    header, numbers = plain(headers[role]), {}
-    for code, day in days.items():
-        if day.calendar == calendar:
-            length = 7 if day.length == 1 and (role == "week" or header.startswith("week")) else day.length
-            numbers[code] = day.number + (length - 1) * (
-                last - (day.length == 1 and header.startswith("weekend"))
-            )
+    numbers = {
+        code: day.number + (shift if day.length == 1 else (day.length - 1) * last)
+        for code, day in days.items()
+        if day.calendar == calendar
+    }
     if calendar == "week numbers":
         numbers = _over_new_year(numbers)
     result = pl.Series(coded.mapped(numbers, NO_DAY, np.int32))
@@ -71,13 +79,17 @@ def parse_day(text: str, role: str = "date", order: DateOrder | None = None) -> 
         return Day(7 * int(bare[1]), "week numbers", 7)
     with suppress(ValueError):
         day, length = _calendar_day(text, role, order)
-        if 1970 <= day.year <= 2100:
+        if day.year in _YEARS:
             return Day((day - _EPOCH).days, "dates", length)
     return None
 
 
 def day_name(day: int, calendar: Calendar | None) -> str:
     return (_EPOCH + timedelta(int(day))).isoformat() if calendar == "dates" else f"week {day // 7}"
+
+
+def _are_recent(dates: pl.Series) -> bool:
+    return all(isinstance(day, date) and day.year in _YEARS for day in (dates.min(), dates.max()))
 
 
 def _calendar_day(text: str, role: str, order: DateOrder | None) -> tuple[date, int]:
@@ -118,7 +130,7 @@ def _month(year: int, month: int) -> tuple[date, int]:
 
 def _week(year: int, week: int) -> tuple[date, int]:
     """An ISO week. A retail calendar's week 0 or 53, where ISO has none, takes half of its neighbour."""
-    if not (0 <= week <= 53 and 1970 <= year <= 2100):
+    if not (0 <= week <= 53 and year in _YEARS):
         raise ValueError(week)
     monday = date.fromisocalendar(year, 1, 1) + timedelta(weeks=week - 1)
     if monday.isocalendar().year == year:

@@ -112,9 +112,7 @@ def _decode(path: Path, encoding: str | None) -> str:
         if encoding:
             return data.decode(encoding)
         usual = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
-        if (
-            best := charset_normalizer.from_bytes(data, cp_isolation=usual, threshold=1.0).best()
-        ) is not None:
+        if (best := charset_normalizer.from_bytes(data, cp_isolation=usual, threshold=1.0).best()) is not None:
             return str(best)
     raise InputError(
         f"{path.name}: is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
@@ -173,8 +171,7 @@ def _from_workbook(path: Path, what: str, known: set[str], wanted: Sequence[str]
         book = fastexcel.read_excel(path)
         names = [name for name in book.sheet_names if fold(name) in map(fold, wanted)] or book.sheet_names
         grids = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in names
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars() for name in names
         }
     except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise InputError(f"{path.name}: is not a workbook that can be read") from error
@@ -206,9 +203,7 @@ def _best_header(rows: Iterable[Sequence[str | None]], known: set[str], name: st
         raise InputError(f"{name}: is empty")
     if width > MOST_COLUMNS:
         raise InputError(f"{name}: has more than {MOST_COLUMNS:,} columns")
-    return next(
-        at for at, score in enumerate(scores) if score[0] == found and (found or score[1] == width)
-    ), found
+    return next(at for at, score in enumerate(scores) if score[0] == found and (found or score[1] == width)), found
 
 
 def _named(frame: pl.DataFrame, header: Sequence[str | None]) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from sizerun.parallel import Flags
 from sizerun.sizes import parse_size
 from sizerun.tables.dates import parse_day
 from sizerun.tables.headers import LINE_KINDS, STATUSES, plain
-from sizerun.tables.keys import encode, fold, labels_of
+from sizerun.tables.keys import encode, fold, is_label, possible_labels
 from sizerun.tables.numbers import parse_flags
 from sizerun.tables.options import DateOrder
 
@@ -23,7 +23,9 @@ _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": ope
 
 def matching(column: pl.Series, test: Callable[[str], object]) -> Flags:
     """The rows whose folded text passes `test`. An empty cell is the text ""."""
-    if isinstance(column.dtype, pl.Enum) and not any(test(fold(text)) for text in ["", *labels_of(column)]):
+    # A short list of labels can say no without a look at the rows.
+    few = is_label(column.dtype) and len(labels := possible_labels(column)) < len(column) / 2_000
+    if few and not any(test(fold(text or "")) for text in [*labels, *[""] * column.has_nulls()]):
         return np.zeros(len(column), np.bool_)
     coded = encode(column)
     passed = {code: bool(test(fold(text))) for code, text in coded.texts.items()}
@@ -32,12 +34,13 @@ def matching(column: pl.Series, test: Callable[[str], object]) -> Flags:
 
 def totals_rows(keys: pl.DataFrame) -> Flags:
     """Rows that add others up: `Total` in a key, or `Tees total` where another key is left empty."""
-    rows = np.zeros(keys.height, np.bool_)
+    rows, worded = np.zeros(keys.height, np.bool_), re.compile(rf"^(?:{_TOTAL})\b|\b(?:{_TOTAL}):?$").search
     for column in keys:
-        rows |= matching(column, re.compile(rf"(?:{_TOTAL}):?").fullmatch)
-        if (worded := matching(column, re.compile(rf"^(?:{_TOTAL})\b|\b(?:{_TOTAL}):?$").search)).any():
+        if (suspects := matching(column, worded)).any():
             unfinished = keys.select(pl.any_horizontal(pl.all().is_null() & pl.all().is_not_null().any()))
-            rows |= worded & unfinished.to_series().to_numpy()
+            rows |= suspects & unfinished.to_series().to_numpy() | matching(
+                column, re.compile(rf"(?:{_TOTAL}):?").fullmatch
+            )
     return rows
 
 

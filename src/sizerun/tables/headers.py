@@ -49,12 +49,8 @@ PRODUCT: Roles = {
         "title, product title, lineitem name, product name, item name, product title at time of sale",
         "description, item description, product description",
     ),
-    "variant": _tiers(
-        "variant, variant title, product variant title, variant name, variation, product variant"
-    ),
-    "size": _named(
-        "size, größe, groesse, taille, talla, taglia, maat", "product size, item size, variant size"
-    ),
+    "variant": _tiers("variant, variant title, product variant title, variant name, variation, product variant"),
+    "size": _named("size, größe, groesse, taille, talla, taglia, maat", "product size, item size, variant size"),
     "colour": _named("colour, color, colourway, colorway, farbe, couleur, colore, kleur"),
     "group": _tiers(
         "group",
@@ -119,10 +115,7 @@ STOCK: Roles = {
     **PRODUCT,
     **_PLACE_AND_TIME,
     **_STOCK_LEVELS,
-    "stock": [
-        *_STOCK_LEVELS["stock"],
-        *_tiers("available, current stock, inventory quantity", "units, qty, quantity"),
-    ],
+    "stock": [*_STOCK_LEVELS["stock"], *_tiers("available, current stock, inventory quantity", "units, qty, quantity")],
 }
 STATUSES = _tiers("status, order status, item status, line status, financial status, outcome")[0]
 LINE_KINDS = _tiers("type, transaction type, line type, sale kind, order or return")[0]

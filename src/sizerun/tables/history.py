@@ -12,7 +12,7 @@ from sizerun.tables.dates import Calendar
 from sizerun.tables.files import Source
 from sizerun.tables.filters import Condition
 from sizerun.tables.headers import chosen_headers, find_header
-from sizerun.tables.keys import as_labels, labels_of
+from sizerun.tables.keys import as_labels, is_label, labels_of
 from sizerun.tables.ledger import Ledger, read_ledger
 from sizerun.tables.notes import Note, listed
 from sizerun.tables.options import ReadOptions
@@ -23,7 +23,7 @@ MOST_SIZES = 10_000
 
 @dataclass(frozen=True)
 class History:
-    """Text columns are Enums without nulls, and a column has the same Enum in every frame."""
+    """Label columns have no nulls. `size`, and any that stands in two frames, is the same Enum in each."""
 
     sales: pl.DataFrame
     """As `Ledger.frame`. It has a `stock` column if the stock came in the same table."""
@@ -60,9 +60,7 @@ def read_history(
         known = styles or (None if sold.products is None else Catalog(sold.products, {}, [], []))
         held = read_ledger(stock, "stock", names, known, options)
     tables = [table for table in (sold, held, styles) if table]
-    _check_names(
-        [*(levels or ()), *tested], sold, [header for table in tables for header in table.headers], options
-    )
+    _check_names([*(levels or ()), *tested], sold, [header for table in tables for header in table.headers], options)
     notes = [note for table in tables for note in table.notes]
 
     used = {name: sold.columns[name] for name in names if name in sold.columns}
@@ -73,8 +71,7 @@ def read_history(
     if styles and styles.products["size"].count():
         frames["offered"] = styles.products.select("style", "size").drop_nulls().unique()
     frames = {
-        name: _only(frame, {"style", "size", "colour", "store", *used.values()})
-        for name, frame in frames.items()
+        name: _only(frame, {"style", "size", "colour", "store", *used.values()}) for name, frame in frames.items()
     }
     frames, sizes = _merge_labels(frames, options.size_order, notes)
     if "stock" in frames and options.where:  # the stock may lack the column that chose these stores
@@ -100,9 +97,7 @@ def _check_names(names: Iterable[str], sales: Ledger, headers: list[str], option
     for role, wanted in chosen_headers(options).items():
         for header in wanted:
             if header and not find_header(header, headers):
-                raise InputError(
-                    f'--column "{role}={header}": no such header. There are {listed(headers, 20)}'
-                )
+                raise InputError(f'--column "{role}={header}": no such header. There are {listed(headers, 20)}')
     for name in names:
         if name not in sales.columns:
             raise InputError(
@@ -128,7 +123,7 @@ def _usable_stock(sales: Ledger, stock: Ledger | None, notes: list[Note]) -> Led
 
 
 def _only(frame: pl.DataFrame, labels: Collection[str]) -> pl.DataFrame:
-    return frame.drop(name for name, dtype in frame.schema.items() if dtype == pl.Enum and name not in labels)
+    return frame.drop(name for name, dtype in frame.schema.items() if is_label(dtype) and name not in labels)
 
 
 def _merge_labels(
@@ -142,25 +137,19 @@ def _merge_labels(
 
     def sizes(labels: list[str]) -> dict[str, Size]:
         if len(labels) > MOST_SIZES:
-            raise InputError(
-                f"There are more than {MOST_SIZES:,} sizes. Is the size in another column? See --column"
-            )
+            raise InputError(f"There are more than {MOST_SIZES:,} sizes. Is the size in another column? See --column")
         meaning.update(read_sizes((label for label in labels if not is_blank(label)), styles))
         return meaning
 
     for name, dtype in frames["sales"].schema.items():
         holders = [key for key, frame in frames.items() if name in frame.columns]
         columns = [frames[key][name] for key in holders]
-        if dtype == pl.Enum and (name == "size" or len(columns) > 1 or columns[0].has_nulls()):
-            merged = (
-                as_labels(*columns, meanings=sizes) if name == "size" else as_labels(*columns, blank=BLANK)
-            )
+        if is_label(dtype) and (name == "size" or len(columns) > 1 or columns[0].has_nulls()):
+            merged = as_labels(*columns, meanings=sizes) if name == "size" else as_labels(*columns, blank=BLANK)
             frames = frames | {
                 key: frames[key].with_columns(column) for key, column in zip(holders, merged, strict=True)
             }
-    frames = {
-        key: frame.drop_nulls("size") if frame["size"].has_nulls() else frame for key, frame in frames.items()
-    }
+    frames = {key: frame.drop_nulls("size") if frame["size"].has_nulls() else frame for key, frame in frames.items()}
     labels = labels_of(frames["sales"]["size"])
     notes += _size_notes(meaning, labels, order)
     return frames, _in_order([meaning[label] for label in labels], order, meaning)
@@ -183,26 +172,16 @@ def _in_order(sizes: list[Size], order: Sequence[str], meaning: dict[str, Size])
 
 def _size_notes(meaning: dict[str, Size], kept: list[str], order: Sequence[str]) -> list[Note]:
     spelling = {meaning[label]: label for label in kept}
-    merged = [
-        f"{label} is {spelling[size]}"
-        for label, size in meaning.items()
-        if spelling.get(size, label) != label
-    ]
+    merged = [f"{label} is {spelling[size]}" for label, size in meaning.items() if spelling.get(size, label) != label]
     dates = [f'"{label}"' for label in kept if looks_like_date(label)]
     ordered = set(map(parse_size, order))
     unknown = [
-        label
-        for label in kept
-        if not (meaning[label].known or looks_like_date(label) or meaning[label] in ordered)
+        label for label in kept if not (meaning[label].known or looks_like_date(label) or meaning[label] in ordered)
     ]
     notes = [Note(f"Spellings of one size were merged: {listed(merged, 8)}.")] if merged else []
     if dates:
         cure = "Export again with the size column as text. Until then each is kept as a size of its own"
-        notes.append(
-            Note(f"Excel seems to have turned these sizes into dates: {listed(dates)}. {cure}.", True)
-        )
+        notes.append(Note(f"Excel seems to have turned these sizes into dates: {listed(dates)}. {cure}.", True))
     if unknown:
-        notes.append(
-            Note(f"Sizes not recognised, and put last: {listed(unknown)}. --size-order places them.", True)
-        )
+        notes.append(Note(f"Sizes not recognised, and put last: {listed(unknown)}. --size-order places them.", True))
     return notes

@@ -3,23 +3,27 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import lru_cache
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from sizerun.parallel import Ints, fan_out, frozen, kernel
+from sizerun.parallel import Ints, each, fan_out, frozen, kernel, slices, spans
 
 _PLAIN = str.maketrans("’‘–—−", "''---", "\0\ufeff\u200b")
 
 
+@lru_cache(maxsize=65_536)
 def tidy(text: str) -> str:
     """Text without stray spaces, or the apostrophe that tells a spreadsheet to keep it as text."""
     text = " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
     return text[1:] if text[:1] == "'" and text[1:2] in tuple("0123456789=+-@") else text
 
 
+@lru_cache(maxsize=65_536)
 def fold(text: str) -> str:
     """The form in which two spellings of one name are equal."""
     return unicodedata.normalize("NFKC", tidy(text)).translate(_PLAIN).casefold()
@@ -43,28 +47,31 @@ class Coded(NamedTuple):
 
 
 def encode(column: pl.Series) -> Coded:
-    if isinstance(column.dtype, pl.Enum):
-        names, codes = column.dtype.categories, column.to_physical()
-    elif isinstance(column.dtype, pl.Categorical):
-        names, codes = column.dtype.categories.to_series(), column.to_physical()
+    if is_label(column.dtype):
+        names, codes = possible_labels(column), column.to_physical()
     elif narrow := _narrow_span(column):
         names = pl.int_range(narrow.start, narrow.stop, eager=True).cast(column.dtype).cast(pl.String)
-        codes = column.to_physical() - narrow.start
+        whole = column.to_physical().to_numpy()
+        codes = pl.Series(np.subtract(whole, narrow.start, out=np.empty(len(whole), np.uint32), casting="unsafe"))
     else:
         return encode(_as_text(column).cast(pl.Categorical(pl.Categories.random())))
-    numbers = codes.cast(pl.UInt32).fill_null(len(names)).to_numpy()
+    numbers = _unsigned(codes, len(names))
     counts = tally(numbers, len(names) + 1)
     used = np.flatnonzero(counts[:-1])
     return Coded(numbers, counts, dict(zip(used.tolist(), names.gather(used), strict=True)))
 
 
+def _unsigned(codes: pl.Series, null: int) -> Ints:
+    filled = codes.cast(pl.UInt32).fill_null(null) if codes.has_nulls() else codes
+    return frozen(filled.to_numpy())
+
+
 def _narrow_span(column: pl.Series) -> range | None:
-    if column.dtype not in (pl.Int16, pl.Int32, pl.Int64, pl.Date):
+    if column.dtype not in (pl.Int16, pl.Int32, pl.Int64, pl.Date) or column.has_nulls() or column.is_empty():
         return None
-    low, high = column.to_physical().min(), column.to_physical().max()
-    if isinstance(low, int) and isinstance(high, int) and high - low < 30_000:
-        return range(low, high + 1)
-    return None
+    whole = column.to_physical().to_numpy()
+    span = range(int(whole.min()), int(whole.max()) + 1)
+    return span if span.stop - span.start < 30_000 else None
 
 
 def _as_text(column: pl.Series) -> pl.Series:
@@ -74,9 +81,7 @@ def _as_text(column: pl.Series) -> pl.Series:
 
 
 def as_labels(
-    *columns: pl.Series,
-    meanings: Callable[[list[str]], Mapping[str, Hashable]] | None = None,
-    blank: str | None = None,
+    *columns: pl.Series, meanings: Callable[[list[str]], Mapping[str, Hashable]] | None = None, blank: str | None = None
 ) -> list[pl.Series]:
     """The columns as one sorted Enum, with labels that mean the same merged.
 
@@ -101,61 +106,106 @@ def as_labels(
     return [_respell(*column, dtype) for column in zip(columns, coded, spelt, strict=True)]
 
 
+def cleaned(column: pl.Series) -> pl.Series:
+    """A label column: as `as_labels` gives it, except that a Categorical with nothing to mend is not copied."""
+    if isinstance(column.dtype, pl.Categorical):
+        texts = encode(column).texts.values()
+        if all(text and text == tidy(text) for text in texts) and len(set(map(fold, texts))) == len(texts):
+            return column
+    return as_labels(column)[0]
+
+
+def is_label(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Enum | pl.Categorical)
+
+
 def _respell(column: pl.Series, coded: Coded, names: dict[int, str | None], dtype: pl.Enum) -> pl.Series:
     if column.dtype == dtype and names == coded.texts:
         return column
     table = pl.Series([None] * len(coded.counts), dtype=pl.String).scatter(list(names), list(names.values()))
-    physical = table.cast(dtype).to_physical()
-    if None in names.values() or (coded.counts[-1] and len(coded.counts) - 1 not in names):
-        return physical.gather(coded.codes).cat.to(dtype).alias(column.name)
-    return pl.Series(column.name, take(physical.fill_null(0).to_numpy(), coded.codes)).cat.to(dtype)
+    physical, nulls = table.cast(dtype).to_physical(), table.is_null().to_numpy() & (coded.counts > 0)
+    codes = pl.Series(column.name, take(physical.fill_null(0).to_numpy(), coded.codes))
+    return (codes.set(pl.Series(take(nulls, coded.codes)), None) if nulls.any() else codes).cat.to(dtype)
 
 
 def labels_of(column: pl.Series) -> list[str]:
     """An Enum column's labels, in the order of their codes."""
-    assert isinstance(column.dtype, pl.Enum)
-    return column.dtype.categories.to_list()
+    return possible_labels(column).to_list()
+
+
+def possible_labels(column: pl.Series) -> pl.Series:
+    """The text of each code. A Categorical shares its codes with other columns, so most may be unused."""
+    assert isinstance(column.dtype, pl.Enum | pl.Categorical)
+    return column.dtype.categories if isinstance(column.dtype, pl.Enum) else column.dtype.categories.to_series()
 
 
 def codes_of(column: pl.Series) -> Ints:
     """An Enum column's codes. Null is the code after the last label."""
-    codes = column.to_physical()
-    return (
-        codes.cast(pl.UInt32).fill_null(len(labels_of(column))) if codes.has_nulls() else codes
-    ).to_numpy()
+    return _unsigned(column.to_physical(), len(labels_of(column)))
+
+
+class _Digit(NamedTuple):
+    """One column of a compound key. The `rank` of each code, from 0 up to `width`, is its place in order."""
+
+    codes: Ints
+    rank: Ints
+    width: int
 
 
 def distinct(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Ints, pl.DataFrame]:
-    """Number the distinct rows of some Enum columns, in sorted order: each row's number, and those rows."""
-    ids, span = np.zeros(frame.height, np.uint32), 1
-    room = min(max(frame.height, 1_000_000), 2**31)
+    """Number the distinct rows of some label columns, in sorted order: each row's number, and those rows.
+
+    The distinct rows have Enum columns, whichever kind the frame has.
+    """
+    room = min(max(frame.height // 2, 1_000_000), 2**31)
+    digits: list[_Digit] = []
+    enums = {}
     for name in names:
-        codes, width = codes_of(frame[name]), len(labels_of(frame[name])) + 1
-        if span * width > room // 8:
-            span = len(_renumber(ids, span))
-        if span * width <= room:
-            fan_out(_append_digit, len(ids), ids, codes, width)
-            span *= width
-        else:  # too sparse for a table with a place for every combination
-            ids = (pl.Series(ids.astype(np.int64) * width + codes).rank("dense") - 1).to_numpy(writable=True)
-            span = int(ids.max(initial=0)) + 1
-    return ids, frame[_renumber(ids, span)].select(names)
+        if isinstance(frame[name].dtype, pl.Enum):
+            digit = _in_order(codes_of(frame[name]), len(labels_of(frame[name])) + 1)
+        else:
+            coded = encode(frame[name])
+            order = sorted(coded.texts, key=coded.texts.__getitem__)
+            digit = _Digit(coded.codes, np.full(len(coded.counts), len(order), np.uint32), len(order) + 1)
+            digit.rank[order], enums[name] = (np.arange(len(order)), pl.Enum(map(coded.texts.__getitem__, order)))
+        if len(digits) > 1 and prod(width for *_, width in digits) * digit.width > room:
+            ids, rows = _numbered(digits, frame.height, room)
+            digits = [_in_order(ids, len(rows))]
+        digits.append(digit)
+    ids, rows = _numbered(digits, frame.height, room)
+    return ids, frame[rows].select(names).cast(dict(enums.items()))
 
 
-def _renumber(ids: Ints, span: int) -> Ints:
-    """Close the gaps between `ids`, in place. Returns a row for each id."""
-    row = np.zeros(span, np.uint32)
-    fan_out(_mark_rows, len(ids), ids, row)
-    used = np.flatnonzero(row)
-    rows = row[used] - 1
-    row[used] = np.arange(len(used))
-    fan_out(_take, len(ids), row, ids, ids)
-    return rows
+def _in_order(codes: Ints, width: int) -> _Digit:
+    return _Digit(frozen(codes), np.arange(width, dtype=np.uint32), width)
+
+
+def _numbered(digits: list[_Digit], height: int, room: int) -> tuple[Ints, Ints]:
+    """A number for each row's combination of digits, and a row for each number."""
+    span, ids = prod(digit.width for digit in digits), np.empty(height, np.uint32)
+    if span > room:  # too sparse for a table with a place for every combination
+        keys = np.ravel_multi_index([rank[codes] for codes, rank, _ in digits], [width for *_, width in digits])
+        digits = [_in_order((pl.Series(keys).rank("dense") - 1).to_numpy(), span := height)]
+    row_after = np.zeros(span, np.uint32)
+
+    def mark(part: tuple[int, int]) -> None:
+        for rows in slices(*part):
+            ids[rows] = 0
+            for codes, rank, width in digits:
+                _append_digit(ids[rows], codes[rows], rank, width)
+            _mark_rows(rows.start, ids[rows], row_after)
+
+    each(mark, spans(height))
+    used = np.flatnonzero(row_after > 0)
+    rows = row_after[used] - 1
+    row_after[used] = np.arange(len(used))
+    fan_out(_take, height, row_after, ids, ids)
+    return ids, rows
 
 
 def tally(codes: Ints, count: int) -> Ints:
     """`np.bincount`, without its copy of the codes."""
-    return np.sum(fan_out(count_codes, len(codes), frozen(codes), count), axis=0)  # type: ignore[no-any-return]
+    return np.asarray(np.sum(fan_out(_count, len(codes), frozen(codes), count), axis=0))
 
 
 def take(table: NDArray[Any], codes: Ints) -> NDArray[Any]:
@@ -168,7 +218,7 @@ def take(table: NDArray[Any], codes: Ints) -> NDArray[Any]:
 
 
 @kernel
-def count_codes(first: int, stop: int, codes: Ints, count: int) -> Ints:
+def _count(first: int, stop: int, codes: Ints, count: int) -> Ints:
     counts = np.zeros(count, np.int64)
     for code in codes[first:stop]:
         counts[code] += 1
@@ -183,14 +233,13 @@ def _take(first: int, stop: int, table: NDArray[Any], codes: Ints, result: NDArr
 
 
 @kernel
-def _append_digit(first: int, stop: int, ids: Ints, codes: Ints, width: int) -> None:
-    ids, codes = ids[first:stop], codes[first:stop]
-    for row in range(len(ids)):
-        ids[row] = ids[row] * width + codes[row]
+def _append_digit(keys: Ints, codes: Ints, rank: Ints, width: int) -> None:
+    for row in range(len(keys)):
+        keys[row] = keys[row] * width + rank[codes[row]]
 
 
 @kernel
-def _mark_rows(first: int, stop: int, ids: Ints, row_after: Ints) -> None:
-    for row, key in enumerate(ids[first:stop]):
-        if row_after[key] == 0:  # writing every time would make the threads fight over cache lines
-            row_after[key] = first + row + 1
+def _mark_rows(first: int, keys: Ints, row_after: Ints) -> None:
+    for row in range(len(keys)):
+        if row_after[keys[row]] == 0:  # writing every time would make the threads fight over cache lines
+            row_after[keys[row]] = first + row + 1

@@ -14,7 +14,7 @@ from sizerun.tables import filters, headers, shopify, wide
 from sizerun.tables.catalog import Catalog
 from sizerun.tables.dates import Calendar, parse_days
 from sizerun.tables.files import Sheet, Source, read_sheet
-from sizerun.tables.keys import as_labels, distinct, fold, labels_of
+from sizerun.tables.keys import cleaned, distinct
 from sizerun.tables.notes import Note, counted, listed
 from sizerun.tables.numbers import parse_counts, parse_flags
 from sizerun.tables.options import ReadOptions
@@ -30,8 +30,8 @@ _TIME_ROLES = ("date", "week", "month")
 @dataclass(frozen=True)
 class Ledger:
     frame: pl.DataFrame
-    """Enum `style` and `size`. Where the table has them: Enum `colour`, `store` and levels; Int32 `day`;
-    Float32 `units` and `stock` (an opening figure includes the receipts); Boolean `censored`."""
+    """Labels `style` and `size`. Where the table has them: labels `colour`, `store` and levels; Int32 `day`;
+    numbers `units` and `stock` (an opening figure includes the receipts); Boolean `censored`."""
     name: str
     roles: dict[str, str]
     headers: list[str]
@@ -60,12 +60,8 @@ class _Rows:
     def tell(self, rows: Flags, what: str, *, warning: bool = False) -> None:
         if rows.any() and (rows := rows & self.kept).any():
             figures = self.figures.filter(rows)
-            units = counted(
-                float(figures.filter(figures.is_finite()).abs().cast(pl.Float64).sum()), self.noun
-            )
-            self.notes.append(
-                Note(f"{self.sheet.name}: {counted(int(rows.sum()), 'row')} ({units}) {what}.", warning)
-            )
+            units = counted(float(figures.filter(figures.is_finite()).abs().cast(pl.Float64).sum()), self.noun)
+            self.notes.append(Note(f"{self.sheet.name}: {counted(int(rows.sum()), 'row')} ({units}) {what}.", warning))
 
     def leave_out(self, rows: Flags, why: str = "", *, warning: bool = False) -> None:
         if rows.any():
@@ -93,7 +89,7 @@ def read_ledger(
     sources = {role: roles[role] for role in (*NAMES, "store") if role in roles} | dict(found.values())
     if {"style", "size"} <= roles.keys() and not sources.keys() & {"sku"}:
         sources = {name: header for name, header in sources.items() if name not in ("title", "variant")}
-    labelled = each(lambda header: as_labels(sheet.frame[header])[0], sources.values())
+    labelled = each(lambda header: cleaned(sheet.frame[header]), sources.values())
     frame = pl.DataFrame(dict(zip(sources, labelled, strict=True)))
     figures = parse_counts(sheet, roles[measure], options.decimal)
     rows = _Rows(sheet, figures, "unit", np.ones(frame.height, np.bool_), notes)
@@ -102,14 +98,10 @@ def read_ledger(
         rows.leave_out(filters.cancelled_rows(sheet.frame, roles), "cancelled")
 
     frame, products = _complete_products(frame, catalog, rows, roles, options)
-    columns = {
-        name: column for name, column in (catalog.columns if catalog else {}).items() if column in frame
-    }
+    columns = {name: column for name, column in (catalog.columns if catalog else {}).items() if column in frame}
     columns |= {name: column for name, (column, _) in found.items()}
     columns |= {
-        name: role
-        for name in levels
-        if (role := headers.plain(name)) in frame.columns and role in ("style", "colour")
+        name: role for name in levels if (role := headers.plain(name)) in frame.columns and role in ("style", "colour")
     }
     for condition in conditions:
         if (column := _tested_column(condition.column, frame, sheet, roles, columns, what)) is not None:
@@ -141,9 +133,7 @@ def _open(source: Source, what: str, options: ReadOptions) -> tuple[Sheet, dict[
         sheet, across = stacked
         notes.append(Note(f"{sheet.name}: read as a column for each {across}."))
         totals = [
-            roles[role]
-            for role in ("units", *STOCK_ROLES, "receipts")
-            if roles.get(role, measures[0]) != measures[0]
+            roles[role] for role in ("units", *STOCK_ROLES, "receipts") if roles.get(role, measures[0]) != measures[0]
         ]
         roles = headers.assign_roles(sheet.frame.drop(totals, strict=False), known, options, sheet.name)
     if not roles.keys() & set(measures):
@@ -162,9 +152,7 @@ def _open(source: Source, what: str, options: ReadOptions) -> tuple[Sheet, dict[
 
 def _time_role(roles: dict[str, str], options: ReadOptions) -> str | None:
     chosen = headers.chosen_headers(options)
-    return min(
-        (role for role in _TIME_ROLES if role in roles), key=lambda role: role not in chosen, default=None
-    )
+    return min((role for role in _TIME_ROLES if role in roles), key=lambda role: role not in chosen, default=None)
 
 
 def _leave_out_furniture(rows: _Rows, labels: pl.DataFrame, roles: dict[str, str], measure: str) -> None:
@@ -176,16 +164,10 @@ def _leave_out_furniture(rows: _Rows, labels: pl.DataFrame, roles: dict[str, str
         rows.leave_out((rows.figures.is_null() & (stacked or unnamed)).to_numpy())
     if frame[figure].dtype == pl.String:
         rows.leave_out((frame[figure] == figure).fill_null(False).to_numpy())
-    first = next(
-        (header for header in frame.columns[:2] if not header.startswith("(column")), frame.columns[0]
-    )
+    first = next((header for header in frame.columns[:2] if not header.startswith("(column")), frame.columns[0])
     others = {first, *(roles[role] for role in _TIME_ROLES if role in roles)}
     others -= {roles.get(role) for role in labels.columns}
-    texts = [
-        frame[header].alias(f"text {at}")
-        for at, header in enumerate(others)
-        if frame[header].dtype == pl.String
-    ]
+    texts = [frame[header].alias(f"text {at}") for at, header in enumerate(others) if frame[header].dtype == pl.String]
     if labels.width:
         rows.leave_out(filters.totals_rows(labels.with_columns(texts)), "totals")
 
@@ -202,9 +184,7 @@ def _complete_products(
         ids, products = distinct(frame, names)
         products, carriers = identify(products, catalog.products if catalog else None, options.size_pattern)
         rows.notes += [
-            Note(f'{rows.sheet.name}: sizes were cut out of "{roles[role]}".')
-            for role in carriers
-            if role in roles
+            Note(f'{rows.sheet.name}: sizes were cut out of "{roles[role]}".') for role in carriers if role in roles
         ]
     if not names or not products["size"].count():
         raise InputError(
@@ -212,15 +192,11 @@ def _complete_products(
             f"SKU with --size-pattern, or give a --catalog. The headers are {listed(rows.sheet.frame.columns, 20)}"
         )
     if not products["style"].count():
-        products = products.with_columns(
-            style="size"
-        )  # as with a SKU for each size: no two sizes share a style
+        products = products.with_columns(style="size")  # as with a SKU for each size: no two sizes share a style
     added = [name for name in products.columns if name not in ("sku", "title", "variant", MATCHED)]
-    added = [
-        name for name in added if (products[name].count() if name in NAMES else name not in frame.columns)
-    ]
+    added = [name for name in added if (products[name].count() if name in NAMES else name not in frame.columns)]
     spread = (products[name].cast(pl.Categorical(pl.Categories.random())).gather(ids) for name in added)
-    frame = frame.with_columns(as_labels(column)[0] for column in spread)
+    frame = frame.with_columns(cleaned(column) for column in spread)
     if MATCHED in products.columns:
         frame = frame.with_columns(products[MATCHED].gather(ids))
     return frame, products.select(NAMES) if {"sku", "title"} & set(names) else None
@@ -241,17 +217,12 @@ def _tested_column(
 def _leave_out_unknown_products(rows: _Rows, frame: pl.DataFrame, catalog: Catalog | None) -> None:
     def examples(where: Flags) -> str:
         names = [frame[name].cast(pl.String) for name in ("sku", "title", "style") if name in frame.columns]
-        found = (
-            pl.select(pl.coalesce(names)).to_series().filter(where & rows.kept).drop_nulls().unique().sort()
-        )
+        found = pl.select(pl.coalesce(names)).to_series().filter(where & rows.kept).drop_nulls().unique().sort()
         return f" ({listed(found, 3)})" if len(found) else ""
 
     if catalog and catalog.headers and (unmatched := ~frame[MATCHED].to_numpy()).any():
         rows.tell(unmatched, f"match nothing in the catalog{examples(unmatched)}", warning=True)
-    unsized = frame["size"].is_null().to_numpy()
-    if any(is_blank(fold(label)) for label in labels_of(frame["size"])):
-        unsized = filters.matching(frame["size"], is_blank)
-    if unsized.any():
+    if (unsized := filters.matching(frame["size"], is_blank)).any():
         rows.leave_out(unsized, f"no size{examples(unsized)}")
     if frame["style"].has_nulls():
         rows.leave_out(frame["style"].is_null().to_numpy(), "no style", warning=True)
@@ -267,14 +238,14 @@ def _counts(rows: _Rows, roles: dict[str, str], measure: str, options: ReadOptio
         if role in roles
     }
     for role, column in counts.items():
-        if not -MOST_UNITS <= (column.min() or 0) <= (column.max() or 0) <= MOST_UNITS:  # type: ignore[operator]
+        if float(column.max() or 0) > MOST_UNITS:  # type: ignore[arg-type]
             rows.refuse(column.is_infinite(), roles[role], "not a number")
-            rows.refuse(column.abs() > MOST_UNITS, roles[role], "too large for a count of garments")
+            rows.refuse(column > MOST_UNITS, roles[role], "too large for a count of garments")
     result = []
     if stock := next((role for role in STOCK_ROLES if role in counts), None):
         level = counts[stock]
         if "receipts" in counts:
-            level = (level + counts["receipts"].fill_null(0)).fill_null(counts["receipts"])
+            level = (level.cast(pl.Float32) + counts["receipts"].fill_null(0)).fill_null(counts["receipts"])
         result.append(level.alias("stock"))
     if "censored" in roles:
         result.append(parse_flags(sheet.frame[roles["censored"]]).alias("censored"))
@@ -287,6 +258,7 @@ def _counts(rows: _Rows, roles: dict[str, str], measure: str, options: ReadOptio
             rows.refuse(blank, roles["units"], "not a number")
             units = units.fill_null(0)
         if (refunds := filters.refund_rows(sheet.frame)).any():
+            units = units.cast(pl.Float32)
             units = (-units.abs()).zip_with(pl.Series(refunds), units)
         result.append(units.alias("units"))
     return result

@@ -16,15 +16,18 @@ _THREE_DIGITS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
 def parse_counts(sheet: Sheet, header: str, decimal: str | None) -> pl.Series:
-    """A column of garment counts as Float32: null where a cell is blank, infinite where it is no number."""
+    """A column of garment counts, as numbers: null where a cell is blank, infinite where it is no number."""
     column = sheet.frame[header]
-    if column.dtype.is_numeric():
-        counts = column.cast(pl.Float32)
-        return counts if column.dtype.is_integer() else counts.fill_nan(None)
+    if column.dtype.is_integer() or column.dtype.is_float():
+        return (
+            column
+            if column.dtype.is_integer() or column.is_finite().all()
+            else column.replace(-np.inf, np.inf).fill_nan(None)
+        )
     coded = encode(column)
     signed = {code: _sign(fold(text)) for code, text in coded.texts.items() if fold(text) not in _BLANK}
     mark = decimal or _decimal_mark((digits for _, digits in signed.values()), f"{sheet.name}, {header}")
-    values = {code: sign * _value(digits, mark) for code, (sign, digits) in signed.items()}
+    values = {code: _value(sign, digits, mark) for code, (sign, digits) in signed.items()}
     return pl.Series(coded.mapped(values, np.nan, np.float32), nan_to_null=True)
 
 
@@ -65,11 +68,9 @@ def _decimal_mark(numbers: Iterable[str], where: str) -> str:
     )
 
 
-def _value(digits: str, mark: str) -> float:
+def _value(sign: int, digits: str, mark: str) -> float:
     point, group = re.escape(mark), re.escape("," if mark == "." else ".")
-    if not re.fullmatch(
-        rf"(\d{{1,3}}({group}\d{{3}})+|\d+|(?={point}\d))({point}\d*)?(e[-+]?\d)?\d?", digits
-    ):
+    if not re.fullmatch(rf"(\d{{1,3}}({group}\d{{3}})+|\d+|(?={point}\d))({point}\d*)?(e[-+]?\d)?\d?", digits):
         return np.inf
     value = float(re.sub(group, "", digits).replace(",", "."))
-    return value if value < 1e30 else np.inf
+    return sign * value if value < 1e30 else np.inf

@@ -65,7 +65,7 @@ def _cut_out(
     products: pl.DataFrame, split: Callable[[str, list[str]], dict[str, Parts]]
 ) -> tuple[pl.DataFrame, list[str]]:
     """Fill the missing sizes from each column that can carry one."""
-    carriers = []
+    carriers: list[str] = []
     for role in _CARRIERS:
         waiting = products["size"].is_null()
         found = split(role, products[role].filter(waiting).drop_nulls().unique().sort().to_list())
@@ -74,8 +74,7 @@ def _cut_out(
             continue
         carriers.append(role)
         rows = [
-            found.get(text, Parts()) if wait else Parts()
-            for text, wait in zip(products[role], waiting, strict=True)
+            found.get(text, Parts()) if wait else Parts() for text, wait in zip(products[role], waiting, strict=True)
         ]
         style, colour, size = (pl.Series(column, dtype=pl.String) for column in zip(*rows, strict=True))
         if role == "sku" and products["style"].count() and not colour.count():
@@ -112,23 +111,13 @@ def _by_pattern(pattern: str, texts: list[str]) -> dict[str, Parts]:
         if (match := compiled.search(text)) and match[group]:
             named = match.groupdict()
             rest = (text[: match.start(group)] + text[match.end(group) :]).strip(" -_/.")
-            found[text] = Parts(
-                named.get("style") or rest, named.get("colour") or named.get("color"), match[group]
-            )
+            found[text] = Parts(named.get("style") or rest, named.get("colour") or named.get("color"), match[group])
     return found
 
 
 def _lookups() -> Iterator[tuple[str, str, Callable[[str], str]]]:
     """Our column, the catalog's column, and how to compare them, the surest first."""
-    pairs = [
-        "sku sku",
-        "listing listing",
-        "style style",
-        "style sku",
-        "sku style",
-        "title title",
-        "style title",
-    ]
+    pairs = ["sku sku", "listing listing", "style style", "style sku", "sku style", "title title", "style title"]
     for pair in [*pairs, "title style"]:
         ours, theirs = pair.split()
         yield ours, theirs, fold
@@ -152,9 +141,7 @@ def _from_catalog(products: pl.DataFrame, catalog: pl.DataFrame) -> pl.DataFrame
         agreed = (
             catalog.select(*fields, _key=_keys(catalog[theirs], compare))
             .group_by("_key")
-            .agg(
-                pl.when(pl.col(name).drop_nulls().n_unique() == 1).then(pl.col(name).max()) for name in fields
-            )
+            .agg(pl.when(pl.col(name).drop_nulls().n_unique() == 1).then(pl.col(name).max()) for name in fields)
         )
         keys = _keys(products[ours], compare).to_frame("_key")
         found = keys.join(agreed, on="_key", how="left", maintain_order="left")

@@ -17,9 +17,7 @@ def fill_orders(sheet: Sheet) -> Sheet:
     order, quantity = find_header("Name", headers), find_header("Lineitem quantity", headers)
     if not order or not quantity:
         return sheet
-    of_line = [
-        header for header in headers if plain(header).startswith("lineitem") or plain(header) == "vendor"
-    ]
+    of_line = [header for header in headers if plain(header).startswith("lineitem") or plain(header) == "vendor"]
     frame = _fill_down(sheet.frame, order, of_line)
     if location := find_header("Location", headers):
         frame = frame.with_columns(
@@ -57,9 +55,7 @@ def flatten_products(sheet: Sheet) -> Sheet:
 def _fill_down(frame: pl.DataFrame, parent: str, own: list[str]) -> pl.DataFrame:
     frame = frame.with_columns(pl.all().cast(pl.String).str.strip_chars().replace("", None))
     inherited = (pl.col(header) for header in frame.columns if header not in (*own, parent))
-    return frame.with_columns(
-        column.fill_null(column.first(ignore_nulls=True).over(parent)) for column in inherited
-    )
+    return frame.with_columns(column.fill_null(column.first(ignore_nulls=True).over(parent)) for column in inherited)
 
 
 def _read_options(options: dict[str, str]) -> tuple[str | None, str | None, str]:
@@ -69,9 +65,7 @@ def _read_options(options: dict[str, str]) -> tuple[str | None, str | None, str]
     sized = sized or [name for name, value in options.items() if parse_size(value).known][-1:]
     size = options[sized[0]] if sized else None
     for name, value in options.items():
-        glue = {"length": "x", "inseam": "x", "leg": "x", "cup": "", "cupsize": "", "width": " "}.get(
-            plain(name)
-        )
+        glue = {"length": "x", "inseam": "x", "leg": "x", "cup": "", "cupsize": "", "width": " "}.get(plain(name))
         if size and glue is not None and name != sized[0] and parse_size(size + glue + value).known:
             size, sized = size + glue + value, [sized[0], name]
     others = [value for name, value in options.items() if name not in sized and plain(name) != "title"]

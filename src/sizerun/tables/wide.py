@@ -17,11 +17,7 @@ _MEASURE = r"(?i)^(?:units|qty|quantity|sold|sales|stock)[ _:-]+|[ _-]+(?:units|
 
 def stack(sheet: Sheet, headers: Mapping[str, str], measure: str) -> tuple[Sheet, str] | None:
     """The sheet with its figures in one column named `measure`, and the role that their headers had."""
-    free = {
-        header: re.sub(_MEASURE, "", header)
-        for header in sheet.frame.columns
-        if header not in headers.values()
-    }
+    free = {header: re.sub(_MEASURE, "", header) for header in sheet.frame.columns if header not in headers.values()}
     sizes = {header: re.sub("(?i)^size[ _:-]+", "", label) for header, label in free.items()}
     sizes = {header: label for header, label in sizes.items() if parse_size(label).known}
     periods = {header: label for header, label in free.items() if _is_period(label)}
@@ -33,11 +29,7 @@ def stack(sheet: Sheet, headers: Mapping[str, str], measure: str) -> tuple[Sheet
     else:
         return None
     # A blank cell stays, as a row with no figure, so that each row can still be traced to its line.
-    others = [
-        header
-        for header in sheet.frame.columns
-        if header not in labels and plain(header) not in (role, measure)
-    ]
+    others = [header for header in sheet.frame.columns if header not in labels and plain(header) not in (role, measure)]
     frame = (
         sheet.frame.with_columns(pl.col(labels.keys()).cast(pl.String))
         .unpivot(list(labels), index=others, variable_name=role, value_name=measure)

@@ -15,9 +15,7 @@ _EXCEL_ROWS = 1_048_575
 _FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
 
 
-def check_outputs(
-    outputs: Iterable[tuple[Path | None, Sequence[str]]], inputs: Iterable[Path | None]
-) -> None:
+def check_outputs(outputs: Iterable[tuple[Path | None, Sequence[str]]], inputs: Iterable[Path | None]) -> None:
     """Refuse, before any work is done, an output that lacks one of its endings or would replace an input."""
     taken = [path.resolve() for path in inputs if path]
     for path, endings in outputs:
@@ -28,9 +26,7 @@ def check_outputs(
         if path.is_dir():
             raise OutputError(f"{path}: is a folder")
         if any(path.resolve().is_relative_to(other) for other in taken):
-            raise OutputError(
-                f"{path}: would change a file or folder that this command also uses. Choose another name"
-            )
+            raise OutputError(f"{path}: would change a file or folder that this command also uses. Choose another name")
         taken.append(path.resolve())
 
 
@@ -55,40 +51,27 @@ def write_sheets(sheets: Mapping[str, pl.DataFrame], path: Path, shares: Iterabl
     from xlsxwriter.exceptions import FileCreateError
 
     if too_long := [name for name, table in sheets.items() if table.height > _EXCEL_ROWS]:
-        raise OutputError(
-            f"{path}: {too_long[0]} has more rows than Excel can hold. Write CSV or Parquet instead"
-        )
+        raise OutputError(f"{path}: {too_long[0]} has more rows than Excel can hold. Write CSV or Parquet instead")
     settings = {"strings_to_formulas": False, "strings_to_urls": False, "constant_memory": True}
     shares = set(shares)
     with replacing(path) as scratch:
         book = Workbook(scratch, settings)
-        head = book.add_format(
-            {"bold": True, "font_color": "white", "bg_color": "#1F3A5F", "align": "center"}
-        )
-        percent, number = (
-            book.add_format({"num_format": "0.0%"}),
-            book.add_format({"num_format": "#,##0.0##"}),
-        )
+        head = book.add_format({"bold": True, "font_color": "white", "bg_color": "#1F3A5F", "align": "center"})
+        percent, number = (book.add_format({"num_format": "0.0%"}), book.add_format({"num_format": "#,##0.0##"}))
         whole = book.add_format({"num_format": "#,##0"})
         for name, table in sheets.items():
             sheet = book.add_worksheet(name)
             for at, column in enumerate(table):
                 text = column.dtype == pl.String
-                longest = max(
-                    [len(column.name), *(len(cell) for cell in column.head(1000).drop_nulls() if text)]
-                )
-                style = (
-                    percent if column.name in shares else whole if column.name.endswith("units") else number
-                )
+                longest = max([len(column.name), *(len(cell) for cell in column.head(1000).drop_nulls() if text)])
+                style = percent if column.name in shares else whole if column.name.endswith("units") else number
                 sheet.set_column(at, at, min(max(longest + 4, 9), 150), None if text else style)
                 sheet.write_string(0, at, column.name, head)
                 if column.name in shares and "share" not in table.columns and table.height:
                     shade = {"min_type": "num", "min_value": 0, "max_type": "num", "max_value": 0.5}
                     colours = {"type": "2_color_scale", "min_color": "#FFFFFF", "max_color": "#7FB2E5"}
                     sheet.conditional_format(1, at, table.height, at, shade | colours)
-            writers = [
-                sheet.write_string if dtype == pl.String else sheet.write_number for dtype in table.dtypes
-            ]
+            writers = [sheet.write_string if dtype == pl.String else sheet.write_number for dtype in table.dtypes]
             for row, cells in enumerate(table.iter_rows(), 1):
                 for at, cell in enumerate(cells):
                     if cell is not None:
