@@ -6,7 +6,6 @@ The interactions, the last factor in each bracket, are Gamma with mean 1 and a v
 A level that is free in each row would be wild where sales are thin.
 """
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from sizerun.curves.panel import Panel, Series
 from sizerun.parallel import Floats, Ints, fan_out, kernel, offsets, owners
 
 _VARIANCES = 0.02, 3.0  # the least and the most that an interaction may have
+_FEWEST_ROWS = 5  # behind a factor; with fewer it would only echo their luck
 
 
 class Levels(NamedTuple):
@@ -25,34 +25,30 @@ class Levels(NamedTuple):
     origin: Ints
 
 
-@dataclass
 class _Bracket:
     """Crossed factors and their interaction, for a set of cells."""
 
-    members: list[Ints]
-    factors: list[Floats]
-    value: Floats
-    variance: float = 0.3
-
-    @classmethod
-    def of(cls, guess: Floats, *members: Ints) -> "_Bracket":
-        overall = np.full(1, guess.sum() / max(len(guess), 1))
-        factors = [np.ones(ids.max(initial=0) + 1) for ids in members]
-        return cls([np.zeros(len(guess), np.int64), *members], [overall, *factors], guess)
+    def __init__(self, guess: Floats, rows: Floats, *members: Ints) -> None:
+        """Each of `members` gives one factor's level in each cell, and `rows` the cells' numbers of rows."""
+        self.value, self.variance, self.free = guess, 0.3, rows >= _FEWEST_ROWS
+        self._members = [np.zeros(len(guess), np.int64), *members]
+        self._free = [np.ones(1, np.bool_), *(np.bincount(ids, rows, 1) >= _FEWEST_ROWS for ids in members)]
+        self._factors = [np.ones(len(free)) for free in self._free]
+        self._mean = np.full(len(guess), (guess.sum() + 1) / (len(guess) + 1))
 
     def refit(self, units: Floats, expected: Floats) -> None:
-        exposure = expected / self.value
-        mean = np.prod([factor[ids] for ids, factor in zip(self.members, self.factors, strict=True)], axis=0)
-        for ids, factor in zip(self.members, self.factors, strict=True):
-            weight = 1 / (1 + self.variance * mean * exposure)
-            seen, due = (np.bincount(ids, weight * part, len(factor)) for part in (units, mean * exposure))
-            change = (seen + 0.5) / (due + 0.5 * factor)
+        exposure, variance = expected / self.value, self.variance * self.free
+        for ids, factor, free in zip(self._members, self._factors, self._free, strict=True):
+            weight = 1 / (1 + variance * self._mean * exposure)
+            seen, due = (np.bincount(ids, weight * part, len(factor)) for part in (units, self._mean * exposure))
+            change = np.where(free, (seen + 0.5) / (due + 0.5 * factor), 1)
             factor *= change
-            mean *= change[ids]
-        due = mean * exposure
-        weight = 1 / (1 + self.variance * due) ** 2
+            self._mean *= change[ids]
+        due = self._mean * exposure
+        weight = self.free / (1 + variance * due) ** 2
         self.variance = _moment((weight * ((units - due) ** 2 - due)).sum(), (weight * due**2).sum())
-        self.value = mean * (1 + self.variance * units) / (1 + self.variance * due)
+        variance = self.variance * self.free
+        self.value = self._mean * (1 + variance * units) / (1 + variance * due)
 
 
 def _moment(excess: float, scale: float) -> float:
@@ -79,8 +75,11 @@ class Demand:
         age = np.arange(start[-1]) - start[owners(start)]
         usual = (np.add.reduceat(panel.sold, series.start[:-1]) - panel.untracked + 1) / (panel.rows + 1)
         self._rows = _Rows(panel.rows * series.tracked, panel.row_start, panel.period, (start[:-1] - first)[item])
-        self._places = _Bracket.of(usual, item, store)
-        self._times = _Bracket.of(np.ones(len(age)), age + first[owners(start)], age)
+        weeks = np.zeros(len(age) + 1)  # the series that are in season, in each style-week
+        for edge, change in ((series.first, 1), (series.stop, -1)):
+            np.add.at(weeks, (self._rows.origin + edge)[series.tracked & (series.stop > series.first)], change)
+        self._places = _Bracket(usual, self._rows.length, item, store)
+        self._times = _Bracket(np.ones(len(age)), weeks.cumsum()[:-1], age + first[owners(start)], age)
         self.variance = 0.3
         """Of each row's own luck."""
 
@@ -99,7 +98,7 @@ class Demand:
             bracket.refit(seen, due)
         # Fitting the interactions has used up about one row of each series.
         excess, scale, total = moments
-        used = min(np.count_nonzero(rows.length) / max(rows.length.sum(), 1), 0.5)
+        used = min(self._places.free.sum() / max(rows.length.sum(), 1), 0.5)
         self.variance = _moment(excess + used * total, scale * (1 - used))
 
 

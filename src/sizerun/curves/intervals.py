@@ -62,10 +62,10 @@ class Fitted:
             np.bincount(study.range_slot, part, len(slot)) for part in (slots["score"], slots["variance"], noise)
         )
         part = variance / np.maximum(np.bincount(slot, variance), 1e-9)[slot]
-        excess = (score**2 - noise * (1 - part)) / np.maximum(variance, 1)
-        between = max(excess.sum(), 0) / max((variance * (1 - part)).sum(), 1)
+        excess = (1 - part) * (score**2 - noise * (1 - part)) / np.maximum(variance, 1)
+        between = max(excess.sum(), 0) / ((variance * (1 - part) ** 2).sum() + 1)
         concentration = np.bincount(slot, part**2, len(study.ladders.size))
-        return between * concentration * ("style" not in study.tree.names)
+        return np.asarray(between * concentration * ("style" not in study.tree.names))
 
 
 def censored_shares(fitted: Fitted, depth: int) -> Shares:

@@ -9,7 +9,7 @@ from sizerun.curves.lines import SIZE_BITS
 from sizerun.curves.shelves import Shelves
 from sizerun.curves.survey import Survey
 from sizerun.errors import AmbiguousInputError
-from sizerun.parallel import Floats, elements
+from sizerun.parallel import Floats, Ints, elements
 from sizerun.tables import History
 
 _SAMPLE = 10_000  # lines
@@ -27,6 +27,17 @@ def check_stock(history: History, shelves: Shelves, survey: Survey) -> bool:
             f'--column "opening_stock={header}"'
         )
     return behaviour == "snapshot" and history.stock is None
+
+
+def has_only_sales(survey: Survey, sizes: Ints) -> bool:
+    """Whether a table of sales and stock has rows only where something sold. `sizes` is each shelf's number.
+
+    If not, a missing row means no stock. It has if no row is without a sale, although sales are often as low
+    as one, and it is not simply a row for every size and period.
+    """
+    facts = survey.shelves
+    cells = (sizes * np.maximum(facts["last"] + 1 - facts["first"], 0)).sum()
+    return bool(not facts["idle"].any() and facts["singles"].sum() >= 5 and facts["reported"].sum() != cells)
 
 
 def _behaviour(shelves: Shelves, survey: Survey) -> Literal["opening", "closing", "snapshot"]:

@@ -6,16 +6,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from sizerun.curves.bulk import mark_bulk
 from sizerun.curves.panel import Panel, Rules, Series, lay_out, make_series, range_slots
 from sizerun.curves.periods import Periods
 from sizerun.curves.ranges import Ladders, Ranges, find_ranges
 from sizerun.curves.shelves import sort_lines
-from sizerun.curves.stock_checks import check_stock
-from sizerun.curves.survey import Survey, mark_bulk, survey_lines
+from sizerun.curves.stock_checks import check_stock, has_only_sales
+from sizerun.curves.survey import Survey, survey_lines
 from sizerun.curves.tree import Tree, grow_tree
 from sizerun.parallel import Flags, Floats, Ints, elements, offsets
 from sizerun.tables import History
-from sizerun.tables.keys import codes_of, distinct
+from sizerun.tables.keys import distinct
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,14 @@ def prepare(history: History, *, pooled: bool, half_life: float | None = None) -
     snapshot = check_stock(history, shelves, survey)
     tracked = (survey.shelves["counted"] > 0) & (not snapshot)
 
-    # A table that has rows without a sale shows each style's whole range. One that has none may lack the
-    # rows of sizes that were in stock.
+    only_sales = history.stock is None and has_only_sales(survey, np.bincount(listed["style"].to_numpy())[style])
+    # A style's whole range shows in its stock, or in a table that has rows without a sale.
     idle = survey.shelves["idle"].sum() / survey.shelves["reported"].sum()
-    only_sales = bool(history.stock is None and idle == 0)
     complete = (np.bincount(style, tracked) > 0) & (not only_sales) | (idle > 0.05)
-    listed, complete = _with_catalog(listed, complete, styles, history.offered)
+    bulk, catalogued = mark_bulk(shelves, survey), _catalogued(styles, history.offered)
+    complete[catalogued["style"].to_numpy()] = True
+    less_bulk = bulk.select("size", -pl.col("units"), style=style[bulk["shelf"].to_numpy()].astype(np.int64))
+    listed = pl.concat([listed, catalogued, less_bulk], how="diagonal").group_by("style", "size").sum()
     group, groups = distinct(styles, products)
     ladders, ranges = find_ranges(listed, groups, group, complete, history.sizes)
     has_styles = _has_styles(listed, ladders)
@@ -103,7 +106,6 @@ def prepare(history: History, *, pooled: bool, half_life: float | None = None) -
     first, last = (survey.shelves[name][shelf] for name in ("first", "last"))
     first, stop = _seasons(first, last, item, tracked[shelf], intervals)
     series = make_series(shelf, of_range, ladders, ranges, first, stop, tracked[shelf])
-    bulk = mark_bulk(shelves, survey)
     rules = Rules(history.stock_role == "closing_stock", only_sales, pooled, intervals, weights)
     return Study(
         history=history,
@@ -118,7 +120,7 @@ def prepare(history: History, *, pooled: bool, half_life: float | None = None) -
         leaf=leaf,
         item=item,
         panel=lay_out(shelves, survey, series, rules),
-        bulk=bulk,
+        bulk=(bulk.height, float(bulk["units"].sum())),
         snapshot=snapshot,
         has_styles=has_styles,
     )
@@ -143,15 +145,12 @@ def _sort_levels(keys: pl.DataFrame, levels: list[str]) -> tuple[list[str], list
     return products, sorted((level for level in levels if level not in products), key=lambda level: level == "store")
 
 
-def _with_catalog(
-    listed: pl.DataFrame, complete: Flags, styles: pl.DataFrame, offered: pl.DataFrame | None
-) -> tuple[pl.DataFrame, Flags]:
+def _catalogued(styles: pl.DataFrame, offered: pl.DataFrame | None) -> pl.DataFrame:
+    """The row of `styles`, and the code of the size, for each size that the catalog lists."""
     if offered is None:
-        return listed, complete
+        return pl.DataFrame(schema={"style": pl.Int64, "size": pl.Int64})
     pairs = styles.select("style", row=pl.int_range(pl.len())).join(offered, "style")
-    extra = pl.DataFrame({"style": pairs["row"], "size": codes_of(pairs["size"]).astype(np.int64)})
-    complete = complete | np.isin(np.arange(styles.height), pairs["row"].to_numpy())
-    return pl.concat([listed, extra], how="diagonal").group_by("style", "size").sum(), complete
+    return pairs.select(style="row", size=pl.col("size").to_physical().cast(pl.Int64))
 
 
 def _has_styles(listed: pl.DataFrame, ladders: Ladders) -> bool:

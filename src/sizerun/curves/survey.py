@@ -5,16 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sizerun.curves.lines import BULK, CENSORED, SIZE_BITS
+from sizerun.curves.lines import CENSORED, SIZE_BITS
 from sizerun.curves.shelves import Shelves
 from sizerun.parallel import Flags, Floats, Ints, Records, fan_out, kernel, offsets
 from sizerun.tables.keys import codes_of, labels_of
 
-SMALLEST_BULK = 12  # units in a line
-_BULK_FACTOR = 10
-
 _SHELF = np.dtype(
-    [(name, "i8") for name in ("first", "last", "selling", "idle", "returns", "flagged", "counted", "reported")]
+    [
+        (name, "i8")
+        for name in ("first", "last", "selling", "singles", "idle", "returns", "flagged", "counted", "reported")
+    ]
     + [(name, "f8") for name in ("largest", "reciprocals", "returned")]
 )
 
@@ -22,8 +22,8 @@ _SHELF = np.dtype(
 class Survey(NamedTuple):
     shelves: Records
     """For each shelf: the `first` and `last` period with a sale or stock; the number of its lines that are
-    `selling`, `idle` (no sale), `returns`, `flagged`, `counted` (a stock figure) and `reported` (of the sales
-    table); its `largest` line, the sum of the `reciprocals` of its lines, and the units `returned`."""
+    `selling`, `singles`, `idle` (no sale), `returns`, `flagged`, `counted` (a stock figure) and `reported` (of
+    the sales table); its `largest` line, the sum of the `reciprocals` of its lines, and the units `returned`."""
     store: Ints
     """Each shelf's store."""
     observed: Flags
@@ -67,7 +67,7 @@ def _survey(
         for shelf in order[style_start[style] : style_start[style + 1]]:
             observed, counts = survey.observed[survey.store[shelf]], survey.counted[survey.store[shelf]]
             earliest, latest = len(observed), -1
-            selling = idle = returns = flagged = counted = 0
+            selling = singles = idle = returns = flagged = counted = 0
             largest = reciprocals = returned = np.float32(0)
             for line in lines[start[shelf] : start[shelf + 1]]:
                 size, period, units, stock = line.code & SIZE_BITS, line.period, line.units, line.stock
@@ -81,6 +81,7 @@ def _survey(
                     flagged + marked,
                     counted + known,
                 )
+                singles += units == 1
                 positive = units if sells else np.float32(0)
                 units_of[size] += positive
                 largest = max(largest, positive)
@@ -97,48 +98,7 @@ def _survey(
             facts = survey.shelves[shelf]
             facts.first, facts.last, facts.selling, facts.idle = earliest, latest, selling, idle
             facts.returns, facts.flagged, facts.counted = returns, flagged, counted
-            facts.reported = selling + idle + returns
+            facts.singles, facts.reported = singles, selling + idle + returns
             facts.largest, facts.reciprocals, facts.returned = largest, reciprocals, returned
         for at in range(room[style], found):
             sold[at] = units_of[listed[at]]
-
-
-def mark_bulk(shelves: Shelves, survey: Survey) -> tuple[int, float]:
-    """Mark the bulk lines, in place. Returns their number and their units.
-
-    A bulk line is ten times the upper quartile of its shelf's lines. Three of the store's usual lines are
-    counted among those, so that a shelf with one huge line has something to be judged against.
-    """
-    facts = survey.shelves
-    suspects = np.flatnonzero(facts["largest"] >= SMALLEST_BULK)
-    # Harmonic means, which the bulk lines themselves hardly move.
-    overall = facts["reciprocals"].sum() / max(facts["selling"].sum(), 1)
-    lines, reciprocals = (np.bincount(survey.store, facts[name]) for name in ("selling", "reciprocals"))
-    usual = ((lines + 5) / np.maximum(reciprocals + 5 * overall, 1e-9))[survey.store]
-    marked = fan_out(
-        _mark_bulk, offsets(np.diff(shelves.start)[suspects]), suspects, shelves.start, shelves.lines, usual
-    )
-    return sum(lines for lines, _ in marked), sum(units for _, units in marked)
-
-
-@kernel
-def _mark_bulk(first: int, stop: int, suspects: Ints, start: Ints, lines: Records, usual: Floats) -> tuple[int, float]:
-    count, units = 0, 0.0
-    for shelf in suspects[first:stop]:
-        own = lines[start[shelf] : start[shelf + 1]]
-        while True:
-            largest, period = 0.0, 0
-            for line in own:
-                if line.units > largest and not line.code & BULK:
-                    largest, period = line.units, line.period
-            selling, near = 3, 3 * (usual[shelf] * _BULK_FACTOR > largest)
-            for line in own:
-                selling += line.units > 0
-                near += line.units * _BULK_FACTOR > largest
-            if largest < max(SMALLEST_BULK, _BULK_FACTOR * min(usual[shelf], 2)) or near > selling / 4:
-                break
-            for line in own:  # the rest of a bulk order goes with it, or its fringe sizes would stay behind
-                if line.period == period and line.units > 2:
-                    line.code |= BULK
-                    count, units = count + 1, units + line.units
-    return count, units

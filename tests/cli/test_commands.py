@@ -1,0 +1,78 @@
+import re
+import subprocess
+import sys
+
+import numba
+import polars as pl
+import pytest
+
+from sizerun.cli import main
+from sizerun.cli.terminal import working
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
+
+
+def test_the_demo_finds_its_own_truth(run, tmp_path):
+    code, output = run("demo", tmp_path)
+    ours, plain = map(float, re.search(r"([\d.]+)% with these curves, ([\d.]+)%", output).groups())
+    assert (code, ours < 0.4 * plain) == (0, True)
+    assert "$ sizerun curves" in output
+    assert "What to change" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_demo_leaves_a_shops_own_files_alone(run, write):
+    sales = write("mine")
+    assert run("demo", sales.parent)[0] == 1
+    assert sales.read_text() == "mine"
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_the_command_writes_what_python_returns(ending, run, sales, fitted, tmp_path):
+    sales.rename({"units": "Pairs out"}).write_csv(tmp_path / "sales.csv")
+    out, lost = tmp_path / f"new/curves.{ending}", tmp_path / "lost.csv"
+    code, output = run("curves", tmp_path / "sales.csv", "--column", "units=Pairs out", "-o", out, "--lost", lost)
+    table = pl.read_parquet(out) if ending == "parquet" else pl.read_csv(out, schema=fitted.table.schema)
+    assert (code, 'units is "Pairs out"' in output) == (0, True)
+    assert table["share"].to_list() == pytest.approx(fitted.table["share"].to_list())
+    assert pl.read_csv(lost, infer_schema=False).height == fitted.lost.height
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-o", "sales.csv"], "would change a file"),
+        (["-o", "curves.json"], "one of the endings"),
+        (["--by", "region", "-o", "out.csv"], '"region" is not a column'),
+        (["--column", "units", "-o", "out.csv"], "ROLE=HEADER"),
+        (["--where", "style=none", "-o", "out.csv"], "no rows are left"),
+        (["--since", "soon", "-o", "out.csv"], "--since"),
+        (["--size-pattern", "(", "-o", "out.csv"], "regular expression"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_writes_nothing(arguments, message, run, write, monkeypatch):
+    sales = write("week,style,size,units\n1,tee,S,1\n1,tee,,1\n")
+    monkeypatch.chdir(sales.parent)
+    code, output = run("curves", "sales.csv", *arguments)
+    assert (code, message in output) == (1, True)
+    assert list(sales.parent.iterdir()) == [sales]
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "sizerun", "curves", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "sizerun.cli" in done.stderr
+    assert not re.search(r"\| +(polars|numpy|numba|altair)$", done.stderr, re.MULTILINE)
+
+
+def test_compiling_is_announced_once(capsys):
+    with working():
+        assert [numba.njit(lambda x: x + 1)(1), numba.njit(lambda x: x + 2)(1)] == [2, 3]
+    assert capsys.readouterr().err.count("Compiling") == 1
