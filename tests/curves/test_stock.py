@@ -59,6 +59,14 @@ def test_every_form_of_the_same_stock_gives_the_same_curves(form, sales, fitted)
     assert shares(fit_curves(*FORMS[form](sales))) == pytest.approx(shares(fitted), abs=0.002)
 
 
+def test_monthly_totals_read_the_same_with_their_stock_beside_them_or_apart(sales):
+    month = pl.col("week").dt.strftime("%Y-%m")
+    months = sales.filter(WEEK < 14).group_by("group", "style", "store", "size", month=month)
+    table = months.agg(pl.sum("units"), CLOSING.min())
+    apart = fit_curves(table.drop("closing_stock"), table.drop("units"))
+    assert shares(apart) == pytest.approx(shares(fit_curves(table)))
+
+
 def test_month_end_counts_correct_weekly_sales(chain, sales):
     ends = {
         date(2026, 3, 23): date(2026, 3, 31),

@@ -101,6 +101,17 @@ def test_stock_by_sku_alone_is_placed_by_the_sales():
     assert history.stock.select("style", "size", "stock").rows() == [("tee", "M", 4)]
 
 
+def test_stock_without_styles_cannot_be_set_beside_sales_with_them():
+    sales = pl.DataFrame({"style": "tee", "size": ["S", "M"], "week": 1, "units": 1})
+    with pytest.raises(InputError, match="--column style="):
+        read_history(sales, sales.drop("style"))
+
+
+def test_a_code_that_was_saved_as_a_decimal_still_matches():
+    sales = pl.DataFrame({"style": "tee", "store": "1100", "size": ["S", "M"], "week": 1, "units": 1})
+    assert read_history(sales, sales.with_columns(store=pl.lit("1100.0"))).stock["store"][0] == "1100"
+
+
 def test_names_are_written_as_the_sales_most_often_spell_them():
     sales = pl.DataFrame({"style": "tee", "store": ["Online", "ONLINE", "Online "], "size": ["XXL", "2XL", "2XL"]})
     stock = pl.DataFrame({"style": "TEE", "store": "online", "size": ["XX-Large"] * 5, "week": 1, "stock": 1})

@@ -96,7 +96,7 @@ def _stock(study: Study, method: str) -> Iterator[Note]:
                 f"Elsewhere, {assumed if method == 'censored' else 'stock-outs were not corrected'}.",
                 warning=study.coverage < 0.8,
             )
-        if excess := study.panel.excess.sum():
+        if (excess := study.panel.excess.sum()) >= 1:
             yield Note(f"{counted(excess, 'unit')} sold above the recorded stock, and count only up to that stock.")
 
 

@@ -11,12 +11,11 @@ import numpy as np
 from sizerun.curves.lines import BULK, CENSORED, SIZE_BITS
 from sizerun.curves.ranges import Ladders, Ranges
 from sizerun.curves.shelves import Shelves
-from sizerun.curves.supply import CELL, carry_counts, roll_counts
+from sizerun.curves.supply import Grid, carry_counts, cell, roll_counts
 from sizerun.curves.survey import Survey
 from sizerun.parallel import Flags, Floats, Ints, Records, fan_out, inlined, kernel, offsets
 
 UNTRACKED = -1
-_SUMS = np.dtype([("sold", "f8"), ("weighted", "f8"), ("lump", "f8"), ("outlasted", "?")], align=True)
 
 
 class Series(NamedTuple):
@@ -105,7 +104,7 @@ def lay_out(shelves: Shelves, survey: Survey, series: Series, rules: Rules) -> P
         rules.weights,
     )
     work = cell_start + offsets(np.diff(shelves.start)[series.shelf])
-    fan_out(_lay_out, work, shelves.start, shelves.lines, survey, series, by_period, rules, panel)
+    fan_out(_lay_out, work, shelves.start, shelves.lines, survey, series, rules, panel)
     return panel
 
 
@@ -117,104 +116,118 @@ def _lay_out(
     lines: Records,
     survey: Survey,
     series: Series,
-    by_period: Flags,
     rules: Rules,
     panel: Panel,
 ) -> None:
-    room = 1
+    column, counted = np.full(SIZE_BITS + 1, -1), np.zeros(len(rules.weights), np.bool_)
     for one in range(first, stop):
-        room = max(room, series.start[one + 1] - series.start[one])
-    grid, sums = np.zeros((len(rules.weights), room), CELL), np.zeros(room, _SUMS)
-    column = np.full(SIZE_BITS + 1, -1)
-    for one in range(first, stop):
-        shelf, slot, width = series.shelf[one], series.start[one], series.start[one + 1] - series.start[one]
-        begin, end = (series.first[one], series.stop[one]) if by_period[one] else (0, 0)
-        store, at = survey.store[shelf], series.range_start[one]
+        shelf, at, width = series.shelf[one], series.range_start[one], series.start[one + 1] - series.start[one]
+        own, store = lines[start[shelf] : start[shelf + 1]], survey.store[shelf]
+        periods = panel.row_start[one + 1] - panel.row_start[one] - 1
+        grid = Grid(panel.units, panel.supply, panel.cell_start[one], series.first[one], periods, width)
         for k in range(width):
             column[series.size[at + k]] = k
-        _gather(lines[start[shelf] : start[shelf + 1]], column, rules, grid, sums, begin, end, width)
-        if series.tracked[one] and rules.only_sales:
-            carry_counts(grid, begin, end, width, rules.closing)
-        elif series.tracked[one]:
-            roll_counts(grid, begin, end, width, rules.intervals, survey.counted[store], rules.closing)
-        _write_rows(grid, sums, begin, end, width, survey.observed[store], panel, one)
+        if periods:
+            marks = _gather(own, column, grid, rules)
+            if series.tracked[one] and rules.only_sales:
+                carry_counts(grid, rules.closing, counted)
+            else:
+                roll_counts(grid, rules.closing, counted, series.tracked[one], rules.intervals, survey.counted[store])
+            if marks & (CENSORED | BULK):
+                panel.excess[one] -= _apply_marks(own, column, grid, rules)
+            _keep_rows(grid, counted, survey.observed[store], panel, one, series.start[one])
+        else:
+            _add_up(own, column, grid, rules, panel, one, series.start[one])
         for k in range(width):
             column[series.size[at + k]] = -1
-            panel.sold[slot + k], panel.weighted[slot + k] = sums[k].sold, sums[k].weighted
-            panel.outlasted[slot + k] = sums[k].outlasted or not by_period[one]
-            panel.untracked[one] += sums[k].sold
 
 
 @inlined
-def _gather(
-    lines: Records, column: Ints, rules: Rules, grid: Records, sums: Records, begin: int, end: int, width: int
-) -> None:
-    """Add a shelf's lines into the grid. If it has no periods, they go straight into the untracked row."""
-    for k in range(width):
-        sums[k].sold = sums[k].weighted = sums[k].lump = sums[k].outlasted = 0
-    for period in range(max(begin, 0), end):
-        for k in range(width):
-            cell = grid[period, k]
-            cell.sold = cell.kept = cell.marks = 0
-            cell.stock, cell.supply = np.nan, np.inf
-    marks = CENSORED | BULK if rules.without_bulk else CENSORED
+def _add_up(lines: Records, column: Ints, grid: Grid, rules: Rules, panel: Panel, one: int, slot: int) -> None:
+    """A series without stock figures or censored cells has just its untracked row."""
     for index in range(len(lines)):
         line = lines[index]
-        k, period = column[line.code & SIZE_BITS], line.period
-        if k < 0:
-            continue
-        units = np.fmax(line.units, np.float32(0))
-        kept = np.float32(0) if line.code & marks & BULK else units
-        if begin == end:
-            sums[k].sold += kept
-            sums[k].weighted += kept * rules.weights[period]
-            sums[k].lump += kept * rules.weights[period]
-            continue
-        cell = grid[period, k]  # a line outside the periods has neither sales nor stock, and is never read
-        cell.sold += units
-        cell.kept += kept
-        cell.marks |= line.code & marks
-        if np.isnan(cell.stock):
-            cell.stock = line.stock
-        elif rules.only_sales:  # each line of one day repeats the count
-            cell.stock = min(cell.stock, line.stock) if rules.closing else max(cell.stock, line.stock)
-        elif not np.isnan(line.stock):
-            cell.stock += line.stock
+        k = column[line.code & SIZE_BITS]
+        if k >= 0 and line.units > 0 and not (line.code & BULK and rules.without_bulk):
+            panel.sold[slot + k] += line.units
+            panel.weighted[slot + k] += line.units * rules.weights[line.period]
+            panel.untracked[one] += line.units
+    for k in range(grid.width):
+        grid.units[grid.start + k], grid.supply[grid.start + k] = panel.weighted[slot + k], np.inf
+        panel.outlasted[slot + k] = True
+    panel.rows[one] = panel.untracked[one] > 0
 
 
 @inlined
-def _write_rows(
-    grid: Records, sums: Records, begin: int, end: int, width: int, observed: Flags, panel: Panel, one: int
-) -> None:
-    """A row for each period with a stock figure or a censored cell, then one for all the others."""
-    rows, at, covered, excess = 0, np.uint64(panel.cell_start[one]), np.float64(0), np.float64(0)
-    for period in range(max(begin, 0), end):
-        counted, marks = False, 0
-        for k in range(width):
-            cell = grid[period, k]
-            counted |= cell.supply != np.inf
-            marks |= cell.marks
-            sums[k].sold += cell.kept
-            sums[k].weighted += cell.kept * panel.weights[period]
-        if not counted and not marks & CENSORED:
-            for k in range(width):
-                sums[k].lump += grid[period, k].kept * panel.weights[period]
-        elif observed[period]:
-            unknown, units, beyond = CENSORED | BULK if counted else CENSORED, np.float32(0), np.float32(0)
-            for k in range(width):
-                cell = grid[period, k]
-                supply = np.float32(np.nan) if cell.marks & unknown else cell.supply
-                panel.units[at], panel.supply[at] = cell.kept, supply
-                sums[k].outlasted |= cell.kept < supply
-                units += cell.kept
-                beyond += max(cell.kept - (cell.supply if cell.supply > 0 else np.float32(0)), np.float32(0))
-                at += np.uint64(1)
+def _gather(lines: Records, column: Ints, grid: Grid, rules: Rules) -> int:
+    """Add a shelf's units and stock counts into the grid. Returns the marks that its lines have."""
+    for fresh in range(np.uint64(grid.start), np.uint64(grid.start + (grid.periods + 1) * grid.width)):
+        grid.units[fresh], grid.supply[fresh] = 0, np.nan
+    marks = 0
+    for index in range(len(lines)):
+        line = lines[index]
+        k = column[line.code & SIZE_BITS]
+        if k < 0:
+            continue
+        # A line outside the periods has neither sales nor stock. It goes to the spare row at the end.
+        at = cell(grid, min(np.uint64(line.period - grid.first), np.uint64(grid.periods)), k)
+        grid.units[at] += np.fmax(line.units, np.float32(0))
+        marks |= line.code
+        count = grid.supply[at]
+        if np.isnan(count):
+            grid.supply[at] = line.stock
+        elif rules.only_sales:  # each line of one day repeats the count
+            grid.supply[at] = min(count, line.stock) if rules.closing else max(count, line.stock)
+        elif not np.isnan(line.stock):
+            grid.supply[at] += line.stock
+    return marks
+
+
+@inlined
+def _apply_marks(lines: Records, column: Ints, grid: Grid, rules: Rules) -> float:
+    """Take bulk lines out, and make censored cells unknown. Returns the units of the censored lines."""
+    censored = 0.0
+    for index in range(len(lines)):
+        line = lines[index]
+        k, bulk = column[line.code & SIZE_BITS], line.code & BULK and rules.without_bulk
+        if k >= 0 and (bulk or line.code & CENSORED):
+            at = cell(grid, line.period - grid.first, k)
+            if bulk:
+                grid.units[at] -= line.units
+            else:
+                censored += max(line.units, 0)
+            if line.code & CENSORED or grid.supply[at] != np.inf:
+                grid.supply[at] = np.nan
+    return censored
+
+
+@inlined
+def _keep_rows(grid: Grid, counted: Flags, observed: Flags, panel: Panel, one: int, slot: int) -> None:
+    """Close up the periods that have a stock count or a censored cell, and add all the others into one row."""
+    rows, spare, lumped = 0, cell(grid, grid.periods, 0), False
+    for row in range(grid.periods):
+        period, source, target = grid.first + row, cell(grid, row, 0), cell(grid, rows, 0)
+        weight, units, excess, special = panel.weights[period], np.float32(0), np.float32(0), counted[row]
+        if not observed[period]:
+            continue
+        for k in range(np.uint64(grid.width)):
+            sold, supply, own = grid.units[source + k], grid.supply[source + k], np.uint64(slot) + k
+            grid.units[target + k], grid.supply[target + k] = sold, supply
+            panel.sold[own] += sold
+            panel.weighted[own] += sold * weight
+            panel.outlasted[own] |= sold < supply
+            units += sold
+            excess += np.fmax(sold - np.fmax(supply, np.float32(0)), np.float32(0))
+            special |= supply != np.inf
+        panel.untracked[one] += units * (not counted[row])
+        panel.excess[one] += excess
+        if special:
             panel.period[panel.row_start[one] + rows] = period
-            rows, covered, excess = rows + 1, covered + units * counted, excess + beyond
-    lumped = False
-    for k in range(width):
-        panel.units[at + np.uint64(k)], panel.supply[at + np.uint64(k)] = sums[k].lump, np.inf
-        lumped |= sums[k].lump > 0
-    for k in range(width):
-        sums[k].outlasted |= lumped
-    panel.rows[one], panel.untracked[one], panel.excess[one] = rows + lumped, -covered, excess
+            rows += 1
+        elif units > 0:
+            lumped = True
+            for k in range(np.uint64(grid.width)):
+                grid.units[spare + k] += grid.units[source + k] * weight
+    for k in range(np.uint64(grid.width * lumped)):
+        grid.units[cell(grid, rows, k)], grid.supply[cell(grid, rows, k)] = grid.units[spare + k], np.inf
+    panel.rows[one] = rows + lumped

@@ -62,7 +62,7 @@ def _step(days: Ints) -> float:
         return 7
     if np.mean(gaps % 7 == 0) >= 0.75 and gaps.min() >= 3:
         return float(np.quantile(gaps[gaps % 7 == 0], 0.25, method="lower"))
-    return 30.4 * round(float(gaps.min()) / 30.4) if gaps.min() >= 28 else 1
+    return 31 * round(float(gaps.min()) / 30.4) if gaps.min() >= 28 else 1
 
 
 def _regular(days: Ints, step: float, low: int, high: int) -> Ints:

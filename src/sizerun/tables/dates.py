@@ -74,7 +74,7 @@ def parse_days(
 def parse_day(text: str, role: str = "date", order: DateOrder | None = None) -> Day | None:
     """One date, week or month. `role` settles what `2024-05` is, and `order` what `01/02/2024` is."""
     text = re.sub(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |w/?c )|(?<=^\d{5})\.\d+$", "", fold(text))
-    text = re.sub(r"^(\d+)[.,]0$", r"\1", text)
+    text = re.sub(r"(?<=^\d{3})[., ](?=\d{3}$)|(?<=\d),0$", "", text)  # formatted as a number
     if (bare := re.fullmatch(rf"(?:{_WEEK})?(\d{{1,4}})", text)) and role != "month":
         return Day(7 * int(bare[1]), "week numbers", 7)
     with suppress(ValueError):

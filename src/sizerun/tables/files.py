@@ -74,7 +74,7 @@ def _from_path(path: Path, what: str, known: set[str], options: ReadOptions) -> 
         return Sheet(pl.read_parquet(path, glob=False), path.name)
     if ending in (".xlsx", ".xlsm", ".xls", ".ods"):
         return _from_workbook(path, what, known, options.sheet)
-    return _from_text(_decode(path, options.encoding), path.name, known)
+    return _from_text(_as_utf8(path, options.encoding), path.name, known)
 
 
 def _from_frame(source: Any, what: str) -> pl.DataFrame:
@@ -104,38 +104,40 @@ def _from_folder(folder: Path) -> pl.DataFrame:
     return pl.concat(parts, how="diagonal_relaxed").collect()
 
 
-def _decode(path: Path, encoding: str | None) -> str:
+def _as_utf8(path: Path, encoding: str | None) -> bytes:
     import charset_normalizer
 
     data = path.read_bytes()
     with suppress(UnicodeError, LookupError):
         if encoding:
-            return data.decode(encoding)
+            return data.decode(encoding).encode()
         usual = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
         if (best := charset_normalizer.from_bytes(data, cp_isolation=usual, threshold=1.0).best()) is not None:
-            return str(best)
+            return data if best.encoding == "utf_8" else str(best).encode()
     raise InputError(
         f"{path.name}: is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
         "Name its encoding with --encoding, or give it the ending of its format"
     )
 
 
-def _from_text(text: str, name: str, known: set[str]) -> Sheet:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    lines = text[:200_000].split("\n")[:_ROWS_ABOVE_HEADER]
+def _from_text(data: bytes, name: str, known: set[str]) -> Sheet:
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    lines = data[:200_000].decode("utf-8-sig", "ignore").split("\n")[:_ROWS_ABOVE_HEADER]
     candidates = [
         (row, separator, next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), []))
         for row, line in enumerate(lines)
         for separator in ",;\t|"
     ]
     row, separator, header = candidates[_best_header([cells for *_, cells in candidates], known, name)[0]]
-    body = "".join(text.split("\n", row + 1)[row + 1 :])
-    quoted = body.startswith('"') or f'{separator}"' in body or '\n"' in body
-    if f'{separator} "' in body:
-        body, quoted = body.replace(f'{separator} "', f'{separator}"'), True
+    # Amazon's reports quote nothing, and may have a bare " for inches.
+    quoted = b'"' in data and re.search(rb'[\n%b] ?"' % separator.encode(), data)
+    if quoted and (spaced := f'{separator} "'.encode()) in data:
+        data = data.replace(spaced, f'{separator}"'.encode())
     try:
         frame = pl.read_csv(
-            body.encode(),
+            data,
+            skip_lines=row + 1,
             has_header=False,
             separator=separator,
             quote_char='"' if quoted else None,
@@ -146,7 +148,7 @@ def _from_text(text: str, name: str, known: set[str]) -> Sheet:
             raise_if_empty=False,
         )
     except pl.exceptions.ComputeError as error:
-        odd = (at for at, line in enumerate(body.split("\n"), row + 2) if line.count('"') % 2)
+        odd = (at for at, line in enumerate(data.split(b"\n"), 1) if at > row + 1 and line.count(b'"') % 2)
         raise InputError(
             f'{name}, near row {next(odd, row + 2)}: a quotation mark (") is not closed, or not doubled'
         ) from error

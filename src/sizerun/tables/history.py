@@ -13,7 +13,7 @@ from sizerun.tables.files import Source
 from sizerun.tables.filters import Condition
 from sizerun.tables.headers import chosen_headers, find_header
 from sizerun.tables.keys import as_labels, is_label, labels_of
-from sizerun.tables.ledger import Ledger, read_ledger
+from sizerun.tables.ledger import ALL_STYLES, Ledger, read_ledger
 from sizerun.tables.notes import Note, listed
 from sizerun.tables.options import ReadOptions
 
@@ -114,6 +114,8 @@ def _usable_stock(sales: Ledger, stock: Ledger | None, notes: list[Note]) -> Led
         why = "has no date or week, and stock at one moment says nothing of other weeks"
         notes.append(Note(f"{undated.name} {why}. The stock was not used.", warning=True))
         return None
+    if (source.frame["style"][0] == ALL_STYLES) != (sales.frame["style"][0] == ALL_STYLES):
+        raise InputError(f"Only one of {sales.name} and {source.name} has styles. See --column style=HEADER")
     if source.calendar != sales.calendar:
         raise InputError(
             f"{sales.name} has {sales.calendar} but {source.name} has {source.calendar}. "

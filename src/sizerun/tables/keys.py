@@ -25,8 +25,9 @@ def tidy(text: str) -> str:
 
 @lru_cache(maxsize=65_536)
 def fold(text: str) -> str:
-    """The form in which two spellings of one name are equal."""
-    return unicodedata.normalize("NFKC", tidy(text)).translate(_PLAIN).casefold()
+    """The form in which two spellings of one name are equal: `Ltd.` and `LTD`, or `1100` and `1100.0`."""
+    text = unicodedata.normalize("NFKC", tidy(text)).translate(_PLAIN).casefold().removesuffix(".")
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
 class Coded(NamedTuple):

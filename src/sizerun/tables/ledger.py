@@ -23,6 +23,7 @@ from sizerun.tables.products import MATCHED, NAMES, identify
 STOCK_ROLES = ("closing_stock", "opening_stock", "stock")
 """In order of preference: a closing figure shows a sell-out even where receipts are not known."""
 MOST_UNITS = 1e9
+ALL_STYLES = "(all styles)"
 
 _TIME_ROLES = ("date", "week", "month")
 
@@ -192,7 +193,8 @@ def _complete_products(
             f"SKU with --size-pattern, or give a --catalog. The headers are {listed(rows.sheet.frame.columns, 20)}"
         )
     if not products["style"].count():
-        products = products.with_columns(style="size")  # as with a SKU for each size: no two sizes share a style
+        products = products.with_columns(style=pl.lit(ALL_STYLES))
+        rows.notes.append(Note(f"{rows.sheet.name} has no styles, so all its rows are read as one style.", True))
     added = [name for name in products.columns if name not in ("sku", "title", "variant", MATCHED)]
     added = [name for name in added if (products[name].count() if name in NAMES else name not in frame.columns)]
     spread = (products[name].cast(pl.Categorical(pl.Categories.random())).gather(ids) for name in added)

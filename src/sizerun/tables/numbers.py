@@ -11,7 +11,7 @@ from sizerun.tables.files import Sheet
 from sizerun.tables.keys import encode, fold
 
 _BLANK = {"", "-", "n/a", "na", "nan", "null", "none"}
-_NO = _BLANK | {"0", "0.0", "0,0", "false", "f", "no", "n", "nein", "non", "falsch", "faux"}
+_NO = _BLANK | {"0", "0,0", "false", "f", "no", "n", "nein", "non", "falsch", "faux"}
 _THREE_DIGITS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -34,7 +34,7 @@ def parse_counts(sheet: Sheet, header: str, decimal: str | None) -> pl.Series:
 def parse_flags(column: pl.Series) -> pl.Series:
     """True wherever a cell says anything but no: yes, x, 1, or the date on which it happened."""
     coded = encode(column)
-    raised = {code: fold(text).rstrip(".") not in _NO for code, text in coded.texts.items()}
+    raised = {code: fold(text) not in _NO for code, text in coded.texts.items()}
     return pl.Series(coded.mapped(raised, False, np.bool_))
 
 
