@@ -32,7 +32,7 @@ def curve_chart() -> dict[str, Any]:
         x=alt.X("size:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=4)),
         tooltip=["size:N", *(alt.Tooltip(f"{field}:Q", title=title, format=".1%") for field, title in shown.items())],
     )
-    bars = base.mark_bar(color=_BLUE, opacity=0.8).encode(
+    bars = base.mark_bar(color=_BLUE, opacity=0.55).encode(
         y=alt.Y("share:Q", title=None, axis=alt.Axis(format="%", tickCount=4))
     )
     whiskers = base.mark_rule(color=_INK, strokeWidth=1.5).encode(y="low:Q", y2="high:Q")
