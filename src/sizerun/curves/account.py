@@ -81,7 +81,7 @@ def _stock(study: Study, method: str) -> Iterator[Note]:
         yield Note("Plain sales shares: stock-outs were not corrected.")
     elif not study.coverage or not history.stock_role:
         unmatched = history.stock_role and not study.snapshot
-        why = "No stock figure matches the styles, stores and weeks of the sales" if unmatched else "There is no stock"
+        why = "No stock figure matches the styles, stores and weeks of the sales" if unmatched else "No stock data"
         but = ", except in censored rows" if survey.shelves["flagged"].any() else ""
         yield Note(f"{why}, so stock-outs were not corrected{but}.", warning=not but)
         source = "inferred from its sales" if history.offered is None else "taken from the catalog, or else inferred"

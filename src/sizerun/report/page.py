@@ -47,7 +47,6 @@ def write_report(curves: Curves, path: str | os.PathLike[str]) -> None:
         stores=curves.leans.height,
         leans=leans["lean"].to_list(),
         lost=curves.lost["lost_units"].sum() if curves.lost.height else None,
-        tracked=curves.lost["units"].sum(),
         worst={name: _worst(curves.lost, name) for name in ("style", "store") if name in curves.lost.columns},
         kinks=curves.kinks.with_columns(name=curve_name(curves.group_by)).to_dicts(),
         doubts=groups.drop_nulls("note")
