@@ -166,6 +166,8 @@ def test_sales_without_styles_get_plain_shares_and_are_told(said):
 def test_the_users_order_places_sizes_that_are_not_recognised():
     sales = pl.DataFrame({"style": "hat", "size": ["Papa", "Baby", "Mama"], "units": 5})
     assert fit_curves(sales, size_order="Baby,Mama,Papa").table["size"].to_list() == ["Baby", "Mama", "Papa"]
+    numbered = sales.with_columns(size=pl.Series(["1", "13", "12"]))
+    assert fit_curves(numbered, size_order=["12", "13", "1"]).table["size"].to_list() == ["12", "13", "1"]
 
 
 def test_a_kink_is_pointed_out():

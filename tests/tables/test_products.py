@@ -112,6 +112,12 @@ def test_a_code_that_was_saved_as_a_decimal_still_matches():
     assert read_history(sales, sales.with_columns(store=pl.lit("1100.0"))).stock["store"][0] == "1100"
 
 
+def test_a_product_whose_name_sounds_like_a_total_is_kept():
+    styles = ["Total Look Dress", "Overall", "Tee"]
+    sales = pl.DataFrame({"style": styles, "colour": [None, None, "Blue"], "season": "SUM", "size": "M", "units": 1})
+    assert read_history(sales, levels=["season"]).sales["style"].to_list() == styles
+
+
 def test_names_are_written_as_the_sales_most_often_spell_them():
     sales = pl.DataFrame({"style": "tee", "store": ["Online", "ONLINE", "Online "], "size": ["XXL", "2XL", "2XL"]})
     stock = pl.DataFrame({"style": "TEE", "store": "online", "size": ["XX-Large"] * 5, "week": 1, "stock": 1})

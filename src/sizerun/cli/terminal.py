@@ -33,7 +33,7 @@ def working() -> Iterator[Callable[[str], None]]:
 
     @cache
     def compiling() -> None:
-        say("Compiling for this machine. This happens once, and takes up to half a minute.", err=True)
+        say("Compiling for this machine, which takes up to half a minute. Later runs skip this.", err=True)
 
     last = time.monotonic()
 

@@ -42,4 +42,7 @@ def _side_by_side(table: pl.DataFrame, by: list[str], sizes: list[str]) -> pl.Da
     totals = table.group_by(keys, maintain_order=True).agg(pl.sum("units"), pl.first("rests_on"))
     alone = bool(by) and table["system"].n_unique() == 1
     shares = shares.select(pl.col(size).alias(f"{size} " if size in totals.columns else size) for size in sizes)
-    return pl.DataFrame([*totals.select(by if alone else keys), *shares, *totals.select("units", "rests_on")])
+    sheet = pl.DataFrame([*totals.select(by if alone else keys), *shares, *totals.select("units", "rests_on")])
+    # Each system's rows stand together, in the order of its columns, so that the sheet opens on figures.
+    first = pl.coalesce(pl.when(pl.col(size).is_not_null()).then(at) for at, size in enumerate(shares.columns))
+    return sheet if alone else sheet.sort(first.min().over("system"), maintain_order=True)

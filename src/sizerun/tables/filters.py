@@ -17,7 +17,7 @@ from sizerun.tables.keys import encode, fold, is_label, possible_labels
 from sizerun.tables.numbers import parse_flags
 from sizerun.tables.options import DateOrder
 
-_TOTAL = r"(?:grand |sub[ -]?)?totals?|overall|sum|summe|gesamt|gesamtsumme|totale|totaal"
+_TOTAL = r"(?:grand |sub[ -]?)?totals?|summe|gesamt|gesamtsumme|totale|totaal"
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -33,11 +33,12 @@ def matching(column: pl.Series, test: Callable[[str], object]) -> Flags:
 
 
 def totals_rows(keys: pl.DataFrame) -> Flags:
-    """Rows that add others up: `Total` in a key, or `Tees total` where another key is left empty."""
+    """Rows that add others up: `Total` in a key, or `Tees total` where a key that every row needs is empty."""
+    needed = pl.exclude("colour", "sku", "title", "variant", "^@.*$")
     rows, worded = np.zeros(keys.height, np.bool_), re.compile(rf"^(?:{_TOTAL})\b|\b(?:{_TOTAL}):?$").search
     for column in keys:
         if (suspects := matching(column, worded)).any():
-            unfinished = keys.select(pl.any_horizontal(pl.all().is_null() & pl.all().is_not_null().any()))
+            unfinished = keys.select(pl.any_horizontal(False, needed.is_null() & needed.is_not_null().any()))
             rows |= suspects & unfinished.to_series().to_numpy() | matching(
                 column, re.compile(rf"(?:{_TOTAL}):?").fullmatch
             )
