@@ -56,10 +56,14 @@ def owners(start: Ints) -> Ints:
     return np.repeat(np.arange(len(start) - 1), np.diff(start))
 
 
+def counting_from(first: Ints, lengths: Ints) -> Ints:
+    """`range(first, first + length)` for each pair, one after another."""
+    return np.asarray(np.arange(lengths.sum()) + np.repeat(first - offsets(lengths)[:-1], lengths))
+
+
 def elements(start: Ints, runs: Ints) -> Ints:
     """The indexes of the elements of some runs, one run after another."""
-    lengths = start[runs + 1] - start[runs]
-    return np.asarray(np.arange(lengths.sum()) + np.repeat(start[runs] - offsets(lengths)[:-1], lengths))
+    return counting_from(start[runs], start[runs + 1] - start[runs])
 
 
 def each(function: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:

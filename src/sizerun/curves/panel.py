@@ -78,13 +78,6 @@ def make_series(
     )
 
 
-def range_slots(series: Series) -> Ints:
-    """For each slot of each series, its place in `rung`, `size` and `offered`."""
-    return np.asarray(
-        np.arange(series.start[-1]) + np.repeat(series.range_start - series.start[:-1], np.diff(series.start))
-    )
-
-
 def lay_out(shelves: Shelves, survey: Survey, series: Series, rules: Rules) -> Panel:
     by_period = series.tracked | (survey.shelves["flagged"][series.shelf] > 0)
     room = 1 + np.where(by_period, np.maximum(series.stop - series.first, 0), 0)

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from sizerun.curves.bulk import mark_bulk
-from sizerun.curves.panel import Panel, Rules, Series, lay_out, make_series, range_slots
+from sizerun.curves.panel import Panel, Rules, Series, lay_out, make_series
 from sizerun.curves.periods import Periods
 from sizerun.curves.ranges import Ladders, Ranges, find_ranges
 from sizerun.curves.shelves import sort_lines
 from sizerun.curves.stock_checks import check_stock, has_only_sales
 from sizerun.curves.survey import Survey, survey_lines
 from sizerun.curves.tree import Tree, grow_tree
-from sizerun.parallel import Flags, Floats, Ints, elements, offsets
+from sizerun.parallel import Flags, Floats, Ints, counting_from, elements, offsets
 from sizerun.tables import History
 from sizerun.tables.keys import distinct
 
@@ -50,13 +50,13 @@ class Study:
     @cached_property
     def coverage(self) -> float:
         """The part of the units that were sold in periods with a stock figure."""
-        return float(np.round(1 - self.panel.untracked.sum() / max(self.panel.sold.sum(), 1e-9), 6)) * bool(
-            self.panel.sold.any()
-        )
+        sold = float(self.panel.sold.sum())
+        return round(1 - float(self.panel.untracked.sum()) / sold, 6) if sold else 0.0
 
     @cached_property
     def range_slot(self) -> Ints:
-        return range_slots(self.series)
+        """For each slot of each series, its place in the series' `rung`, `size` and `offered`."""
+        return counting_from(self.series.range_start, np.diff(self.series.start))
 
     @cached_property
     def leaf_slot(self) -> Ints:
@@ -73,7 +73,8 @@ def prepare(history: History, *, pooled: bool, half_life: float | None = None) -
     """A `pooled` study leaves bulk lines out, keeps stores apart, and has a curve for every group and place."""
     shelves = sort_lines(history)
     keys = shelves.keys
-    products, places = _sort_levels(keys, list(dict.fromkeys(history.levels.values())))
+    item, items = distinct(keys, [name for name in ("style", "colour") if name in keys])
+    products, places = _sort_levels(keys, items, list(dict.fromkeys(history.levels.values())))
     style, styles = distinct(keys, list(dict.fromkeys(["style", *products])))
     survey, listed = survey_lines(shelves, style, len(history.sizes))
     snapshot = check_stock(history, shelves, survey)
@@ -100,7 +101,7 @@ def prepare(history: History, *, pooled: bool, half_life: float | None = None) -
     tree, leaf = grow_tree(ladders, history.sizes, ranges.ladder[of_range], where, len(places) * pooled)
     by_leaf = np.argsort(leaf, kind="stable")
     shelf, of_range, leaf = shelf[by_leaf], of_range[by_leaf], leaf[by_leaf]
-    item = distinct(keys, [name for name in ("style", "colour") if name in keys])[0][shelf].astype(np.int64)
+    item = item[shelf].astype(np.int64)
 
     intervals, weights = _usable_intervals(shelves.periods, survey), _weights(shelves.periods, survey, half_life)
     first, last = (survey.shelves[name][shelf] for name in ("first", "last"))
@@ -132,15 +133,13 @@ def _weights(periods: Periods, survey: Survey, half_life: float | None) -> Float
     return np.asarray(np.maximum(np.exp2(-age / (half_life or np.inf)), 1e-12))
 
 
-def _sort_levels(keys: pl.DataFrame, levels: list[str]) -> tuple[list[str], list[str]]:
+def _sort_levels(keys: pl.DataFrame, items: pl.DataFrame, levels: list[str]) -> tuple[list[str], list[str]]:
     """The levels that describe the product, and those that describe where or when it sold, the store last."""
-    items = [name for name in ("style", "colour") if name in keys]
-    count = distinct(keys, items)[1].height
     products = [
         level
         for level in levels
-        if level in (*items, "@group")
-        or (level != "store" and distinct(keys, [*items, level])[1].height <= 1.2 * count)
+        if level in (*items.columns, "@group")
+        or (level != "store" and distinct(keys, [*items.columns, level])[1].height <= 1.2 * items.height)
     ]
     return products, sorted((level for level in levels if level not in products), key=lambda level: level == "store")
 
@@ -154,7 +153,7 @@ def _catalogued(styles: pl.DataFrame, offered: pl.DataFrame | None) -> pl.DataFr
 
 
 def _has_styles(listed: pl.DataFrame, ladders: Ladders) -> bool:
-    """False if the styles are really SKUs: there are many, and next to none has two sizes."""
+    """False if the styles are really SKUs: a group has several sizes, but next to no style has two."""
     sizes = np.bincount(listed["style"].to_numpy())
     return bool(np.mean(sizes > 1) > 0.02 or np.diff(ladders.start).max() < 3)
 

@@ -142,7 +142,7 @@ def possible_labels(column: pl.Series) -> pl.Series:
 
 def codes_of(column: pl.Series) -> Ints:
     """An Enum column's codes. Null is the code after the last label."""
-    return _unsigned(column.to_physical(), len(labels_of(column)))
+    return _unsigned(column.to_physical(), len(possible_labels(column)))
 
 
 class _Digit(NamedTuple):
@@ -163,7 +163,7 @@ def distinct(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Ints, pl.DataFr
     enums = {}
     for name in names:
         if isinstance(frame[name].dtype, pl.Enum):
-            digit = _in_order(codes_of(frame[name]), len(labels_of(frame[name])) + 1)
+            digit = _in_order(codes_of(frame[name]), len(possible_labels(frame[name])) + 1)
         else:
             coded = encode(frame[name])
             order = sorted(coded.texts, key=coded.texts.__getitem__)

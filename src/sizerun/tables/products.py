@@ -80,15 +80,10 @@ def _cut_out(
         if role == "sku" and products["style"].count() and not colour.count():
             # Two stems of one style are two colours, which sell out one at a time.
             colour = style if style.n_unique() > products["style"].n_unique() + 1 else colour
-        products = (
-            products.with_columns(
-                style=pl.coalesce(style, "style") if role == "style" else pl.coalesce("style", style),
-                colour=pl.coalesce("colour", colour),
-                size=pl.coalesce("size", size),
-            )
-            if role != "variant"
-            else products.with_columns(colour=pl.coalesce("colour", colour), size=pl.coalesce("size", size))
-        )
+        products = products.with_columns(colour=pl.coalesce("colour", colour), size=pl.coalesce("size", size))
+        if role != "variant":  # which holds no style
+            styles = (style, products["style"]) if role == "style" else (products["style"], style)
+            products = products.with_columns(style=pl.coalesce(styles))
     return products, carriers
 
 
