@@ -6,6 +6,7 @@ import polars as pl
 
 from sizerun.errors import OutputError
 from sizerun.sample.chain import Chain, ChainSettings, simulate_chain
+from sizerun.sample.webshop import WebshopSettings, simulate_webshop
 from sizerun.tables.writing import write_table
 
 TRUTH = "true_curves.csv"
@@ -13,17 +14,23 @@ _SETTINGS = ChainSettings(groups=6, styles=12, stores=24, rate=3, cover=1.1, see
 
 
 def write_shop(folder: Path) -> Chain:
-    """Write `sales.csv`, `stock.csv`, `catalog.csv` and the true curves into an empty folder, or a demo's."""
+    """Write sales, stock, catalog, web orders, queries and the truth into an empty folder, or a demo's."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / TRUTH).exists():
         raise OutputError(f"{folder}: holds other files, which the demo might replace. Name a new or empty folder")
     chain = simulate_chain(_SETTINGS)
     cells = chain.cells.cast({pl.Categorical: pl.String}).with_columns(closing_stock=pl.col("stock") - pl.col("units"))
     keys = ["week", "store", "group", "style", "size"]
+    styles = cells.select("style", "group", "size").unique(maintain_order=True)
+    webshop = simulate_webshop(WebshopSettings(seed=_SETTINGS.seed), styles)
+    attributes = webshop.catalog.select("style", "brand", "fit").unique().cast(pl.String)
     tables = {
         TRUTH: chain.store_curves,
         "sales.csv": cells.filter(pl.col("units") > 0).select(*keys, "units"),
         "stock.csv": cells.filter(pl.col("closing_stock") > 0).select(*keys, "closing_stock").drop("group"),
-        "catalog.csv": cells.select("style", "group", "size").unique(maintain_order=True),
+        "catalog.csv": styles.join(attributes, "style", maintain_order="left"),
+        "orders.csv": webshop.orders,
+        "queries.csv": webshop.queries.drop("true_size"),
+        "true_sizes.csv": webshop.queries,
     }
     for name, table in tables.items():
         write_table(table, folder / name)
