@@ -12,8 +12,7 @@ import polars as pl
 
 from sizerun.errors import AmbiguousInputError, InputError
 from sizerun.tables.files import Sheet
-from sizerun.tables.headers import plain
-from sizerun.tables.keys import Coded, encode, fold
+from sizerun.tables.keys import Coded, encode, fold, plain
 from sizerun.tables.options import DateOrder
 
 Calendar = Literal["dates", "week numbers"]
@@ -37,9 +36,12 @@ class Day(NamedTuple):
 
 
 def parse_days(
-    sheet: Sheet, role: str, headers: Mapping[str, str], order: DateOrder | None, *, last: bool
+    sheet: Sheet, role: str, headers: Mapping[str, str], order: DateOrder | None, *, last: bool, exact: bool = False
 ) -> tuple[pl.Series, Calendar]:
-    """The first, or `last`, day of each row's date, week or month; null where a cell is none of these."""
+    """The first, or `last`, day of each row's date, week or month; null where a cell is none of these.
+
+    With `exact`, only a date will do.
+    """
     column = sheet.frame[headers[role]]
     if isinstance(column.dtype, pl.Datetime):
         column = column.dt.date()
@@ -58,6 +60,7 @@ def parse_days(
     texts = {code: re.sub(_TIME, "", fold(text)) for code, text in coded.texts.items()}
     order = order or _date_order(texts, coded, sheet)
     days = {code: day for code, text in texts.items() if (day := parse_day(text, role, order))}
+    days = {code: day for code, day in days.items() if day.length == 1 or not exact}
     dated = sum(coded.counts[code] * (1 if day.calendar == "dates" else -1) for code, day in days.items())
     calendar: Calendar = "dates" if dated >= 0 else "week numbers"
     numbers = {

@@ -15,8 +15,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from sizerun.errors import AmbiguousInputError, InputError
-from sizerun.tables.headers import plain
-from sizerun.tables.keys import fold, tidy
+from sizerun.tables.keys import fold, plain, tidy
 from sizerun.tables.notes import listed
 from sizerun.tables.options import ReadOptions
 
@@ -49,8 +48,8 @@ class Sheet:
         return f"{self.name}, row {self.first_row + index % (self.height or self.frame.height)}"
 
 
-def read_sheet(source: Source, what: str, known: set[str], options: ReadOptions) -> Sheet:
-    """Read the `what` table. Its header is the row that has most of the `known` headers."""
+def read_sheet(source: Source, what: str, known: set[str], options: ReadOptions, *, empty: bool = False) -> Sheet:
+    """Read the `what` table, which may be `empty` or not. Its header is the row with most of the `known` headers."""
     if not isinstance(source, str | os.PathLike):
         sheet = Sheet(_from_frame(source, what), what)
     else:
@@ -61,7 +60,7 @@ def read_sheet(source: Source, what: str, known: set[str], options: ReadOptions)
             raise InputError(f"{path}: cannot be read ({error.strerror or error})") from error
         except pl.exceptions.PolarsError as error:
             raise InputError(f"{path.name}: cannot be read ({str(error).splitlines()[0][:200]})") from error
-    if sheet.frame.is_empty():
+    if sheet.frame.is_empty() and not empty:
         raise InputError(f"{sheet.name}: has no rows")
     return sheet
 

@@ -12,10 +12,10 @@ from sizerun.errors import InputError
 from sizerun.parallel import Flags
 from sizerun.sizes import parse_size
 from sizerun.tables.dates import parse_day
-from sizerun.tables.headers import LINE_KINDS, STATUSES, plain
-from sizerun.tables.keys import encode, fold, is_label, possible_labels
+from sizerun.tables.keys import encode, fold, is_label, plain, possible_labels
 from sizerun.tables.numbers import parse_flags
 from sizerun.tables.options import DateOrder
+from sizerun.tables.roles import LINE_KINDS, STATUSES
 
 _TOTAL = r"(?:grand |sub[ -]?)?totals?|summe|gesamt|gesamtsumme|totale|totaal"
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -1,135 +1,45 @@
-"""What shops call their columns."""
+"""Which of a table's columns has each role."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
 import polars as pl
 
 from sizerun.errors import AmbiguousInputError, InputError
-from sizerun.tables.keys import fold
+from sizerun.tables.keys import plain
 from sizerun.tables.notes import Note, listed
 from sizerun.tables.options import ReadOptions
-
-Roles = Mapping[str, Sequence[set[str]]]
-"""For each role, its spellings in tiers. An earlier tier wins; two headers in one tier are ambiguous."""
+from sizerun.tables.roles import ADVISOR_ROLES, SALES, Roles
 
 
-def plain(header: str) -> str:
-    """A header without case, spaces or punctuation: `Qty. Sold` is `qtysold`."""
-    return re.sub(r"[\W_]", "", fold(header))
-
-
-def _tiers(*tiers: str) -> list[set[str]]:
-    return [{plain(spelling) for spelling in tier.split(",")} for tier in tiers]
-
-
-def _named(names: str, *later: str) -> list[set[str]]:
-    """The bare names first, then as codes (`store id`), then as descriptions (`store name`)."""
-    endings = ("id code no nr number num ref", "name desc description label")
-    longer = [", ".join(f"{n} {end}" for n in names.split(",") for end in ends.split()) for ends in endings]
-    return _tiers(names, *longer, *later)
-
-
-PRODUCT: Roles = {
-    "style": _tiers(
-        "style",
-        "article, artikel, handle, url handle, modelo",
-        "style id, style code, style no, style number, style ref, article id, article code, article no,"
-        "article number, artikelnummer, parent sku, parent asin, model, model code, style colour, style color",
-        "product, item, produit, producto",
-        "style name, article name",
-    ),
-    "sku": _tiers(
-        "sku, variant sku, lineitem sku, product variant sku, seller sku, merchant sku, msku, sku code, sku id",
-        "product id, product code, product no, product number, item id, item code, item no, item number",
-        "barcode, ean, upc, gtin, variant id",
-        "asin, child asin",
-    ),
-    "title": _tiers(
-        "title, product title, lineitem name, product name, item name, product title at time of sale",
-        "description, item description, product description",
-    ),
-    "variant": _tiers("variant, variant title, product variant title, variant name, variation, product variant"),
-    "size": _named("size, größe, groesse, taille, talla, taglia, maat", "product size, item size, variant size"),
-    "colour": _named("colour, color, colourway, colorway, farbe, couleur, colore, kleur"),
-    "group": _tiers(
-        "group",
-        "product group, size group, merchandise group, group name, group id, group code, warengruppe",
-        "category, product type",
-        "product category, category name",
-    ),
-}
-_PLACE_AND_TIME: Roles = {
-    "store": _named(
-        "store, location, site, shop, branch, outlet, door, filiale, magasin, tienda",
-        "pos location name, pos location, inventory location name",
-    ),
-    "date": _tiers(
-        "date, day, datum, fecha, order date, sale date, sales date, transaction date, purchase date, created at,"
-        "invoice date, stock date, snapshot date, inventory date, as of, as of date, date time, timestamp,"
-        "week start, week starting, week commencing, week beginning, week start date, week of, week date,"
-        "week end, week ending, week end date, week ending date, month end, period start, period end",
-        "posting date, shipment date, ship date, paid at",
-    ),
-    "week": _named("week, wk, year week, fiscal week, iso week, calendar week, kw, woche, semaine", "period"),
-    "month": _tiers("month, year month"),
-    "year": _tiers("year, fiscal year, jahr"),
-}
-_STOCK_LEVELS: Roles = {
-    "stock": _tiers(
-        "stock, stock units, stock qty, stock quantity, stock level, stock on hand, soh, on hand, on hand qty,"
-        "on hand units, qty on hand, quantity on hand, units on hand, units in stock, inventory, inventory units,"
-        "available stock, bestand"
-    ),
-    "opening_stock": _tiers(
-        "opening stock, opening, opening inventory, opening balance, opening qty, opening units, opening soh,"
-        "open stock, start stock, starting stock, starting inventory, starting inventory units, starting quantity,"
-        "beginning stock, beginning inventory, bop, bop stock, bop units, starting warehouse balance, anfangsbestand"
-    ),
-    "closing_stock": _tiers(
-        "closing stock, closing, closing inventory, closing balance, closing qty, closing units, closing soh,"
-        "close stock, end stock, ending stock, ending inventory, ending inventory units, ending quantity,"
-        "eop, eop stock, eop units, ending warehouse balance, endbestand"
-    ),
-    "receipts": _tiers(
-        "receipts, receipt units, receipt qty, received, units received, qty received, received qty, intake,"
-        "deliveries, goods in"
-    ),
-}
-SALES: Roles = {
-    **PRODUCT,
-    **_PLACE_AND_TIME,
-    "units": _tiers(
-        "units, unit sales, units sold, sold units, sales units, qty, qty sold, sold qty, sales qty, sale qty,"
-        "quantity, quantity sold, sold quantity, sales quantity, lineitem quantity, quantity purchased,"
-        "quantity ordered, ordered quantity, qty ordered, order qty, units ordered, ordered item quantity,"
-        "items sold, gross units, pieces, pcs, pairs, menge, quantité, cantidad, unidades, aantal",
-        "net quantity, net items sold, net units, net qty, net units sold, net sales units",
-        "sold, quantity shipped, shipped quantity, inventory units sold",
-    ),
-    **_STOCK_LEVELS,
-    "censored": _tiers("censored, is censored"),
-    "cancelled": _tiers("cancelled, canceled, is cancelled, is canceled, cancelled at, canceled at, voided"),
-}
-STOCK: Roles = {
-    **PRODUCT,
-    **_PLACE_AND_TIME,
-    **_STOCK_LEVELS,
-    "stock": [*_STOCK_LEVELS["stock"], *_tiers("available, current stock, inventory quantity", "units, qty, quantity")],
-}
-STATUSES = _tiers("status, order status, item status, line status, financial status, outcome")[0]
-LINE_KINDS = _tiers("type, transaction type, line type, sale kind, order or return")[0]
-
-
-def chosen_headers(options: ReadOptions) -> dict[str, list[str]]:
-    """The user's own choice of headers for each role."""
+def chosen_headers(options: ReadOptions, roles: Collection[str] = (*SALES, *ADVISOR_ROLES)) -> dict[str, list[str]]:
+    """The user's own choice of headers for each role. Refuses a name that is none of the `roles`."""
     chosen = {}
     for name, headers in options.columns.items():
-        role = next((role for role in SALES if plain(role) == plain(name).replace("color", "colour")), None)
+        role = next((role for role in roles if plain(role) == plain(name).replace("color", "colour")), None)
         if role is None:
-            raise InputError(f'--column: "{name}" is not a role. The roles are {", ".join(SALES)}')
+            raise InputError(f'--column: "{name}" is not a role. The roles are {", ".join(roles)}')
         chosen[role] = [headers] if isinstance(headers, str) else list(headers)
     return chosen
+
+
+def check_chosen(options: ReadOptions, headers: list[str]) -> None:
+    """Refuse a `--column` that names none of the `headers`."""
+    for role, wanted in chosen_headers(options).items():
+        for header in wanted:
+            if header and not find_header(header, headers):
+                raise InputError(f'--column "{role}={header}": no such header. There are {listed(headers, 20)}')
+
+
+def require(
+    role: str, found: Collection[str], name: str, headers: Iterable[str], *, others: Iterable[str] = ()
+) -> None:
+    """Refuse a table that has no column for the `role`, nor for one of the `others` that would do as well."""
+    if not {role, *others}.intersection(found):
+        raise InputError(
+            f"{name}: no column is the {role}. Name it with --column {role}=HEADER. "
+            f"The headers are {listed(headers, 20)}"
+        )
 
 
 def spellings(roles: Roles, options: ReadOptions) -> set[str]:

@@ -8,14 +8,16 @@ import polars as pl
 from sizerun.errors import InputError
 from sizerun.sizes import Size, is_blank, looks_like_date, parse_size, read_sizes
 from sizerun.tables.catalog import Catalog, read_catalog
+from sizerun.tables.completion import ALL_STYLES
 from sizerun.tables.dates import Calendar
 from sizerun.tables.files import Source
 from sizerun.tables.filters import Condition
-from sizerun.tables.headers import chosen_headers, find_header
+from sizerun.tables.headers import check_chosen, chosen_headers
 from sizerun.tables.keys import as_labels, is_label, labels_of
-from sizerun.tables.ledger import ALL_STYLES, Ledger, read_ledger
+from sizerun.tables.ledger import Ledger, read_ledger
 from sizerun.tables.notes import Note, listed
 from sizerun.tables.options import ReadOptions
+from sizerun.tables.roles import SALES
 
 BLANK = "(blank)"
 MOST_SIZES = 10_000
@@ -53,6 +55,7 @@ def read_history(
     options = options or ReadOptions()
     names = ["group", "store"] if levels is None else list(levels)
     tested = [Condition.parse(text).column for text in options.where]
+    chosen_headers(options, SALES)
     styles = None if catalog is None else read_catalog(catalog, [*names, *tested], options)
     sold = read_ledger(sales, "sales", names, styles, options)
     held = None
@@ -94,10 +97,7 @@ def read_history(
 
 
 def _check_names(names: Iterable[str], sales: Ledger, headers: list[str], options: ReadOptions) -> None:
-    for role, wanted in chosen_headers(options).items():
-        for header in wanted:
-            if header and not find_header(header, headers):
-                raise InputError(f'--column "{role}={header}": no such header. There are {listed(headers, 20)}')
+    check_chosen(options, headers)
     for name in names:
         if name not in sales.columns:
             raise InputError(

@@ -1,5 +1,6 @@
 """Text columns as small whole numbers, so that all work on text is done once for each distinct value."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -30,6 +31,11 @@ def fold(text: str) -> str:
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
+def plain(header: str) -> str:
+    """A header without case, spaces or punctuation: `Qty. Sold` is `qtysold`."""
+    return re.sub(r"[\W_]", "", fold(header))
+
+
 class Coded(NamedTuple):
     """A column as `codes`, with the text of each code that is in use. The last code stands for null."""
 
@@ -43,6 +49,14 @@ class Coded(NamedTuple):
         table[list(values)] = list(values.values())
         return take(table, self.codes)
 
+    def places(self) -> Ints:
+        """For each row, the place of its text among the `texts`. Null comes after the last."""
+        return self.mapped({code: at for at, code in enumerate(self.texts)}, len(self.texts), np.uint32)
+
+    def spread(self, values: Mapping[int, object], dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
+        """As `mapped`, for values of any type, and with null for the default."""
+        return pl.Series([*map(values.get, self.texts), None], dtype=dtype).gather(self.places())
+
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
@@ -55,7 +69,7 @@ def encode(column: pl.Series) -> Coded:
         whole = column.to_physical().to_numpy()
         codes = pl.Series(np.subtract(whole, narrow.start, out=np.empty(len(whole), np.uint32), casting="unsafe"))
     else:
-        return encode(_as_text(column).cast(pl.Categorical(pl.Categories.random())))
+        return encode(as_text(column).cast(label_type()))
     numbers = _unsigned(codes, len(names))
     counts = tally(numbers, len(names) + 1)
     used = np.flatnonzero(counts[:-1])
@@ -75,10 +89,24 @@ def _narrow_span(column: pl.Series) -> range | None:
     return span if span.stop - span.start < 30_000 else None
 
 
-def _as_text(column: pl.Series) -> pl.Series:
+def as_text(column: pl.Series) -> pl.Series:
+    """The cells as text, with a whole number written as one."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)
+
+
+def translated(
+    column: pl.Series, meaning: Callable[[str], object], dtype: pl.DataType | type[pl.DataType]
+) -> pl.Series:
+    """The `meaning` of each cell, worked out once for each distinct text. Null stays null."""
+    coded = encode(column)
+    return coded.spread({code: meaning(text) for code, text in coded.texts.items()}, dtype).alias(column.name)
+
+
+def label_type() -> pl.Categorical:
+    """A Categorical that shares its codes with no other column."""
+    return pl.Categorical(pl.Categories.random())
 
 
 def as_labels(

@@ -38,6 +38,14 @@ def parse_flags(column: pl.Series) -> pl.Series:
     return pl.Series(coded.mapped(raised, False, np.bool_))
 
 
+def parse_number(text: str, decimal: str | None) -> float | None:
+    """One number, read without a look at any other: its last mark is the decimal one, except as in `1,500`."""
+    sign, digits = _sign(text)
+    comma = digits.rfind(",") > digits.rfind(".") and not re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", digits)
+    marks = [*(decimal or ""), "," if comma else "."]
+    return next((value for mark in marks if (value := _value(sign, digits, mark)) != np.inf), None)
+
+
 def _sign(text: str) -> tuple[int, str]:
     text = re.sub(r"(?<=\d) ?(units?|pcs?|pieces?|pairs?|ea)\.?$|(?<=\d)[ '](?=\d{3})", "", text)
     negative = re.fullmatch(r"- ?(.+)|(.+)-|\((.+)\)", text)

@@ -1,54 +1,48 @@
 """The style, colour and size of each product, from its own columns, the catalog, or its SKU or title."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import polars as pl
 
 from sizerun.errors import InputError
 from sizerun.sizes import parse_size
 from sizerun.sizes.embedded import Parts, split_skus, split_title, split_variant
-from sizerun.tables.keys import fold
+from sizerun.tables.finder import Finder, listing
 
 NAMES = ("style", "sku", "title", "variant", "size", "colour")
 """The columns that tell products apart."""
-MATCHED = "in catalog"
 
 _CARRIERS = ("variant", "title", "sku", "style")
 
 
 def identify(
-    products: pl.DataFrame, catalog: pl.DataFrame | None, pattern: str | None
+    products: pl.DataFrame, catalog: Finder | None, pattern: str | None, *, guess: bool = True
 ) -> tuple[pl.DataFrame, list[str]]:
     """Complete a table of distinct products, which has some of `NAMES`.
 
     Returns its rows with all of `NAMES` and the catalog's other columns, and the roles in which sizes were
-    found. A product's own columns count first, then the user's pattern, the catalog, and lastly our guess.
+    found. A product's own columns count first, then the user's pattern, the catalog, and lastly our `guess`.
     """
     sized = "size" in products.columns and products["size"].count() > 0
     products = products.cast(pl.String).with_columns(
         pl.lit(None, pl.String).alias(name) for name in NAMES if name not in products.columns
     )
-    products = products.with_columns(listing=_listing())
+    products = products.with_columns(listing=listing())
     carriers: list[str] = []
     if pattern:
         products, carriers = _cut_out(products, lambda _, texts: _by_pattern(pattern, texts))
     if catalog is not None:
-        products = _from_catalog(products, catalog)
-    if not sized and not pattern:
+        products = catalog.complete(products)
+    if guess and not sized and not pattern:
         products, carriers = _cut_out(products, _by_guess)
         if catalog is not None and carriers:  # the catalog may know a style whose SKU is new
-            products = _from_catalog(products, catalog)
+            products = catalog.complete(products)
     if products["style"].has_nulls():
         rows = products.select("style", "title", "sku", "size").iter_rows()
         styles = [style or _without(size, title) or _without(size, sku) for style, title, sku, size in rows]
         products = products.with_columns(style=pl.Series(styles, dtype=pl.String))
     return products.drop("listing"), carriers
-
-
-def _listing() -> pl.Expr:
-    """A variant's full name, as an order line has it."""
-    return pl.concat_str(pl.coalesce("title", "style"), "variant", separator=" - ", ignore_nulls=True)
 
 
 def _without(size: str | None, name: str | None) -> str | None:
@@ -108,46 +102,3 @@ def _by_pattern(pattern: str, texts: list[str]) -> dict[str, Parts]:
             rest = (text[: match.start(group)] + text[match.end(group) :]).strip(" -_/.")
             found[text] = Parts(named.get("style") or rest, named.get("colour") or named.get("color"), match[group])
     return found
-
-
-def _lookups() -> Iterator[tuple[str, str, Callable[[str], str]]]:
-    """Our column, the catalog's column, and how to compare them, the surest first."""
-    pairs = ["sku sku", "listing listing", "style style", "style sku", "sku style", "title title", "style title"]
-    for pair in [*pairs, "title style"]:
-        ours, theirs = pair.split()
-        yield ours, theirs, fold
-    for pair in ("sku sku", "style style"):  # spreadsheets drop the zeros from 004103
-        ours, theirs = pair.split()
-        yield ours, theirs, lambda text: fold(text).lstrip("0")
-
-
-def _from_catalog(products: pl.DataFrame, catalog: pl.DataFrame) -> pl.DataFrame:
-    """Each product takes the values that all its catalog rows agree on."""
-    fields = [name for name in catalog.columns if name not in ("sku", "title", "variant")]
-    catalog = catalog.with_columns(listing=pl.when(pl.col("variant").is_not_null()).then(_listing()))
-    products = products.with_columns(
-        pl.lit(None, pl.String).alias(name) for name in fields if name not in products.columns
-    )
-    if MATCHED not in products.columns:
-        products = products.with_columns(pl.lit(False).alias(MATCHED))
-    for ours, theirs, compare in _lookups():
-        if not products[ours].filter(~products[MATCHED]).count() or not catalog[theirs].count():
-            continue
-        agreed = (
-            catalog.select(*fields, _key=_keys(catalog[theirs], compare))
-            .group_by("_key")
-            .agg(pl.when(pl.col(name).drop_nulls().n_unique() == 1).then(pl.col(name).max()) for name in fields)
-        )
-        keys = _keys(products[ours], compare).to_frame("_key")
-        found = keys.join(agreed, on="_key", how="left", maintain_order="left")
-        new = ~products[MATCHED] & found["style"].is_not_null()
-        products = products.with_columns(
-            *(pl.coalesce(name, pl.when(new).then(found[name])) for name in fields if name != "style"),
-            pl.when(new).then(found["style"]).otherwise("style").alias("style"),
-            pl.col(MATCHED) | new,
-        )
-    return products
-
-
-def _keys(texts: pl.Series, compare: Callable[[str], str]) -> pl.Series:
-    return pl.Series([text and compare(text) for text in texts], dtype=pl.String)

@@ -6,16 +6,23 @@ import polars as pl
 
 from sizerun.sizes import parse_size
 from sizerun.tables.files import Sheet
-from sizerun.tables.headers import PRODUCT, find_header, plain
+from sizerun.tables.headers import find_header
+from sizerun.tables.keys import plain, translated
+from sizerun.tables.measures import parse_measure
+from sizerun.tables.roles import PRODUCT
 
 _ONLINE = "Online"
+_HALF_A_CENT = 0.005
+
+
+def is_orders_export(sheet: Sheet) -> bool:
+    return all(find_header(name, sheet.frame.columns) for name in ("Name", "Lineitem quantity"))
 
 
 def fill_orders(sheet: Sheet) -> Sheet:
     """The orders export with each order's fields on all its lines. Any other table is returned as it is."""
     headers = sheet.frame.columns
-    order, quantity = find_header("Name", headers), find_header("Lineitem quantity", headers)
-    if not order or not quantity:
+    if not is_orders_export(sheet) or not (order := find_header("Name", headers)):
         return sheet
     of_line = [header for header in headers if plain(header).startswith("lineitem") or plain(header) == "vendor"]
     frame = _fill_down(sheet.frame, order, of_line)
@@ -24,6 +31,29 @@ def fill_orders(sheet: Sheet) -> Sheet:
             pl.col(location).fill_null(pl.when(pl.col(order).is_not_null()).then(pl.lit(_ONLINE)))
         )
     return replace(sheet, frame=frame)
+
+
+def fill_countries(sheet: Sheet) -> Sheet:
+    """The orders export with the billing country where nothing was shipped."""
+    countries = [find_header(f"{kind} Country", sheet.frame.columns) for kind in ("Shipping", "Billing")]
+    return replace(sheet, frame=sheet.frame.with_columns(pl.coalesce(countries))) if all(countries) else sheet
+
+
+def refund_outcomes(sheet: Sheet, decimal: str | None) -> pl.Series:
+    """`returned` where all of an order's goods were refunded, and `unknown` where some of them were."""
+
+    def column(name: str) -> pl.Series:
+        header = find_header(name, sheet.frame.columns)
+        return sheet.frame[header] if header else pl.repeat(None, sheet.frame.height, dtype=pl.String, eager=True)
+
+    refund, total, shipping = (
+        translated(column(name), lambda text: parse_measure(text, None, decimal), pl.Float64)
+        for name in ("Refunded Amount", "Total", "Shipping")
+    )
+    status, shipping = translated(column("Financial Status"), plain, pl.String), shipping.fill_null(0)
+    some = (refund > shipping + _HALF_A_CENT).fill_null(status == "partiallyrefunded")
+    whole = (status == "refunded") | (some & (refund > total - shipping - _HALF_A_CENT))
+    return pl.select(pl.when(whole).then(pl.lit("returned")).when(some).then(pl.lit("unknown"))).to_series()
 
 
 def flatten_products(sheet: Sheet) -> Sheet:

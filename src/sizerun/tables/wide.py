@@ -9,8 +9,7 @@ import polars as pl
 from sizerun.sizes import looks_like_date, parse_size
 from sizerun.tables.dates import parse_day
 from sizerun.tables.files import Sheet
-from sizerun.tables.headers import plain
-from sizerun.tables.keys import fold
+from sizerun.tables.keys import fold, plain
 
 _MEASURE = r"(?i)^(?:units|qty|quantity|sold|sales|stock)[ _:-]+|[ _-]+(?:units|qty|sold)$"
 

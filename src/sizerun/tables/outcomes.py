@@ -1,0 +1,102 @@
+"""What became of an order line, from whichever columns say so."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+
+import polars as pl
+
+from sizerun.tables.dates import parse_day
+from sizerun.tables.keys import encode, fold, plain, translated
+from sizerun.tables.rows import Rows
+
+OUTCOMES = ("kept", "returned", "too_small", "too_large", "unknown")
+OUTCOME = pl.Enum(OUTCOMES)
+
+_CANCELLED, _UNRECOGNISED = "cancelled", "?"
+_READING = pl.Enum([*OUTCOMES, _CANCELLED, _UNRECOGNISED])
+_NOTHING = r"|n a|na|nan|null|none|not applicable"
+_NO_RETURN = r"(?:not|no|never) return(?:ed|s)?"
+_SMALL, _LARGE = (
+    r"small|tight|snug|narrow|klein|eng|petit|pequeño",
+    r"large|big|loose|baggy|wide|gross|weit|grand|grande",
+)
+_WORDS: list[tuple[str | None, str]] = [
+    ("kept", rf"kept|keep|keeps|(?:good |perfect )?fits?|fitted|just right|true to size|perfect|{_NO_RETURN}"),
+    ("returned", r"(?:fully )?(?:return|refund|exchange?)(?:ed)?(?: .*)?|sent back"),
+    ("unknown", r"unknown|part(?:ial)?ly (?:refunded|returned)"),
+    (
+        None,
+        r"pending|open|new|placed|ordered|confirmed|paid|processing|on hold|shipped|dispatched|in transit|delivered"
+        rf"|(?:un)?fulfilled|completed?|closed|sold|{_NOTHING}",
+    ),
+]
+
+
+def read_outcomes(rows: Rows, roles: Mapping[str, str]) -> pl.Series:
+    """Each row's outcome, or null. Leaves out the lines that these columns call cancelled."""
+    frame = rows.sheet.frame
+    readers: dict[str, Callable[[str], str | None]] = {"outcome": _outcome, "returned": _flag, "reason": _reason}
+    cures = {
+        "outcome": f"not one of {', '.join(OUTCOMES)} or cancelled. Correct it, or see --column outcome=HEADER",
+        "returned": "not yes or no. Correct it, or see --column returned=HEADER",
+    }
+    outcomes = pl.repeat(None, frame.height, dtype=_READING, eager=True)
+    for role in (role for role in readers if role in roles):
+        read = translated(frame[roles[role]], readers[role], _READING)
+        rows.leave_out((read == _CANCELLED).fill_null(False).to_numpy(), _CANCELLED)
+        rows.refuse(read == _UNRECOGNISED, roles[role], cures.get(role, ""))
+        outcomes = refined(outcomes, read)
+    return translated(outcomes, lambda outcome: outcome if outcome in OUTCOMES else None, OUTCOME)
+
+
+def refined(outcomes: pl.Series, more: pl.Series) -> pl.Series:
+    """The `outcomes`, with `more` where they say nothing, or do not say why a line went back."""
+    vague = (outcomes == "unknown") | ((outcomes == "returned") & more.is_in(["too_small", "too_large"]))
+    return more.zip_with((outcomes.is_null() | vague.fill_null(False)) & more.is_not_null(), outcomes)
+
+
+def read_reasons(column: pl.Series) -> pl.Series:
+    """The outcome of each line of a returns report."""
+    return translated(column, _reason, OUTCOME).fill_null("returned")
+
+
+def is_feedback(column: pl.Series) -> bool:
+    """Whether a column says how each line fitted, as `small`, `fit` and `large` do, and not how a style is cut."""
+    texts = encode(column.head(10_000)).texts.values()
+    verdict = re.compile(r"\b(?:too|small|large|big|kept|returned)\b|^fit$")
+    return all(_outcome(text) != _UNRECOGNISED for text in texts) and any(verdict.search(_words(t)) for t in texts)
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
+
+
+def _misfit(words: str) -> str | None:
+    found = [
+        outcome
+        for outcome, how in (("too_small", _SMALL), ("too_large", _LARGE))
+        if re.search(rf"(?<!not )\b(?:too|to|zu|trop|demasiado|runs?|ran) ?(?:{how})\b|^(?:size )?(?:{how})$", words)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+@lru_cache(maxsize=1_024)
+def _outcome(text: str) -> str | None:
+    words = _words(text)
+    if re.search(r"cancel|void|storn|annul", words):
+        return _CANCELLED
+    return _misfit(words) or next((name for name, forms in _WORDS if re.fullmatch(forms, words)), _UNRECOGNISED)
+
+
+def _flag(text: str) -> str | None:
+    if re.fullmatch(r"0+|false|f|no|n|nein|non|falsch|faux", plain(text)):
+        return "kept"
+    if re.fullmatch(r"\d+|true|t|yes|y|x|ja|oui|wahr|vrai", plain(text)) or parse_day(text, "date", "dmy"):
+        return "returned"
+    return _outcome(text)
+
+
+def _reason(text: str) -> str | None:
+    words = _words(text)
+    return None if re.fullmatch(rf"{_NO_RETURN}|kept|0|{_NOTHING}", words) else _misfit(words) or "returned"

@@ -1,0 +1,65 @@
+"""The rows of a table that still count, and an account of those that were left out."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from sizerun.errors import InputError
+from sizerun.parallel import Flags
+from sizerun.tables.files import Sheet
+from sizerun.tables.filters import totals_rows
+from sizerun.tables.notes import Note, counted
+from sizerun.tables.roles import TIME_ROLES
+
+
+class Rows:
+    """The notes count the rows that they concern, and their `units` where those are given."""
+
+    def __init__(self, sheet: Sheet, notes: list[Note], units: pl.Series | None = None) -> None:
+        self.sheet, self.notes, self.units = sheet, notes, units
+        self.kept: Flags = np.ones(sheet.frame.height, np.bool_)
+
+    def tell(self, rows: Flags, what: str, *, warning: bool = False) -> None:
+        if rows.any() and (rows := rows & self.kept).any():
+            number = counted(int(rows.sum()), "row")
+            if self.units is not None:
+                units = self.units.filter(rows)
+                number += f" ({counted(float(units.filter(units.is_finite()).abs().cast(pl.Float64).sum()), 'unit')})"
+            self.notes.append(Note(f"{self.sheet.name}: {number} {what}.", warning))
+
+    def leave_out(self, rows: Flags, why: str = "", *, warning: bool = False) -> None:
+        if rows.any():
+            if why:
+                self.tell(rows, f"left out: {why}", warning=warning)
+            self.kept &= ~rows
+
+    def refuse(self, rows: pl.Series, header: str, problem: str) -> None:
+        if rows.any() and (bad := rows.fill_null(False).to_numpy() & self.kept).any():
+            at = int(np.argmax(bad))
+            cell = self.sheet.frame[header][at]
+            shown = "blank" if cell is None or not str(cell).strip() else f'"{str(cell)[:60]}"'
+            more = f" (and so in {counted(int(bad.sum()) - 1, 'more row')})" if bad.sum() > 1 else ""
+            raise InputError(f"{self.sheet.where(at)}: {header} is {shown}, {problem}{more}")
+
+    def leave_out_headers(self, header: str) -> None:
+        """Rows that repeat the header, as told by one of its cells."""
+        if (column := self.sheet.frame[header]).dtype == pl.String:
+            self.leave_out((column == header).fill_null(False).to_numpy())
+
+    def leave_out_totals(self, labels: pl.DataFrame, roles: Mapping[str, str], among: pl.Series | None = None) -> None:
+        """Rows that say `Total` in one of the `labels`, the first column or the date.
+
+        The last two may differ in every row, which is slow to search, so `among` can name the rows worth a look.
+        """
+        frame = self.sheet.frame
+        first = next((header for header in frame.columns[:2] if not header.startswith("(column")), frame.columns[0])
+        others = {first, *(roles[role] for role in TIME_ROLES if role in roles)}
+        others -= {roles.get(role) for role in labels.columns}
+        texts = [
+            pl.when(True if among is None else among).then(frame[header]).alias(f"text {at}")
+            for at, header in enumerate(others)
+            if frame[header].dtype == pl.String
+        ]
+        if labels.width:
+            self.leave_out(totals_rows(labels.with_columns(texts)), "totals")

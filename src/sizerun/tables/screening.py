@@ -1,0 +1,149 @@
+"""Which of a table's other columns the advisor may learn from: never contact data, nor what follows a purchase."""
+
+import re
+
+import polars as pl
+
+from sizerun.errors import InputError
+from sizerun.tables.files import Sheet
+from sizerun.tables.headers import chosen_headers, find_header
+from sizerun.tables.keys import as_text, fold, plain
+from sizerun.tables.options import ReadOptions
+from sizerun.tables.outcomes import is_feedback
+from sizerun.tables.traits import trait_column, trait_name
+
+_SAMPLE = 200_000  # rows
+
+_BODY = re.compile(
+    r"(?:customer|cust|shopper|user|client|buyer|my|your)?(?:body)?"
+    r"(?:height|weight|bust|underbust|bustband|bustcup|bra|braband|bracup|band|cup|chest|waist|hips?|inseam|insideleg"
+    r"|thigh|shoulders?|shoulderwidth|armlength|footlength|footwidth|shoesize|age|agegroup|agerange|gender|sex|bmi"
+    r"|bodytype|bodyshape|körpergrösse|gewicht|alter|geschlecht)"
+    r"(?:size|girth|circumference|measurement)?(?:in)?(?:cm|mm|m|in|inch|inches|ft|kgs?|lbs?|pounds|years|yrs|eu|uk|us)?"
+)
+_USUAL = re.compile(
+    r"(?:product|item|lineitem|variant|style|article|unit|list|retail|main)?"
+    r"(?:fit|cut|fabric|material|composition|garment|price|stretch|silhouette|rise|sleeve|sleevelength|neckline"
+    r"|pattern|department|subcategory|sizesystem)(?:type|name)?(?:eur|usd|gbp)?"
+)
+_CONTACT = re.compile(
+    r"\b(?:names?|ip|tel|zip|city|town|state|county|province|region|company|dob|note|notes|memo|card|iban)\b"
+    r"|mail|phone|mobile|address|street|post ?code|postal|zipcode|surname|(?:first|last|full|user)name|birth|billing"
+    r"|contact|comment|message|customer|latitude|longitude"
+)
+_AFTERWARDS = re.compile(
+    r"\b(?:kept|keep|stars?|nps|score|result|fitted)\b|return|refund|reason|rating|\brated|review|feedback|status"
+    r"|deliver|exchange|outcome|cancel|fulfil|shipped|dispatch|tracking|carrier|satisf|complain|\brma\b|\btoo\b|survey"
+)
+_BOOKKEEPING = re.compile(
+    r"\b(?:id|ids|key|no|nr|number|sku|ean|upc|gtin|mpn|asin|url|link|src|seo|html|tags?|date|time|at|qty|units|sold"
+    r"|sales|cost|tax|taxes|taxable|total|subtotal|amount|column|unnamed|index|parcel|package|included|grams)\b"
+    r"|barcode|image|photo|picture|description|title|handle|inventory|stock|quantity|revenue|discount|currency|payment"
+    r"|shipping|published|gift|^option ?\d|^variant\b|^price .* international|^(?:\w+ )?(?<!fabric )weight"
+    r"|^google shopping (?!gender|age group)"
+)
+_ADDRESS_OR_PHONE = r"\S@\S+\.\w|^\+\d[\d ()-]{7,}$|^\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}$|^\d{1,3}(\.\d{1,3}){3}$"
+_LINK_OR_DATE = r"(?i)://|^www\.|\.(jpe?g|png|webp|gif)$|</?\w+>|^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}"
+
+
+def catalog_traits(sheet: Sheet, free: list[str], styles: pl.Series, options: ReadOptions) -> dict[str, str]:
+    """The header for each attribute among a catalog's `free` columns."""
+    found, looking = _chosen(sheet, "attribute", options)
+    for header in free if looking else ():
+        if header not in found.values() and _may_describe(sheet.frame[header], styles):
+            found.setdefault(trait_name("attribute", header), header)
+    return found
+
+
+def order_traits(sheet: Sheet, free: list[str], lines: pl.DataFrame, options: ReadOptions) -> dict[str, str]:
+    """The header for each trait among the orders' `free` columns. `lines` has `style`, `customer` and `counts`."""
+    (body, any_body), (attributes, any_attribute) = (_chosen(sheet, kind, options) for kind in ("body", "attribute"))
+    found = body | attributes
+    sample = lines["counts"].arg_true()
+    sample = sample.gather_every(len(sample) // _SAMPLE + 1)
+    lines = lines[sample]
+    for header in (header for header in free if header not in found.values()):
+        column = sheet.frame[header].gather(sample)
+        if _BODY.fullmatch(plain(header)) or header.startswith("body:"):
+            parcel = re.match("weight|height", plain(header)) and _is_readable(column) and _follows_style(column, lines)
+            if any_body and _is_readable(column) and not parcel and not _holds(column, _ADDRESS_OR_PHONE, 0):
+                found.setdefault(trait_name("body", header), header)
+        elif (
+            any_attribute
+            and _may_describe(column, lines["style"])
+            and not is_feedback(column)
+            and (_is_usual(header) or _follows_style(column, lines))
+        ):
+            found.setdefault(trait_name("attribute", header), header)
+    return found
+
+
+def _chosen(sheet: Sheet, kind: str, options: ReadOptions) -> tuple[dict[str, str], bool]:
+    """The traits that the user named, and whether to look for more."""
+    wanted = chosen_headers(options).get(kind, [])
+    headers = [header for name in wanted if name and (header := find_header(name, sheet.frame.columns))]
+    for header in headers:
+        column = sheet.frame[header]
+        if _is_readable(column) and (objection := _objection(column) or (is_feedback(column) and "fit feedback")):
+            raise InputError(
+                f'{sheet.name}: "{header}" looks like {objection}, which the advisor must not learn from. '
+                f'Leave out --column "{kind}={header}", or rename the column if it is something else'
+            )
+    return {
+        trait_name(kind, header): header for header in headers if _is_readable(sheet.frame[header])
+    }, "" not in wanted
+
+
+def _words(header: str) -> str:
+    header = re.sub(r"\(product\.metafields.*|^(?:attribute|body):", "", header)
+    return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))))
+
+
+def _is_usual(header: str) -> bool:
+    return header.startswith("attribute:") or bool(_USUAL.fullmatch(plain(_words(header))))
+
+
+def _is_readable(column: pl.Series) -> bool:
+    odd = column.dtype.is_nested() or column.dtype.is_temporal() or column.dtype in (pl.Binary, pl.Object)
+    return not odd and column.count() > 0
+
+
+def _holds(column: pl.Series, pattern: str, share: float) -> bool:
+    """Whether more than a `share` of the column's distinct texts have the `pattern`."""
+    texts = as_text(column.drop_nulls().head(_SAMPLE).unique())
+    return not column.dtype.is_numeric() and texts.str.contains(pattern).sum() > share * len(texts)
+
+
+def _objection(column: pl.Series) -> str | None:
+    words = "" if _is_usual(column.name) else re.sub(r"^customer ", "", _words(column.name))
+    if _CONTACT.search(words) or _holds(column, _ADDRESS_OR_PHONE, 0):
+        return "contact data"
+    return "something known only after the purchase" if _AFTERWARDS.search(words) else None
+
+
+def _may_describe(column: pl.Series, styles: pl.Series) -> bool:
+    """Whether a column is free of objections, and no identifier, link or prose."""
+    usual = _is_usual(column.name)
+    if not _is_readable(column) or _objection(column) or (not usual and _BOOKKEEPING.search(_words(column.name))):
+        return False
+    if _holds(column, _LINK_OR_DATE, 0.2) or _holds(column, r"(?s).{80}", 0.2):
+        return False
+    values = trait_column(column, "", None, lossless=False).drop_nulls()
+    if values.dtype.is_float() and (usual or (values != values.round()).any() or (values < 1_000).all()):
+        return not values.is_empty()
+    return 0 < values.n_unique() <= max(20, styles.n_unique() / 2)
+
+
+def _follows_style(column: pl.Series, lines: pl.DataFrame) -> bool:
+    """Whether knowing the style all but settles the value, in styles that several customers have bought."""
+    cells = (
+        lines.select("style", "customer", value=trait_column(column, "", None, lossless=False))
+        .drop_nulls("value")
+        .filter(pl.col("customer").is_null() | pl.struct("style", "customer", "value").is_first_distinct())
+        .filter(pl.len().over("style") > 1)
+    )
+    by_style = cells.group_by("style", "value").len().group_by("style").agg(pl.max("len"))["len"]
+    if cells.height - len(by_style) < 10:
+        return False
+    missed_without_style = cells.height - cells["value"].unique_counts().sort()[-1]
+    return bool(cells.height - by_style.sum() < 0.1 * missed_without_style)

@@ -1,0 +1,78 @@
+"""The catalog as the advisor needs it: each style's sizes, brand, category and attributes."""
+
+import polars as pl
+
+from sizerun.sizes import parse_size
+from sizerun.tables.catalog import Catalog, open_catalog
+from sizerun.tables.files import Source
+from sizerun.tables.headers import chosen_headers, describe
+from sizerun.tables.keys import cleaned
+from sizerun.tables.lines import settle_category
+from sizerun.tables.lists import parse_sizes
+from sizerun.tables.notes import discreet, discreet_errors
+from sizerun.tables.options import ReadOptions
+from sizerun.tables.products import NAMES, identify
+from sizerun.tables.roles import ADVISOR_ROLES, STYLES
+from sizerun.tables.rows import Rows
+from sizerun.tables.screening import catalog_traits
+from sizerun.tables.traits import describe_traits, trait_column
+
+
+@discreet_errors()
+def read_styles(source: Source, options: ReadOptions) -> Catalog:
+    """Read a catalog, or Shopify's product export.
+
+    Its `products` have text columns for `NAMES`, `brand` and `category`, and a text or Float32 column
+    `attribute:<plain header>` for each attribute.
+    """
+    chosen_headers(options, ADVISOR_ROLES)
+    sheet, roles = open_catalog(source, STYLES, options)
+    roles = settle_category(sheet, roles)
+    if "size" in roles and "sizes" not in roles and _lists_sizes(sheet.frame[roles["size"]]):
+        roles["sizes"] = roles.pop("size")
+    rows = Rows(sheet, [describe(sheet.name, roles)])
+    rows.leave_out_headers(next(roles[role] for role in NAMES if role in roles))
+    names = pl.DataFrame({role: cleaned(sheet.frame[roles[role]]) for role in NAMES if role in roles})
+    rows.leave_out(names.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy())
+    rows.leave_out_totals(names, roles)
+    table, names = sheet.frame.filter(rows.kept), names.filter(rows.kept)
+    sheet = type(sheet)(table, sheet.name)
+
+    products = _products(names, "sizes" in roles, options)
+    free = [header for header in table.columns if header not in roles.values()]
+    if "category" in roles:
+        free = [header for header in free if not table[header].equals(table[roles["category"]])]
+    traits = catalog_traits(sheet, free, products["style"], options)
+    facts = {role: table[roles[role]] if role in roles else None for role in ("brand", "category")}
+    facts |= {
+        name: trait_column(table[header], name, options.decimal, lossless=False) for name, header in traits.items()
+    }
+    products = products.with_columns(_stored(name, column) for name, column in facts.items())
+    if "sizes" in roles:
+        offered = parse_sizes(table[roles["sizes"]])
+        own = pl.concat_list("size")
+        products = products.with_columns(size=pl.when(offered.list.len() > 0).then(offered).otherwise(own))
+        products = products.explode("size")
+    notes = rows.notes + describe_traits(sheet, traits, [header for header in free if header not in traits.values()])
+    return Catalog(products.drop_nulls("style"), {}, table.columns, discreet(notes))
+
+
+def _lists_sizes(column: pl.Series) -> bool:
+    """Whether a `size` column has several sizes in a cell."""
+    if column.dtype.is_nested():
+        return True
+    texts = column.drop_nulls().unique().cast(pl.String)
+    cells = parse_sizes(texts.filter([not parse_size(text).known for text in texts])) if len(texts) else []
+    return any(cell is not None and len(cell) > 1 and all(parse_size(size).known for size in cell) for cell in cells)
+
+
+def _products(names: pl.DataFrame, listed: bool, options: ReadOptions) -> pl.DataFrame:
+    """All of `NAMES`. Where a row is a whole style, the 10 of `AB-10` is no size."""
+    whole = listed or ("style" in names.columns and names["style"].is_unique().all())
+    return identify(names, None, options.size_pattern, guess=not whole)[0].select(NAMES)
+
+
+def _stored(name: str, column: pl.Series | None) -> pl.Expr | pl.Series:
+    if column is None:
+        return pl.lit(None, pl.String).alias(name)
+    return column if column.dtype == pl.Float32 and ":" in name else cleaned(column).cast(pl.String).alias(name)
