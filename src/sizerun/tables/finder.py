@@ -80,4 +80,4 @@ def look_up(table: pl.DataFrame, key: str, wanted: pl.Series) -> pl.DataFrame:
         return table.clear(len(wanted))
     places = table[key].search_sorted(wanted).clip(upper_bound=table.height - 1)
     places = places.set(table[key].gather(places).ne_missing(wanted), None)
-    return pl.DataFrame([column.gather(places) for column in table])
+    return table[places]

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from math import prod
@@ -17,23 +16,31 @@ from sizerun.parallel import Ints, each, fan_out, frozen, kernel, slices, spans
 _PLAIN = str.maketrans("’‘–—−", "''---", "\0\ufeff\u200b")
 
 
-@lru_cache(maxsize=65_536)
 def tidy(text: str) -> str:
     """Text without stray spaces, or the apostrophe that tells a spreadsheet to keep it as text."""
+    if text.isascii() and text.isalnum():  # most identifiers
+        return text
     text = " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
     return text[1:] if text[:1] == "'" and text[1:2] in tuple("0123456789=+-@") else text
 
 
-@lru_cache(maxsize=65_536)
 def fold(text: str) -> str:
     """The form in which two spellings of one name are equal: `Ltd.` and `LTD`, or `1100` and `1100.0`."""
-    text = unicodedata.normalize("NFKC", tidy(text)).translate(_PLAIN).casefold().removesuffix(".")
+    text = tidy(text)
+    text = (text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN)).casefold()
+    text = text.removesuffix(".")
     return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
 
 
+@lru_cache(maxsize=4_096)
 def plain(header: str) -> str:
     """A header without case, spaces or punctuation: `Qty. Sold` is `qtysold`."""
     return re.sub(r"[\W_]", "", fold(header))
+
+
+def words_of(text: str) -> str:
+    """A text's words in lower case: `SIZE_TOO_SMALL` and `sizeTooSmall` are `size too small`."""
+    return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
 
 
 class Coded(NamedTuple):
@@ -73,7 +80,7 @@ def encode(column: pl.Series) -> Coded:
     numbers = _unsigned(codes, len(names))
     counts = tally(numbers, len(names) + 1)
     used = np.flatnonzero(counts[:-1])
-    return Coded(numbers, counts, dict(zip(used.tolist(), names.gather(used), strict=True)))
+    return Coded(numbers, counts, dict(zip(used.tolist(), names.gather(used).to_list(), strict=True)))
 
 
 def _unsigned(codes: pl.Series, null: int) -> Ints:
@@ -100,6 +107,8 @@ def translated(
     column: pl.Series, meaning: Callable[[str], object], dtype: pl.DataType | type[pl.DataType]
 ) -> pl.Series:
     """The `meaning` of each cell, worked out once for each distinct text. Null stays null."""
+    if len(column) < 20:  # not worth encoding
+        return pl.Series(column.name, [None if text is None else meaning(text) for text in as_text(column)], dtype)
     coded = encode(column)
     return coded.spread({code: meaning(text) for code, text in coded.texts.items()}, dtype).alias(column.name)
 
@@ -123,10 +132,10 @@ def as_labels(
     meaning = meanings(labels) if meanings else {label: fold(label) for label in labels}
     spelling: dict[Hashable, str | None] = {None: blank}
     for column, text in zip(coded, texts, strict=True):
-        uses = Counter[str]()
-        for code, label in text.items():
-            uses[label] += int(column.counts[code])
-        for label in sorted(uses, key=lambda label: (-uses[label], label)):
+        uses = dict.fromkeys(sorted(text.values()), 0)
+        for label, count in zip(text.values(), column.counts[list(text)].tolist(), strict=True):
+            uses[label] += count
+        for label in sorted(uses, key=uses.__getitem__, reverse=True):  # a tie stays in alphabetical order
             spelling.setdefault(meaning.get(label), label)
     spelt = [{code: spelling[meaning.get(label)] for code, label in text.items()} for text in texts]
     for column, names in zip(coded, spelt, strict=True):
@@ -135,13 +144,13 @@ def as_labels(
     return [_respell(*column, dtype) for column in zip(columns, coded, spelt, strict=True)]
 
 
-def cleaned(column: pl.Series) -> pl.Series:
+def cleaned(column: pl.Series, meaning: Callable[[str], str | None] = fold) -> pl.Series:
     """A label column: as `as_labels` gives it, except that a Categorical with nothing to mend is not copied."""
     if isinstance(column.dtype, pl.Categorical):
         texts = encode(column).texts.values()
-        if all(text and text == tidy(text) for text in texts) and len(set(map(fold, texts))) == len(texts):
+        if all(text and text == tidy(text) for text in texts) and len(set(map(meaning, texts)) - {None}) == len(texts):
             return column
-    return as_labels(column)[0]
+    return as_labels(column, meanings=lambda labels: {label: meaning(label) for label in labels})[0]
 
 
 def is_label(dtype: pl.DataType) -> bool:

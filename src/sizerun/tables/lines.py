@@ -11,11 +11,14 @@ from sizerun.tables.dates import parse_days
 from sizerun.tables.files import Sheet, Source, read_sheet
 from sizerun.tables.filters import matching
 from sizerun.tables.headers import assign_roles, chosen_headers, require, spellings
-from sizerun.tables.keys import as_text, cleaned, fold
+from sizerun.tables.keys import as_text, cleaned, fold, is_label
 from sizerun.tables.notes import Note
+from sizerun.tables.numbers import parse_counts
 from sizerun.tables.options import ReadOptions
 from sizerun.tables.roles import ADVISOR_ROLES, Roles
 from sizerun.tables.rows import Rows
+
+TOO_EARLY = "which is before the order's date. Correct it, or name the order of day and month with --date-order"
 
 _NOBODY = {"", "-", "n/a", "#n/a", "nan", "null", "none", "unknown", "guest", "anonymous"}
 _NO_DATE = _NOBODY | {"na", "nat", "0", "0000-00-00", "0000-00-00 00:00:00"}
@@ -54,7 +57,9 @@ def settle_category(sheet: Sheet, roles: dict[str, str]) -> dict[str, str]:
 
 def empty_rows(frame: pl.DataFrame) -> pl.Series:
     blank = (
-        pl.col(name).str.strip_chars().fill_null("") == "" if dtype == pl.String else pl.col(name).is_null()
+        pl.col(name).cast(pl.String).str.strip_chars().fill_null("") == ""
+        if dtype == pl.String or is_label(dtype)
+        else pl.col(name).is_null()
         for name, dtype in frame.schema.items()
     )
     return frame.select(pl.all_horizontal(blank)).to_series()
@@ -104,6 +109,14 @@ def refuse_bad_dates(rows: Rows, days: pl.Series, header: str, *, blank: bool) -
     if blank and (bad := bad & column.is_not_null()).any():
         bad = bad.scatter(bad.arg_true(), ~matching(column.filter(bad), _NO_DATE.__contains__))
     rows.refuse(bad, header, "not a date. Write it as 2026-03-31")
+
+
+def read_units(rows: Rows, header: str, options: ReadOptions) -> pl.Series:
+    """Each row's quantity, which is 1 where it is blank. Leaves out the rows where it is 0."""
+    units = parse_counts(rows.sheet, header, options.decimal).cast(pl.Float32).fill_null(1)
+    rows.refuse(units.is_infinite(), header, "not a number")
+    rows.leave_out((units == 0).to_numpy(), "a quantity of 0")
+    return units
 
 
 def labels_in(sheet: Sheet, headers: Mapping[str, str]) -> pl.DataFrame:

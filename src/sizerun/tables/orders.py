@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from sizerun.errors import InputError
-from sizerun.tables import filters, shopify
+from sizerun.tables import filters
 from sizerun.tables.catalog import Catalog
 from sizerun.tables.completion import complete_products, leave_out_unknown_products, naming_columns
 from sizerun.tables.files import Sheet, Source
 from sizerun.tables.finder import Finder
 from sizerun.tables.headers import check_chosen, chosen_headers, describe, find_header, require
-from sizerun.tables.keys import as_labels, cleaned, is_label, plain
+from sizerun.tables.keys import cleaned, is_label, label_type, plain
 from sizerun.tables.lines import (
+    TOO_EARLY,
     Orders,
     customer_key,
     empty_rows,
@@ -21,20 +23,22 @@ from sizerun.tables.lines import (
     labels_in,
     open_lines,
     read_dates,
+    read_units,
     refuse_bad_dates,
     row_numbers,
-    text_of,
 )
 from sizerun.tables.notes import Note, discreet, discreet_errors, listed
 from sizerun.tables.options import ReadOptions
-from sizerun.tables.outcomes import OUTCOME, is_feedback, read_outcomes
-from sizerun.tables.returns import TOO_EARLY, WHOLESALE, apply_refund_lines, apply_report, order_keys, read_units
+from sizerun.tables.outcomes import read_outcomes, states_outcomes
+from sizerun.tables.products import NAMES
+from sizerun.tables.returns import with_returns
 from sizerun.tables.roles import ORDERS, RETURNS
 from sizerun.tables.rows import Rows
 from sizerun.tables.screening import order_traits
 from sizerun.tables.traits import FACTS, complete_facts, describe_traits, named_traits, read_facts
 
 _COLUMNS = ("row", "id", "customer", "style", "size", *FACTS, "day", "outcome", "outcome_day")
+_REPEATING = ("customer", *NAMES, *FACTS, "outcome", "returned", "reason")
 
 
 @discreet_errors()
@@ -72,7 +76,7 @@ def read_orders(
     _check_dates(rows, lines, roles)
 
     finder = catalog.finder if catalog else None if products is None else Finder(products)
-    lines = _with_returns(rows, lines, roles, report, finder, options)
+    lines = with_returns(rows, lines, roles, report, finder, options)
     lines = lines.select(*_COLUMNS, pl.col("^(attribute|body):.*$"))
     if not rows.kept.any():
         raise InputError(" ".join([f"{sheet.name}: no rows are left.", *map(str, rows.notes)]))
@@ -85,9 +89,11 @@ def _open(source: Source, options: ReadOptions) -> tuple[Sheet, dict[str, str]]:
         require(role, roles, sheet.name, sheet.frame.columns)
     if "outcome" not in roles and "outcome" not in chosen_headers(options):
         fits = (header for header in sheet.frame.columns if re.fullmatch(r"(size)?fit(feedback)?", plain(header)))
-        if feedback := next((header for header in fits if is_feedback(sheet.frame[header])), None):
+        if feedback := next((header for header in fits if states_outcomes(sheet.frame[header])), None):
             roles["outcome"] = feedback
-    return sheet, roles
+    # As codes, these take a quarter of the memory.
+    texts = {header for role, header in roles.items() if role in _REPEATING and sheet.frame[header].dtype == pl.String}
+    return replace(sheet, frame=sheet.frame.cast({header: label_type() for header in texts})), roles
 
 
 def _read_lines(
@@ -104,11 +110,10 @@ def _read_lines(
         rows.leave_out_headers(roles["date"])
     rows.leave_out_totals(names, roles, among=undated)
     lines, products = complete_products(names, catalog, rows, roles, options)
-    (customers,) = as_labels(sheet.frame[roles["customer"]], meanings=lambda texts: {t: customer_key(t) for t in texts})
     return lines.with_columns(
         row=row_numbers(sheet),
         id=identifiers(sheet, roles.get("id")),
-        customer=customers,
+        customer=cleaned(sheet.frame[roles["customer"]], customer_key),
         day=days[0],
         outcome_day=days[1] if "outcome_date" in roles else pl.lit(None, pl.Int32),
         units=_signed_units(rows, roles, options),
@@ -148,11 +153,12 @@ def _facts(
     sheet = rows.sheet
     free = [header for header in sheet.frame.columns if header not in roles.values()]
     if traits is None:
-        listed_traits = [name for name in catalog.products.columns if name.startswith("attribute:")] if catalog else []
-        found = order_traits(sheet, free, lines.select("style", "customer", counts=pl.Series(rows.kept)), options)
-        names = list(dict.fromkeys([*listed_traits, *found]))
+        known = [name for name in catalog.products.columns if name.startswith("attribute:")] if catalog else []
+        counted = lines.select("style", "customer", counts=pl.Series(rows.kept))
+        found = order_traits(sheet, free, counted, known, options)
+        names = list(dict.fromkeys([*known, *found]))
     else:
-        found, names = named_traits(traits, sheet.frame.columns), list(traits)
+        found, names = named_traits(traits, free), list(traits)
     rows.notes += describe_traits(sheet, found, [header for header in free if header not in found.values()])
     own = read_facts(sheet, roles | found, options.decimal, lossless=traits is not None)
     return [
@@ -178,36 +184,3 @@ def _check_dates(rows: Rows, lines: pl.DataFrame, roles: dict[str, str]) -> None
     if header := roles.get("outcome_date"):
         refuse_bad_dates(rows, lines["outcome_day"], header, blank=True)
         rows.refuse(lines["outcome_day"] < lines["day"], header, TOO_EARLY)
-
-
-def _with_returns(
-    rows: Rows,
-    lines: pl.DataFrame,
-    roles: dict[str, str],
-    report: tuple[Sheet, dict[str, str]] | None,
-    finder: Finder | None,
-    options: ReadOptions,
-) -> pl.DataFrame:
-    """The lines with what a return's date, negative lines, a report and an order's refund say of them."""
-    sheet, refunds = rows.sheet, (lines["units"] < 0).to_numpy()
-    rows.leave_out((lines["units"].abs() >= WHOLESALE).to_numpy(), f"{WHOLESALE} or more units, as in wholesale")
-    if re.search("return|refund", plain(roles.get("outcome_date", ""))):
-        dated = pl.when(pl.col("outcome_day").is_not_null()).then(pl.lit("returned", OUTCOME))
-        lines = lines.with_columns(pl.col("outcome").fill_null(dated))
-    if (order := roles.get("order", roles.get("id"))) and (report or refunds.any()):
-        lines = lines.with_columns(order=order_keys(sheet.frame[order]))
-    if refunds.any():
-        lines = apply_refund_lines(rows, lines, refunds)
-    accounted = pl.repeat(False, lines.height, eager=True)
-    if report:
-        require("order", roles, sheet.name, sheet.frame.columns, others=["id"])
-        names = pl.DataFrame({role: text_of(sheet, roles.get(role)) for role in ("sku", "title", "variant")})
-        names = names.with_columns(counts=pl.Series(rows.kept))
-        lines, accounted, notes = apply_report(report, lines.drop(names.columns, strict=False), names, finder, options)
-        rows.notes += notes
-    if shopify.is_orders_export(sheet):
-        refunded = shopify.refund_outcomes(sheet, options.decimal).cast(OUTCOME).set(accounted, None)
-        unclear = (refunded == "unknown").fill_null(False) & lines["outcome"].is_null()
-        rows.tell(unclear.to_numpy(), "are in partly refunded orders, so their outcome is unknown. See --returns")
-        lines = lines.with_columns(pl.col("outcome").fill_null(refunded))
-    return lines

@@ -7,12 +7,13 @@ from functools import lru_cache
 import polars as pl
 
 from sizerun.tables.dates import parse_day
-from sizerun.tables.keys import encode, fold, plain, translated
+from sizerun.tables.keys import encode, plain, translated, words_of
 from sizerun.tables.rows import Rows
 
 OUTCOMES = ("kept", "returned", "too_small", "too_large", "unknown")
 OUTCOME = pl.Enum(OUTCOMES)
 
+_SAMPLE = 10_000  # rows
 _CANCELLED, _UNRECOGNISED = "cancelled", "?"
 _READING = pl.Enum([*OUTCOMES, _CANCELLED, _UNRECOGNISED])
 _NOTHING = r"|n a|na|nan|null|none|not applicable"
@@ -28,7 +29,7 @@ _WORDS: list[tuple[str | None, str]] = [
     (
         None,
         r"pending|open|new|placed|ordered|confirmed|paid|processing|on hold|shipped|dispatched|in transit|delivered"
-        rf"|(?:un)?fulfilled|completed?|closed|sold|{_NOTHING}",
+        rf"|(?:un)?fulfilled|completed?|closed|sold|authori[sz]ed|(?:awaiting|pending) .*|{_NOTHING}",
     ),
 ]
 
@@ -62,14 +63,20 @@ def read_reasons(column: pl.Series) -> pl.Series:
 
 
 def is_feedback(column: pl.Series) -> bool:
-    """Whether a column says how each line fitted, as `small`, `fit` and `large` do, and not how a style is cut."""
-    texts = encode(column.head(10_000)).texts.values()
-    verdict = re.compile(r"\b(?:too|small|large|big|kept|returned)\b|^fit$")
-    return all(_outcome(text) != _UNRECOGNISED for text in texts) and any(verdict.search(_words(t)) for t in texts)
+    """Whether a column mostly says how things fitted, as `small`, `fit` and `large` do, and not how a style is cut."""
+    verdict = re.compile(r"\b(?:too|small|large|big|kept|returned|true to size|just right|perfect)\b|^fits?$")
+    verdicts = translated(
+        column.drop_nulls().head(_SAMPLE), lambda text: bool(verdict.search(words_of(text))), pl.Boolean
+    )
+    return verdicts.sum() > len(verdicts) / 2
 
 
-def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
+def states_outcomes(column: pl.Series) -> bool:
+    """Whether feedback is about each line. `Runs small` and `true to size` may be about the style."""
+    texts = encode(column.drop_nulls().head(_SAMPLE)).texts.values()
+    return is_feedback(column) and any(
+        re.search(r"^(?:fit|kept|small|large)$|\btoo\b", words_of(text)) for text in texts
+    )
 
 
 def _misfit(words: str) -> str | None:
@@ -83,8 +90,8 @@ def _misfit(words: str) -> str | None:
 
 @lru_cache(maxsize=1_024)
 def _outcome(text: str) -> str | None:
-    words = _words(text)
-    if re.search(r"cancel|void|storn|annul", words):
+    words = words_of(text)
+    if re.search(r"cancel|void|storn|annul|^failed$", words):
         return _CANCELLED
     return _misfit(words) or next((name for name, forms in _WORDS if re.fullmatch(forms, words)), _UNRECOGNISED)
 
@@ -98,5 +105,5 @@ def _flag(text: str) -> str | None:
 
 
 def _reason(text: str) -> str | None:
-    words = _words(text)
+    words = words_of(text)
     return None if re.fullmatch(rf"{_NO_RETURN}|kept|0|{_NOTHING}", words) else _misfit(words) or "returned"

@@ -9,6 +9,7 @@ from sizerun.errors import InputError
 from sizerun.parallel import Flags
 from sizerun.tables.files import Sheet
 from sizerun.tables.filters import totals_rows
+from sizerun.tables.keys import is_label
 from sizerun.tables.notes import Note, counted
 from sizerun.tables.roles import TIME_ROLES
 
@@ -59,7 +60,7 @@ class Rows:
         texts = [
             pl.when(True if among is None else among).then(frame[header]).alias(f"text {at}")
             for at, header in enumerate(others)
-            if frame[header].dtype == pl.String
+            if frame[header].dtype == pl.String or (among is not None and is_label(frame[header].dtype))
         ]
         if labels.width:
             self.leave_out(totals_rows(labels.with_columns(texts)), "totals")

@@ -1,13 +1,14 @@
 """Which of a table's other columns the advisor may learn from: never contact data, nor what follows a purchase."""
 
 import re
+from collections.abc import Collection
 
 import polars as pl
 
 from sizerun.errors import InputError
 from sizerun.tables.files import Sheet
 from sizerun.tables.headers import chosen_headers, find_header
-from sizerun.tables.keys import as_text, fold, plain
+from sizerun.tables.keys import as_text, plain, words_of
 from sizerun.tables.options import ReadOptions
 from sizerun.tables.outcomes import is_feedback
 from sizerun.tables.traits import trait_column, trait_name
@@ -48,55 +49,59 @@ _LINK_OR_DATE = r"(?i)://|^www\.|\.(jpe?g|png|webp|gif)$|</?\w+>|^\d{4}-\d\d-\d\
 
 def catalog_traits(sheet: Sheet, free: list[str], styles: pl.Series, options: ReadOptions) -> dict[str, str]:
     """The header for each attribute among a catalog's `free` columns."""
-    found, looking = _chosen(sheet, "attribute", options)
+    found, looking = _chosen(sheet, "attribute", options, per_line=False)
     for header in free if looking else ():
         if header not in found.values() and _may_describe(sheet.frame[header], styles):
             found.setdefault(trait_name("attribute", header), header)
     return found
 
 
-def order_traits(sheet: Sheet, free: list[str], lines: pl.DataFrame, options: ReadOptions) -> dict[str, str]:
-    """The header for each trait among the orders' `free` columns. `lines` has `style`, `customer` and `counts`."""
+def order_traits(
+    sheet: Sheet, free: list[str], lines: pl.DataFrame, known: Collection[str], options: ReadOptions
+) -> dict[str, str]:
+    """The header for each trait among the orders' `free` columns.
+
+    `lines` has each row's `style` and `customer`, and whether it `counts`. The catalog's attributes are `known`.
+    """
     (body, any_body), (attributes, any_attribute) = (_chosen(sheet, kind, options) for kind in ("body", "attribute"))
     found = body | attributes
     sample = lines["counts"].arg_true()
     sample = sample.gather_every(len(sample) // _SAMPLE + 1)
     lines = lines[sample]
     for header in (header for header in free if header not in found.values()):
-        column = sheet.frame[header].gather(sample)
+        column, attribute = sheet.frame[header].gather(sample), trait_name("attribute", header)
+        if not _is_readable(column) or is_feedback(column):
+            continue
         if _BODY.fullmatch(plain(header)) or header.startswith("body:"):
-            parcel = re.match("weight|height", plain(header)) and _is_readable(column) and _follows_style(column, lines)
-            if any_body and _is_readable(column) and not parcel and not _holds(column, _ADDRESS_OR_PHONE, 0):
+            of_product = re.match("weight|height", plain(header)) and _follows_style(column, lines)
+            if any_body and not of_product and not _holds(column, _ADDRESS_OR_PHONE, 0):
                 found.setdefault(trait_name("body", header), header)
         elif (
             any_attribute
             and _may_describe(column, lines["style"])
-            and not is_feedback(column)
-            and (_is_usual(header) or _follows_style(column, lines))
+            and (_is_usual(header) or attribute in known or _follows_style(column, lines))
         ):
-            found.setdefault(trait_name("attribute", header), header)
+            found.setdefault(attribute, header)
     return found
 
 
-def _chosen(sheet: Sheet, kind: str, options: ReadOptions) -> tuple[dict[str, str], bool]:
+def _chosen(sheet: Sheet, kind: str, options: ReadOptions, *, per_line: bool = True) -> tuple[dict[str, str], bool]:
     """The traits that the user named, and whether to look for more."""
     wanted = chosen_headers(options).get(kind, [])
     headers = [header for name in wanted if name and (header := find_header(name, sheet.frame.columns))]
+    headers = [header for header in headers if _is_readable(sheet.frame[header])]
     for header in headers:
         column = sheet.frame[header]
-        if _is_readable(column) and (objection := _objection(column) or (is_feedback(column) and "fit feedback")):
+        if objection := _objection(column) or (per_line and is_feedback(column) and "feedback on the fit"):
             raise InputError(
                 f'{sheet.name}: "{header}" looks like {objection}, which the advisor must not learn from. '
                 f'Leave out --column "{kind}={header}", or rename the column if it is something else'
             )
-    return {
-        trait_name(kind, header): header for header in headers if _is_readable(sheet.frame[header])
-    }, "" not in wanted
+    return {trait_name(kind, header): header for header in headers}, "" not in wanted
 
 
 def _words(header: str) -> str:
-    header = re.sub(r"\(product\.metafields.*|^(?:attribute|body):", "", header)
-    return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))))
+    return words_of(re.sub(r"\(product\.metafields.*|^(?:attribute|body):", "", header))
 
 
 def _is_usual(header: str) -> bool:

@@ -2,13 +2,14 @@
 
 import polars as pl
 
-from sizerun.sizes import parse_size
+from sizerun.sizes import is_blank, parse_size
 from sizerun.tables.catalog import Catalog, open_catalog
-from sizerun.tables.files import Source
+from sizerun.tables.files import Sheet, Source
+from sizerun.tables.filters import matching
 from sizerun.tables.headers import chosen_headers, describe
-from sizerun.tables.keys import cleaned
+from sizerun.tables.keys import cleaned, encode
 from sizerun.tables.lines import settle_category
-from sizerun.tables.lists import parse_sizes
+from sizerun.tables.lists import parse_sizes, split_sizes
 from sizerun.tables.notes import discreet, discreet_errors
 from sizerun.tables.options import ReadOptions
 from sizerun.tables.products import NAMES, identify
@@ -36,7 +37,7 @@ def read_styles(source: Source, options: ReadOptions) -> Catalog:
     rows.leave_out(names.select(pl.all_horizontal(pl.all().is_null())).to_series().to_numpy())
     rows.leave_out_totals(names, roles)
     table, names = sheet.frame.filter(rows.kept), names.filter(rows.kept)
-    sheet = type(sheet)(table, sheet.name)
+    sheet = Sheet(table, sheet.name)
 
     products = _products(names, "sizes" in roles, options)
     free = [header for header in table.columns if header not in roles.values()]
@@ -61,15 +62,19 @@ def _lists_sizes(column: pl.Series) -> bool:
     """Whether a `size` column has several sizes in a cell."""
     if column.dtype.is_nested():
         return True
-    texts = column.drop_nulls().unique().cast(pl.String)
-    cells = parse_sizes(texts.filter([not parse_size(text).known for text in texts])) if len(texts) else []
-    return any(cell is not None and len(cell) > 1 and all(parse_size(size).known for size in cell) for cell in cells)
+    cells = (split_sizes(text) for text in encode(column).texts.values() if not parse_size(text).known)
+    return any(len(cell) > 1 and all(parse_size(size).known for size in cell) for cell in cells)
 
 
 def _products(names: pl.DataFrame, listed: bool, options: ReadOptions) -> pl.DataFrame:
-    """All of `NAMES`. Where a row is a whole style, the 10 of `AB-10` is no size."""
+    """All of `NAMES`. No size is guessed out of a style such as `AB-10`, nor where each row is a whole style."""
     whole = listed or ("style" in names.columns and names["style"].is_unique().all())
-    return identify(names, None, options.size_pattern, guess=not whole)[0].select(NAMES)
+    products, carriers = identify(names, None, options.size_pattern, guess=not whole)
+    if "style" in carriers:
+        products, _ = identify(names, None, options.size_pattern, guess=False)
+    return products.select(NAMES).with_columns(
+        products["size"].set(pl.Series(matching(products["size"], is_blank)), None)
+    )
 
 
 def _stored(name: str, column: pl.Series | None) -> pl.Expr | pl.Series:

@@ -105,6 +105,6 @@ def _written(number: float) -> str:
 
 
 def _as(column: pl.Series, dtype: pl.DataType) -> pl.Series:
-    if dtype.is_numeric():
+    if dtype.is_numeric() or column.dtype == pl.String:
         return column.cast(dtype)
     return translated(column, str, dtype)
