@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from sizerun.errors import InputError
 from sizerun.tables import OUTCOMES, ReadOptions, read_history, read_orders, read_styles
+from sizerun.tables.writing import write_table
 
 HEADER = "customer,style,size,date"
 
@@ -43,6 +44,17 @@ def test_every_column_is_there_whatever_the_table_has():
     )
 
 
+def test_a_customers_number_is_preferred_to_their_name(read):
+    assert read(f"{HEADER},Customer ID\nAb,tee,M,2026-03-01,7\n").frame["customer"][0] == "7"
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "parquet", "tsv"])
+def test_every_format_gives_the_same_lines(read, tmp_path, ending):
+    text = f"{HEADER},outcome,outcome_date,height\n7,tee,38,2026-03-01,kept,2026-03-04,170.5\n,top,40,2026-03-02,,,\n"
+    write_table(pl.read_csv(text.encode(), try_parse_dates=True), path := tmp_path / f"typed.{ending}")
+    assert read_orders(path, None, ReadOptions()).frame.drop("row").rows() == read(text).frame.drop("row").rows()
+
+
 def test_spellings_of_a_customer_are_one_and_guests_are_nobody(read):
     orders = read(f"{HEADER}\n" + "".join(f"{who},tee,M,2026-03-01\n" for who in ["Ab", "AB ", "Ab", "", "Guest", "0"]))
     assert orders.frame["customer"].to_list() == ["Ab", "Ab", "Ab", None, None, "0"]
@@ -50,7 +62,8 @@ def test_spellings_of_a_customer_are_one_and_guests_are_nobody(read):
 
 def test_rows_that_are_no_purchase_are_counted_and_the_rest_keep_their_numbers(read, said):
     orders = read(
-        f"Orders in March\n{HEADER},qty,status\na,tee,M,2026-03-01,2,\n,,,,,\na,card,,2026-03-01,1,\n{HEADER},qty,status\n"
+        f"Orders in March\n{HEADER},qty,status\na,tee,M,2026-03-01,2,\n,,,,,\na,card,,2026-03-01,1,\n"
+        f"{HEADER},qty,status\n"
         "b,tee,S,2026-03-02,1,Canceled\nc,tee,S,2026-03-02,0,\nd,tee,S,2026-03-02,24,\ne,tee,L,2026-03-03,,\nTotal,,,,28,\n"
     )
     assert orders.frame["row"].to_list() == [3, 10]

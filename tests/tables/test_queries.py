@@ -41,6 +41,12 @@ def test_a_style_is_found_by_its_sku_or_title_or_stays_as_typed(catalog):
     ]
 
 
+def test_columns_of_nothing_but_nulls_are_as_good_as_none(catalog):
+    blank = dict.fromkeys(["id", "customer", "date", "brand", "price", "sizes", "wears", "wears_size"])
+    frame = read(pl.DataFrame([{"style": "tee", **blank}]), catalog)
+    assert frame.rows() == read(pl.DataFrame({"style": ["tee"]}), catalog).rows()
+
+
 def test_headers_alone_give_an_empty_frame(write, catalog):
     header = "customer,style,date,sizes,wears,usual size,cup\n"
     frame = read(write(header), catalog)

@@ -87,6 +87,12 @@ def test_a_report_returns_as_many_like_lines_as_it_counts(read):
     assert frame["outcome"].to_list() == ["returned", "returned", None]
 
 
+@pytest.mark.parametrize("number", ["1003", "#1003", "01003", "1.003", "1 003", "1003.0", "１００３"])
+def test_an_order_number_survives_a_spreadsheet(read, number):
+    orders = "order,customer,style,size,date\n#1003,a,tee,M,2026-03-01\n"
+    assert read(f"order,style,size\n{number},tee,M\n", orders).frame["outcome"][0] == "returned"
+
+
 def test_a_sku_that_covers_several_sizes_is_matched_with_the_size(read):
     orders = "order,customer,product id,size,date\n1,a,P1,M,2026-03-01\n1,a,P1,L,2026-03-01\n"
     assert read("order,product id,size\n1,P1,L\n", orders).frame["outcome"].to_list() == [None, "returned"]

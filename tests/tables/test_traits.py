@@ -78,6 +78,16 @@ def test_one_note_says_what_is_used_and_another_that_units_are_mixed(said):
     assert "attributes: Wash; body data: Height; ignored: Phone." in notes and "mixes units (cm, in)" in notes
 
 
+def test_a_cell_that_is_no_number_is_named(said):
+    table = LINES.with_columns(waist=pl.Series(["70", "71", "about 70", "n/a"] * 15))
+    assert "read as unknown: about 70." in said(read_orders(table, None, ReadOptions()))
+
+
+def test_a_catalog_without_products_is_refused(write):
+    with pytest.raises(InputError, match="no row names a product"):
+        read_styles(write("style,brand\n,Acme\n"), ReadOptions())
+
+
 def test_a_column_is_what_most_of_its_cells_are():
     traits = traits_of({"waist": ["70,5", "71 cm", "ask"] * 20, "cup": ["B", "b", "3"] * 20})
     assert traits[:3].rows() == [(70.5, "B"), (71, "B"), (None, "3")]
@@ -94,6 +104,7 @@ def test_a_column_is_what_most_of_its_cells_are():
         ("10 st 2", "lb", 142),
         ("$1,299.50", None, 1299.5),
         ("1.299,50 €", None, 1299.5),
+        ("1.81E+02", None, 181),
         ("25-34", None, None),
         ("100% cotton", None, None),
     ],

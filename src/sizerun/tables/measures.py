@@ -10,7 +10,7 @@ _MASSES = {"g": 0.001, "kg": 1.0, "lb": 0.45359237, "st": 6.35029318}
 _SPELLINGS = {"inch": "in", "inches": "in", '"': "in", "''": "in", "lbs": "lb", "pounds": "lb", "kgs": "kg"}
 _MONEY = r"[$€£¥]|usd|eur|gbp|chf"
 _UNIT = "|".join([*_LENGTHS, *_MASSES, *_SPELLINGS, _MONEY, "%|gsm|y|yo|yrs?|years?(?: old)?"])
-_QUANTITY = re.compile(rf"(?:(?:{_MONEY}) ?)?([-+]?[\d.,][\d.,' ]*?) ?({_UNIT})?")
+_QUANTITY = re.compile(rf"(?:(?:{_MONEY}) ?)?([-+]?[\d.,][\d.,' ]*?(?:e[-+]\d\d?)?) ?({_UNIT})?")
 _COMPOUNDS = [
     (re.compile(r"(\d) ?(?:'|ft\.?|feet|foot) ?(?:(\d\d?(?:[.,]\d)?) ?(?:\"|''|in|inch|inches)?)?"), 12, "in"),
     (re.compile(r"(\d\d?) ?(?:st|stones?) ?(?:(\d\d?) ?(?:lbs?)?)?"), 14, "lb"),

@@ -33,7 +33,7 @@ from sizerun.tables.outcomes import read_outcomes, states_outcomes
 from sizerun.tables.products import NAMES
 from sizerun.tables.returns import with_returns
 from sizerun.tables.roles import ORDERS, RETURNS
-from sizerun.tables.rows import Rows
+from sizerun.tables.rows import Rows, flags_at
 from sizerun.tables.screening import order_traits
 from sizerun.tables.traits import FACTS, complete_facts, describe_traits, named_traits, read_facts
 
@@ -104,9 +104,8 @@ def _read_lines(
     names = labels_in(sheet, {role: header for role, header in naming_columns(roles).items() if role != "colour"})
     days = read_dates(sheet, [roles[role] for role in ("date", "outcome_date") if role in roles], options)
     if (undated := days[0].is_null()).any():
-        rows.leave_out(
-            undated.clone().scatter(undated.arg_true(), empty_rows(sheet.frame.filter(undated))).to_numpy(), "empty"
-        )
+        empty = undated.arg_true().filter(empty_rows(sheet.frame.filter(undated)))
+        rows.leave_out(flags_at(empty, len(undated)), "empty")
         rows.leave_out_headers(roles["date"])
     rows.leave_out_totals(names, roles, among=undated)
     lines, products = complete_products(names, catalog, rows, roles, options)
@@ -137,8 +136,7 @@ def _settle_ids(rows: Rows, lines: pl.DataFrame) -> pl.DataFrame:
     if len(alike) and alike.sum() <= len(alike) / 2:
         rows.notes.append(Note(f"{rows.sheet.name}: an id covers several lines, so it is read as the order's number."))
         return lines.with_columns(id=pl.lit(None, pl.String))
-    outdated = pl.repeat(False, lines.height, eager=True).scatter(repeated.filter(~line.is_last_distinct())["at"], True)
-    rows.leave_out(outdated.to_numpy(), "a later row has the same id")
+    rows.leave_out(flags_at(repeated.filter(~line.is_last_distinct())["at"], len(ids)), "a later row has the same id")
     return lines
 
 
@@ -159,8 +157,8 @@ def _facts(
         names = list(dict.fromkeys([*known, *found]))
     else:
         found, names = named_traits(traits, free), list(traits)
-    rows.notes += describe_traits(sheet, found, [header for header in free if header not in found.values()])
     own = read_facts(sheet, roles | found, options.decimal, lossless=traits is not None)
+    rows.notes += describe_traits(sheet, found, free, own)
     return [
         cleaned(fact) if is_label(fact.dtype) else fact for fact in complete_facts(own, lines["style"], catalog, names)
     ]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from sizerun.parallel import Flags
 from sizerun.tables.keys import as_text
 from sizerun.tables.outcomes import OUTCOME, refined
 
@@ -13,8 +12,10 @@ WHOLESALE = 10  # units in one line
 
 
 def order_keys(column: pl.Series) -> pl.Series:
-    """Order numbers or SKUs without what reports and spreadsheets add and drop: `#01001` is `1001`."""
-    keys = as_text(column).str.strip_chars().str.to_lowercase().str.replace(r"^['# ]*0*(.+?)(?:\.0)?$", "$1")
+    """Order numbers or SKUs without what reports and spreadsheets add and drop: `#01001` and `1,001` are `1001`."""
+    keys = as_text(column).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    keys = keys.str.replace(r"^['# ]*0*(.+?)(?:\.0)?$", "$1")
+    keys = keys.str.replace(r"^(\d{1,3})[.,' ](\d{3})(?:[.,' ](\d{3}))?$", "${1}${2}${3}")
     return keys.set(keys == "", None)
 
 
@@ -53,9 +54,3 @@ def mark_returned(lines: pl.DataFrame, pairs: pl.DataFrame, reasons: pl.Series, 
         outcome=refined(pairs["outcome"].gather(source).cast(OUTCOME), lines["outcome"]),
         outcome_day=pairs["day"].gather(source).fill_null(lines["outcome_day"]),
     )
-
-
-def flags_at(rows: pl.Series, height: int) -> Flags:
-    flags = np.zeros(height, np.bool_)
-    flags[rows.to_numpy()] = True
-    return flags

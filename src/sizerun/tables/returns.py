@@ -13,9 +13,9 @@ from sizerun.tables.keys import plain
 from sizerun.tables.lines import text_of
 from sizerun.tables.options import ReadOptions
 from sizerun.tables.outcomes import OUTCOME
-from sizerun.tables.pairing import WHOLESALE, flags_at, mark_returned, order_keys, pair
+from sizerun.tables.pairing import WHOLESALE, mark_returned, order_keys, pair
 from sizerun.tables.returns_report import apply_report
-from sizerun.tables.rows import Rows
+from sizerun.tables.rows import Rows, flags_at
 
 
 def with_returns(

@@ -14,9 +14,9 @@ from sizerun.tables.lines import TOO_EARLY, empty_rows, labels_in, read_dates, r
 from sizerun.tables.notes import Note, listed
 from sizerun.tables.options import ReadOptions
 from sizerun.tables.outcomes import read_reasons
-from sizerun.tables.pairing import flags_at, mark_returned, order_keys, pair
+from sizerun.tables.pairing import mark_returned, order_keys, pair
 from sizerun.tables.products import NAMES, identify
-from sizerun.tables.rows import Rows
+from sizerun.tables.rows import Rows, flags_at
 
 
 def apply_report(
@@ -43,7 +43,7 @@ def apply_report(
     matched = flags_at(pairs["back"], back.height)
     lost = text_of(sheet, roles["order"]).filter(~matched & rows.kept).drop_nulls().unique(maintain_order=True)
     rows.tell(matched, "matched to order lines")
-    rows.tell(~matched, "left out: no such order line" + f" (orders {listed(lost, 3)})" * bool(len(lost)), warning=True)
+    rows.leave_out(~matched, f"no such order line (orders {listed(lost, 3) or 'blank'})", warning=True)
     accounted = lines["order"].is_in(back["order"].filter(matched).implode()).fill_null(False)
     return mark_returned(lines, pairs, back["outcome"], back["day"]), accounted, rows.notes
 
@@ -53,10 +53,8 @@ def _read_report(
 ) -> tuple[Rows, pl.DataFrame]:
     frame = sheet.frame
     require("order", roles, sheet.name, frame.columns)
-    rows, names = (
-        Rows(sheet, [describe(sheet.name, roles)]),
-        labels_in(sheet, {r: roles[r] for r in NAMES if r in roles}),
-    )
+    rows = Rows(sheet, [describe(sheet.name, roles)])
+    names = labels_in(sheet, {role: roles[role] for role in NAMES if role in roles})
     rows.leave_out(empty_rows(frame).to_numpy())
     rows.leave_out_headers(roles["order"])
     rows.leave_out_totals(names, roles)

@@ -129,9 +129,9 @@ _REFUND_DATE = "refund date, refunded at, refunded on"
 _SHOPPER: Roles = {
     "id": _tiers("line id, order line id, line item id, order item id, query id", "id"),
     "customer": _tiers(
-        "customer, kunde, client, cliente, shopper, user",
         "customer id, customer no, customer nr, customer number, customer code, customer ref, customer key, cust id,"
         "kundennummer, client id, shopper id, user id, member id, buyer id, account id",
+        "customer, kunde, client, cliente, shopper, user",
         "email, customer email, email address, buyer email",
         "billing email, contact email",
     ),

@@ -64,3 +64,9 @@ class Rows:
         ]
         if labels.width:
             self.leave_out(totals_rows(labels.with_columns(texts)), "totals")
+
+
+def flags_at(rows: pl.Series, height: int) -> Flags:
+    flags = np.zeros(height, np.bool_)
+    flags[rows.to_numpy()] = True
+    return flags

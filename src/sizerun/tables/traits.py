@@ -1,6 +1,6 @@
 """Attributes of styles and body data of customers, as columns of numbers or labels."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
@@ -81,19 +81,31 @@ def complete_facts(
     return columns
 
 
-def describe_traits(sheet: Sheet, used: Mapping[str, str], ignored: Sequence[str]) -> list[Note]:
-    """What is learnt from, given the header of each trait."""
+def describe_traits(
+    sheet: Sheet, used: Mapping[str, str], free: Sequence[str], columns: Mapping[str, pl.Series]
+) -> list[Note]:
+    """What is learnt from among the `free` headers, given each trait's header and its column as read."""
     attributes, body = ([used[name] for name in used if name.startswith(kind)] for kind in ("attribute:", "body:"))
+    ignored = [header for header in free if header not in used.values()]
     lists = {"attributes": attributes, "body data": body, "ignored": ignored}
     parts = [f"{title}: {listed(headers, 12)}" for title, headers in lists.items() if headers]
-    notes = [Note(f"{sheet.name}: {'; '.join(parts)}.")] if parts else []
-    for name, header in used.items():
-        if name.startswith("body:") and not unit_in(name) and sheet.frame[header].dtype == pl.String:
-            units = sorted({unit for text in sheet.frame[header].drop_nulls().unique() if (unit := stated_unit(text))})
-            if len(units) > 1:
-                cure = f'Name one in the header, as in "{header} ({units[0]})", and the others are converted'
-                notes.append(Note(f'{sheet.name}: "{header}" mixes units ({listed(units)}). {cure}.', True))
-    return notes
+    doubts = (
+        Note(f'{sheet.name}: "{header}" {doubt}.', warning=True)
+        for name, header in used.items()
+        for doubt in _doubts(sheet.frame[header], columns[name])
+    )
+    return [Note(f"{sheet.name}: {'; '.join(parts)}."), *doubts] if parts else []
+
+
+def _doubts(typed: pl.Series, numbers: pl.Series) -> Iterator[str]:
+    if typed.dtype.is_numeric() or not numbers.dtype.is_numeric():
+        return
+    if unread := [text for text in encode(typed.filter(numbers.is_null())).texts.values() if not _is_missing(text)]:
+        yield f"has cells that are not numbers, which are read as unknown: {listed(sorted(unread), 3)}"
+    units = sorted({unit for text in encode(typed).texts.values() if (unit := stated_unit(text))})
+    if len(units) > 1 and not unit_in(numbers.name):
+        cure = f'Name one in the header, as in "{typed.name} ({units[0]})", and the others are converted'
+        yield f"mixes units ({listed(units)}). {cure}"
 
 
 def _is_missing(text: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
+import polars.selectors as cs
 
 from sizerun.errors import OutputError
 from sizerun.storage import replacing
@@ -34,6 +35,8 @@ def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     path = Path(path)
     check_outputs([(path, TABLE_ENDINGS)], [])
     ending = path.suffix.lower()
+    if ending != ".parquet":
+        table = table.with_columns((cs.date() | cs.categorical() | cs.enum()).cast(pl.String))
     if ending == ".xlsx":
         return write_sheets({"Table": table}, path)
     with replacing(path) as scratch:
