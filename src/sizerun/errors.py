@@ -1,5 +1,8 @@
 """The exceptions that sizerun raises. Each message says what, where, and what to do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class SizerunError(Exception):
     """The base of all our exceptions. The command line prints these without a traceback."""
@@ -15,3 +18,19 @@ class AmbiguousInputError(InputError):
 
 class OutputError(SizerunError):
     """A result cannot be written where it was asked for."""
+
+
+class MissingExtraError(SizerunError, ImportError):
+    """A part needs libraries that are not installed."""
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the imports that an extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'This needs {error.name}, which comes with the {extra} extra: pip install "sizerun[{extra}]", '
+            f'or ".[{extra}]" in a clone'
+        ) from error

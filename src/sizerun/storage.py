@@ -1,24 +1,89 @@
-"""Writing files so that none is ever left half written."""
+"""Writing files and models so that none is ever left half written."""
 
+import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from sizerun.errors import OutputError
+from sizerun.errors import InputError, OutputError
+
+MANIFEST = "model.json"
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch file that takes the place of `path` if the block succeeds."""
-    scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with _beside(path) as scratch:
         scratch.touch()
         try:
             yield scratch
             scratch.replace(path)
         finally:
             scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def saving(folder: Path, kind: str, version: int, contents: dict[str, Any]) -> Iterator[Path]:
+    """Yield a scratch folder, with a manifest of the `contents`, that takes the place of `folder` if all goes well."""
+    check_model_folder(folder, kind)
+    folder = folder.resolve()
+    with _beside(folder) as scratch:
+        old = scratch.with_suffix(".old")
+        scratch.mkdir()
+        try:
+            yield scratch
+            manifest = {
+                "kind": kind,
+                "version": version,
+                "files": [path.name for path in scratch.iterdir()],
+                **contents,
+            }
+            (scratch / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
+            if folder.exists():
+                folder.rename(old)
+            scratch.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)
+            for leftover in (scratch, old):
+                shutil.rmtree(leftover, ignore_errors=True)
+
+
+def check_model_folder(folder: Path, kind: str) -> None:
+    """Refuse to replace anything but an empty folder, or one that holds a model of this kind and nothing else."""
+    if not folder.exists():
+        return
+    try:
+        present = {path.name for path in folder.glob("*")} - {".DS_Store"}
+        ours = folder.is_dir() and (not present or present <= {MANIFEST, *read_manifest(folder, kind)["files"]})
+    except InputError:
+        ours = False
+    if not ours:
+        raise OutputError(
+            f"{folder}: holds something other than a saved {kind}, which would be lost. Choose another name"
+        )
+
+
+def read_manifest(folder: Path, kind: str, newest: int | None = None) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        found, version = manifest["kind"], int(manifest["version"])
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError(f"{folder}: is not a saved {kind}, which is a folder with a readable {MANIFEST}") from error
+    if found != kind:
+        raise InputError(f"{folder}: holds a saved {found}, where a saved {kind} is needed")
+    if newest and version > newest:
+        raise InputError(f"{folder}: has format version {version}, from a later sizerun. Upgrade sizerun to open it")
+    return dict(manifest)
+
+
+@contextmanager
+def _beside(path: Path) -> Iterator[Path]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield path.with_name(f".{path.name}.{os.urandom(4).hex()}.part")
     except OSError as error:
         raise OutputError(f"{path}: cannot be written ({error.strerror or error})") from error

@@ -1,12 +1,12 @@
 """A shop's sales, stock and catalog read together, so that each name means the same in all of them."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
 from sizerun.errors import InputError
-from sizerun.sizes import Size, is_blank, looks_like_date, parse_size, read_sizes
+from sizerun.sizes import Size
 from sizerun.tables.catalog import Catalog, read_catalog
 from sizerun.tables.completion import ALL_STYLES
 from sizerun.tables.dates import Calendar
@@ -18,9 +18,9 @@ from sizerun.tables.ledger import Ledger, read_ledger
 from sizerun.tables.notes import Note, listed
 from sizerun.tables.options import ReadOptions
 from sizerun.tables.roles import SALES
+from sizerun.tables.sizing import in_order, size_meanings, size_notes
 
 BLANK = "(blank)"
-MOST_SIZES = 10_000
 
 
 @dataclass(frozen=True)
@@ -138,9 +138,7 @@ def _merge_labels(
         return pairs.group_by("style").agg("size")["size"].to_list()
 
     def sizes(labels: list[str]) -> dict[str, Size]:
-        if len(labels) > MOST_SIZES:
-            raise InputError(f"There are more than {MOST_SIZES:,} sizes. Is the size in another column? See --column")
-        meaning.update(read_sizes((label for label in labels if not is_blank(label)), styles))
+        meaning.update(size_meanings(labels, styles))
         return meaning
 
     for name, dtype in frames["sales"].schema.items():
@@ -153,37 +151,5 @@ def _merge_labels(
             }
     frames = {key: frame.drop_nulls("size") if frame["size"].has_nulls() else frame for key, frame in frames.items()}
     labels = labels_of(frames["sales"]["size"])
-    notes += _size_notes(meaning, labels, order)
-    return frames, _in_order([meaning[label] for label in labels], order, meaning)
-
-
-def _in_order(sizes: list[Size], order: Sequence[str], meaning: dict[str, Size]) -> list[Size]:
-    """The sizes with the user's order for their position. Sizes that the user left out come last."""
-    if not order:
-        return sizes
-    wanted = [meaning.get(label.strip()) or parse_size(label) for label in order]
-    ladder = wanted + sorted(set(sizes) - set(wanted))
-    family = next((size.family for size in wanted if size.known), "listed")
-    if all(size.known for size in wanted):
-        return [replace(size, position=ladder.index(size), note=repr(size)) for size in sizes]
-    return [
-        Size(family, ladder.index(size)) if size in wanted else replace(size, position=ladder.index(size))
-        for size in sizes
-    ]
-
-
-def _size_notes(meaning: dict[str, Size], kept: list[str], order: Sequence[str]) -> list[Note]:
-    spelling = {meaning[label]: label for label in kept}
-    merged = [f"{label} is {spelling[size]}" for label, size in meaning.items() if spelling.get(size, label) != label]
-    dates = [f'"{label}"' for label in kept if looks_like_date(label)]
-    ordered = set(map(parse_size, order))
-    unknown = [
-        label for label in kept if not (meaning[label].known or looks_like_date(label) or meaning[label] in ordered)
-    ]
-    notes = [Note(f"Spellings of one size were merged: {listed(merged, 8)}.")] if merged else []
-    if dates:
-        cure = "Export again with the size column as text. Until then each is kept as a size of its own"
-        notes.append(Note(f"Excel seems to have turned these sizes into dates: {listed(dates)}. {cure}.", True))
-    if unknown:
-        notes.append(Note(f"Sizes not recognised, and put last: {listed(unknown)}. --size-order places them.", True))
-    return notes
+    notes += size_notes(meaning, labels, order)
+    return frames, in_order([meaning[label] for label in labels], order, meaning)

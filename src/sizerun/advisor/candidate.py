@@ -1,0 +1,122 @@
+"""Candidate attention: each size on offer attends over the customer's past events, of whatever outcome.
+
+It sees sizes only as distances and shares, so what it learns in one category serves in all. Its logits are
+corrections to those of the latent body, which is why a small shop's data are enough.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sizerun.advisor.features import (
+    BODY_CHANCE,
+    CANDIDATE_FEATURES,
+    EVENT_FEATURES,
+    QUERY_FEATURES,
+    STYLE_SHARE,
+    UNIT,
+    Features,
+)
+from sizerun.advisor.memory import Knowledge
+from sizerun.advisor.network import ABSENT, Dropout, Examples, Feed, Network, Recipe
+from sizerun.parallel import Floats, Ints, kernel
+
+_HEADS, _VALUES, _WIDTH = 2, 8, 64
+_DROPOUT, _FORGETTING = 0.1, 0.3  # of hidden units; of rungs and tags, so that a new one does no harm
+_KNOTS = (-4, -2, -1, 0, 1, 2, 4)
+_SPLINE = np.array(
+    [np.interp(np.arange(256).astype(np.int8) / UNIT, _KNOTS, peak) for peak in np.eye(len(_KNOTS))], np.float32
+).T.copy()
+"""For each byte of a distance, its weights on the knots."""
+_PAIR_FEATURES = 2 * len(_KNOTS) + 3 + EVENT_FEATURES
+_RETURNS = 3
+
+
+class CandidateAttention(Network):
+    recipe = Recipe(epochs=8, rate=5e-3, decay=0.3, returns=True, newcomers=0.3)
+
+    def __init__(self, knowledge: Knowledge, width: int | None) -> None:
+        super().__init__(knowledge, width)
+        width = width or _WIDTH
+        self.values = nn.Linear(_PAIR_FEATURES, _HEADS * _VALUES)
+        self.scores = nn.Linear(_PAIR_FEATURES, _HEADS)
+        self.query = nn.Linear(QUERY_FEATURES + 2 * len(knowledge.measures.names) + _RETURNS, width)
+        self.candidate = nn.Linear(CANDIDATE_FEATURES + _HEADS * _VALUES, width, bias=False)
+        self.rungs = nn.Embedding(len(knowledge.ladders.labels) + 1, width, padding_idx=0)
+        self.tags = nn.Embedding(len(knowledge.tags.index), width, padding_idx=0)
+        self.head = nn.Sequential(nn.Linear(width, width // 2), nn.ReLU(inplace=True), nn.Linear(width // 2, 1))
+        for weights in (self.rungs.weight, self.tags.weight, self.query.weight[:, -_RETURNS:]):
+            nn.init.zeros_(weights)
+
+    @classmethod
+    def feed(cls, examples: Examples) -> Feed:
+        def arrays(rows: Ints) -> tuple[Any, ...]:
+            returns = examples.outcome[rows, None] == np.arange(1, _RETURNS + 1)
+            query = np.hstack([examples.features.query[rows] / np.float32(UNIT), returns])
+            return query, examples.cases.tags[rows], *_gather(rows, examples.features, _SPLINE)
+
+        return Feed(arrays)
+
+    def logits(self, inputs: tuple[Tensor, ...], passes: list[Dropout | None]) -> Tensor:
+        query, tags, candidate, rung, row, column, pair, owner = inputs
+        if self.training and (dropout := passes[0]):
+            tags = tags * (dropout.mask(tuple(tags.shape), _FORGETTING, query) > 0)
+            rung = rung * (dropout.mask((len(query),), _FORGETTING, query) > 0).index_select(0, row)
+
+        # Attention, with 1 added to its denominator: one event counts for less than many, and none for nothing.
+        weight = self.scores(pair).clamp(max=20).exp()
+        weighted = self.values(pair).relu_().view(-1, _HEADS, _VALUES) * weight[:, :, None]
+        sums = pair.new_zeros(len(candidate), _HEADS * _VALUES).index_add_(0, owner, weighted.flatten(1))
+        total = pair.new_ones(len(candidate), _HEADS).index_add_(0, owner, weight)
+        attended = (sums.view(-1, _HEADS, _VALUES) * total.reciprocal()[:, :, None]).flatten(1)
+
+        context = (self.query(query) + self.tags(tags).sum(1)).index_select(0, row)
+        hidden = context.addmm_(torch.cat([candidate, attended], 1), self.candidate.weight.T)
+        hidden = hidden.add_(self.rungs.weight.index_select(0, rung) * (rung > 0)[:, None]).relu_()
+        prior = 1.2 * candidate[:, BODY_CHANCE] + 0.8 * candidate[:, STYLE_SHARE]
+        logits = pair.new_full((len(passes), len(query), int(column.max()) + 1), ABSENT)
+        for at, dropout in enumerate(passes):
+            # One mask for all of a query's candidates, or the noise would be in their differences.
+            mask = dropout and dropout.mask((len(query), hidden.shape[1]), _DROPOUT, hidden).expand(len(query), -1)
+            logits[at, row, column] = (
+                prior + self.head(hidden if mask is None else hidden * mask.index_select(0, row))[:, 0]
+            )
+        return logits
+
+
+@kernel
+def _gather(rows: Ints, features: Features, spline: Floats) -> tuple[Floats, Ints, Ints, Ints, Floats, Ints]:
+    """For each candidate its features, rung, row and column; and for each pair its features and its candidate."""
+    _, candidates, events, pairs, rungs, candidate_start, event_start, pair_start, _ = features
+    count, pair_count = (
+        (candidate_start[rows + 1] - candidate_start[rows]).sum(),
+        (pair_start[rows + 1] - pair_start[rows]).sum(),
+    )
+    candidate, pair = (
+        np.empty((count, CANDIDATE_FEATURES), np.float32),
+        np.empty((pair_count, _PAIR_FEATURES), np.float32),
+    )
+    rung, row, column = np.empty((3, count), np.int64)
+    owner, knots, scale = np.empty(pair_count, np.int64), len(_KNOTS), np.float32(1 / UNIT)
+    c = p = 0
+    for at, case in enumerate(rows):
+        source = pair_start[case]
+        for one in range(candidate_start[case], candidate_start[case + 1]):
+            rung[c], row[c], column[c] = rungs[one], at, one - candidate_start[case]
+            for k in range(CANDIDATE_FEATURES):
+                candidate[c, k] = candidates[one, k] * scale
+            for event in range(event_start[case], event_start[case + 1]):
+                both = pairs[source]
+                for k in range(knots):
+                    pair[p, k] = spline[both.corrected & 255, k]
+                    pair[p, knots + k] = spline[both.labelled & 255, k] * (both.same > 0)
+                pair[p, 2 * knots], pair[p, 2 * knots + 1] = both.affinity * scale, both.same == 1
+                pair[p, 2 * knots + 2] = both.same == 3
+                for k in range(EVENT_FEATURES):
+                    pair[p, 2 * knots + 3 + k] = events[event, k] * scale
+                owner[p] = c
+                source, p = source + 1, p + 1
+            c += 1
+    return candidate, rung, row, column, pair, owner

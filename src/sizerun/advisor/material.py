@@ -1,0 +1,109 @@
+"""A shop's orders as training examples, with the latest days held out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sizerun.advisor.assortment import offer_table
+from sizerun.advisor.cases import ask
+from sizerun.advisor.features import describe
+from sizerun.advisor.lines import KEPT, arrange
+from sizerun.advisor.memory import study
+from sizerun.advisor.network import Examples
+from sizerun.errors import InputError
+from sizerun.parallel import Ints
+from sizerun.tables import Catalog, Note, Orders
+from sizerun.tables.notes import counted
+from sizerun.tables.sizing import in_order, size_meanings, size_notes
+
+FEWEST_PURCHASES, FEWEST_HELD_OUT = 100, 20
+
+_THIN = 2_000
+
+
+@dataclass(frozen=True)
+class Material:
+    """An example for each settled line: given the customer's earlier days, which size was it?"""
+
+    examples: Examples
+    offers: pl.DataFrame
+    line: Ints
+    label: Ints
+    """Which candidate was bought, or -1 if none was."""
+    train: Ints
+    held_out: Ints
+    """The kept purchases of the latest days, of which training sees nothing."""
+    notes: list[Note]
+
+    @property
+    def customer(self) -> Ints:
+        return self.examples.memory.lines.records["first"][self.line]
+
+    def split(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Some rows as they stood on a day, and their kept purchases from that day on."""
+        cases, kept = self.examples.cases, self.examples.outcome[rows] == KEPT
+        day = first_held_day(cases.day[rows[kept]])
+        return rows[cases.day[rows] < day], rows[(cases.day[rows] >= day) & kept]
+
+
+def first_held_day(days: Ints) -> int:
+    """Where the latest tenth of some purchases begins. A small shop gives up to a quarter, and a large one less."""
+    count = min(max(len(days) // 10, min(len(days) // 4, 2_000)), 50_000)
+    return max(int(np.sort(days)[-max(count, 1)]), int(days.min()) + 1)
+
+
+def prepare(
+    orders: Orders, catalog: Catalog | None, size_order: Sequence[str], return_window: int, secret: bytes
+) -> Material:
+    frame = arrange(orders.frame, secret)
+    table = offer_table(catalog and catalog.products, frame, None)
+    labels = table["size"].drop_nulls().unique().sort().to_list()
+    meanings = size_meanings(labels, lambda: table.drop_nulls("size").group_by("style").agg("size")["size"].to_list())
+    notes = size_notes(meanings, labels, size_order)
+    meanings = dict(zip(meanings, in_order(list(meanings.values()), size_order, meanings), strict=True))
+
+    overdue = pl.col("day") + return_window <= pl.max("day")
+    kept_days = frame.filter((pl.col("outcome") == "kept").fill_null(overdue))["day"].to_numpy()
+    if len(kept_days) < FEWEST_PURCHASES:
+        raise _too_little(orders, f"only {counted(len(kept_days), 'kept purchase')}", return_window)
+    until = first_held_day(kept_days)
+    memory = study(table, frame, meanings, return_window, until)
+
+    records = memory.lines.records
+    (line,) = np.nonzero(records["known"] <= memory.today)
+    cases = ask(frame.drop("id", "row", strict=False)[line], memory)
+    label = cases.find(memory.assortment.offers["size"][records["offer"][line]])
+    examples = Examples(memory, cases, describe(cases, memory), records["outcome"][line])
+    choice = np.diff(cases.start) > 1
+    train = np.flatnonzero(choice & (label >= 0) & (cases.day < until))
+    held_out = np.flatnonzero(choice & (cases.day >= until) & (examples.outcome == KEPT))
+    taught = int((examples.outcome[train] == KEPT).sum())
+    if min(taught // 2, len(held_out)) < FEWEST_HELD_OUT:
+        found = f"{counted(taught, 'kept purchase')} to learn from and {len(held_out):,} on later days to check on"
+        raise _too_little(orders, f"{found}, in styles that come in two sizes or more", return_window)
+
+    if unlisted := int(((label < 0) & choice).sum()) if catalog else 0:
+        notes.append(
+            Note(f"{counted(unlisted, 'line')} in sizes that the catalog does not list count only as history.")
+        )
+    if not catalog:
+        notes.append(Note("There is no --catalog, so a size is advised only once someone has ordered the style in it."))
+    if (examples.outcome == KEPT).all():
+        notes.append(
+            Note("No line was returned, so the advisor learns what people order, whether or not it fits.", True)
+        )
+    if taught < _THIN:
+        notes.append(Note(f"With only {taught:,} kept purchases to learn from, expect it to keep quiet often.", True))
+    return Material(examples, table, line, label, train, held_out, notes)
+
+
+def _too_little(orders: Orders, found: str, return_window: int) -> InputError:
+    waiting = orders.frame["outcome"].null_count()
+    return InputError(
+        f"{orders.name}: too little data to advise on. There are {found}. The advisor needs at least "
+        f"{FEWEST_PURCHASES} kept purchases over several days, and does well from a few thousand. Export a longer period"
+        + f". A line with no outcome counts as kept once it is {return_window} days older than the last order "
+        "(--return-window)" * bool(waiting)
+    )

@@ -1,0 +1,132 @@
+"""A shop's history, ready to be asked about."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from sizerun.advisor.assortment import DESCRIPTION, Assortment, assort, offer_table
+from sizerun.advisor.body import Body, fit_body
+from sizerun.advisor.experience import Experience, Past, learn, timetable
+from sizerun.advisor.ladders import Ladders, fit_ladders
+from sizerun.advisor.lines import KEPT, RETURNED, TOO_LARGE, TOO_SMALL, Lines, encode_lines
+from sizerun.advisor.shifts import fit_shifts
+from sizerun.advisor.traits import Measures, Tags, fit_measures, fit_tags
+from sizerun.parallel import Floats, Ints, owners
+from sizerun.sizes import Size
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What training finds out before any network, and new orders do not change."""
+
+    ladders: Ladders
+    measures: Measures
+    tags: Tags
+    body: Body
+
+    def assort(self, table: pl.DataFrame) -> tuple[Assortment, Ints]:
+        """The assortment of an `offer_table`, and the tags of its ranges."""
+        assortment = assort(table, self.ladders)
+        return assortment, self.tag(assortment)
+
+    def tag(self, assortment: Assortment) -> Ints:
+        tags = self.tags.of(assortment.styles)
+        assortment.offers["expected"] = self.tags.shift[tags].sum(axis=1)[owners(assortment.start)]
+        return tags
+
+
+@dataclass(frozen=True)
+class Memory:
+    knowledge: Knowledge
+    assortment: Assortment
+    tags: Ints
+    lines: Lines
+    trained: Experience
+    """The experience at the end of training. It outlasts the history that taught it."""
+
+    @property
+    def today(self) -> int:
+        return max(self.lines.today, self.trained.day)
+
+    @cached_property
+    def measures(self) -> Floats:
+        """For each line, the latest measures that its customer had given."""
+        measures = self.knowledge.measures.of(self.lines.frame)
+        for column in measures.T:
+            latest = np.maximum.accumulate(np.where(np.isnan(column), 0, np.arange(len(column))))
+            column[:] = np.where(latest >= self.lines.records["first"], column[latest], np.nan)
+        return measures
+
+    @cached_property
+    def past(self) -> Past:
+        body = self.knowledge.body
+        offers = self._start.located(self.assortment.offers)
+        return Past(self.lines.records, offers, body.prior(self.measures), body.loadings, body.noise)
+
+    @cached_property
+    def present(self) -> Experience:
+        """The experience of `today`."""
+        experience, lessons = self.since(self.today)
+        learn(lessons[lessons >> 32 <= self.today], self.past, experience.tallies, experience.together)
+        return replace(experience, day=self.today)
+
+    def since(self, day: int) -> tuple[Experience, Ints]:
+        """A fresh experience that knows nothing later than `day`, and all the lessons that it has yet to learn."""
+        start = self._start
+        experience = start.copy() if day >= start.day else start.forgotten()
+        return experience, timetable(self.lines.records, experience.day)
+
+    @cached_property
+    def _start(self) -> Experience:
+        return self.trained.extended(self.assortment.offers)
+
+
+def remember(
+    frame: pl.DataFrame, offers: pl.DataFrame, knowledge: Knowledge, trained: Experience, return_window: int
+) -> Memory:
+    """The memory of `arrange`d orders, for an advisor that knows the `offer_table` and has the experience."""
+    assortment, tags = knowledge.assort(offer_table(None, frame, offers))
+    return Memory(
+        knowledge, assortment, tags, encode_lines(frame, assortment, knowledge.ladders, return_window), trained
+    )
+
+
+def study(
+    table: pl.DataFrame, frame: pl.DataFrame, meanings: dict[str, Size], return_window: int, until: int
+) -> Memory:
+    """Gain knowledge from the `arrange`d orders as they stood on the day `until`. `table` is their `offer_table`."""
+    bought = (pl.col("day") < until) & (pl.col("outcome") == "kept").fill_null(True)
+    purchases = (
+        frame.group_by("style", "size").agg(purchases=bought.sum()).cast({"style": pl.String, "size": pl.String})
+    )
+    offers = table.with_columns(pl.col("category").first(ignore_nulls=True).over("style")).drop_nulls("size")
+    offers = offers.unique(["style", "size"]).join(purchases, ["style", "size"], "left")
+    ladders = fit_ladders(offers.with_columns(pl.col("purchases").fill_null(0)), meanings)
+    assortment = assort(table, ladders)
+    lines = encode_lines(frame, assortment, ladders, return_window)
+
+    records, owner = lines.records, owners(assortment.start)
+    (used,) = np.nonzero((records["known"] <= until) & (records["outcome"] != RETURNED))
+    offer, outcome, customer = (records[name][used] for name in ("offer", "outcome", "first"))
+    ladder, style, kept = records["ladder"][used], owner[offer], outcome == KEPT
+    direction = (outcome == TOO_SMALL).astype(np.int8) - (outcome == TOO_LARGE)
+    places = assortment.offers["place"][offer] + 0.7 * direction * assortment.offers["step"][offer]
+
+    tags = fit_tags(assortment.styles.select(DESCRIPTION), np.bincount(style, minlength=len(assortment.index)))
+    category = np.unique(assortment.offers["category"], return_inverse=True)[1]
+    groupings = [style, *(column[style] for column in tags.of(assortment.styles).T)]
+    person = np.unique(customer.astype(np.int64) << 20 | category[offer], return_inverse=True)[1]
+    for members, shifts in zip(groupings, fit_shifts(places, person, groupings, rounds=6), strict=True):
+        places = places - shifts.mean[members]
+        if members is not style:
+            tags.shift[: len(shifts.mean)] += shifts.mean
+
+    given = frame.select("market", "^body:.*$")[used[kept]]
+    measures = fit_measures(given, places[kept])
+    categories = np.zeros(ladders.ladder.max() + 1, np.uint64)
+    categories[ladders.ladder] = ladders.category
+    body = fit_body(places[kept], ladder[kept], customer[kept], measures.of(given), categories)
+    knowledge = Knowledge(ladders, measures, tags, body)
+    return Memory(knowledge, assortment, knowledge.tag(assortment), lines, Experience.blank(len(ladders.labels)))

@@ -1,0 +1,222 @@
+"""The advisor: fit, predict, save and load."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from sizerun.advisor.answers import rounded, tabulate
+from sizerun.advisor.assortment import offer_table
+from sizerun.advisor.calibration import DEFAULT_ACCURACY, Calibration, Promise, calibrate, fit_scaling, scaled
+from sizerun.advisor.cases import ask
+from sizerun.advisor.choice import Choices, choose
+from sizerun.advisor.ensemble import Ensemble
+from sizerun.advisor.features import describe
+from sizerun.advisor.lines import KEPT, arrange
+from sizerun.advisor.material import Material, prepare
+from sizerun.advisor.memory import Memory, remember
+from sizerun.advisor.names import pseudonyms
+from sizerun.advisor.network import Examples
+from sizerun.advisor.settings import Settings, SettingsArguments, Target
+from sizerun.advisor.weighting import fit_ensemble
+from sizerun.errors import InputError
+from sizerun.parallel import Ints, owners
+from sizerun.tables import (
+    Catalog,
+    Note,
+    Orders,
+    ReadArguments,
+    ReadOptions,
+    Source,
+    read_orders,
+    read_queries,
+    read_styles,
+)
+from sizerun.tables.dates import day_name
+from sizerun.weights import measure_uncertainty
+
+Progress = Callable[[str], None]
+MOST_PASSES = 200
+
+_BLOCK = 200_000
+
+
+class Arguments(SettingsArguments, ReadArguments, total=False):
+    """The keyword arguments of `Advisor.fit`."""
+
+
+@dataclass(frozen=True)
+class Advisor:
+    """Advises on size, from a history of orders that can be changed without training again."""
+
+    settings: Settings
+    memory: Memory
+    ensemble: Ensemble
+    calibration: Calibration
+    offers: pl.DataFrame
+    """The styles and sizes that were known in training."""
+    catalog: Catalog | None
+    traits: list[str]
+    """The attribute and body columns that it uses."""
+    secret: bytes
+    """The key of the hashes that stand for e-mail addresses."""
+    notes: list[Note]
+
+    @classmethod
+    def fit(
+        cls,
+        orders: Source,
+        catalog: Source | None = None,
+        *,
+        returns: Source | None = None,
+        progress: Progress = lambda _: None,
+        **arguments: Unpack[Arguments],
+    ) -> "Advisor":
+        """Train on the earlier orders, and set probabilities and thresholds on the latest."""
+        settings, options = split_arguments(arguments)
+        progress("Reading the orders")
+        return cls.from_orders(*read_shop(orders, catalog, returns, options), settings, options, progress)
+
+    @classmethod
+    def from_orders(
+        cls, orders: Orders, catalog: Catalog | None, settings: Settings, options: ReadOptions, progress: Progress
+    ) -> "Advisor":
+        progress("Replaying the history")
+        material = prepare(orders, catalog, options.size_order, settings.return_window, secret := os.urandom(32))
+        ensemble, notes = fit_ensemble(material, settings, progress)
+        progress("Calibrating")
+        calibration, memory = _calibrated(material, ensemble), material.examples.memory
+        notes = [*(catalog.notes if catalog else ()), *orders.notes, *material.notes, *notes, _account(material)]
+        if not calibration.promise(settings.target).coverage:
+            wanted = f"{settings.accuracy or DEFAULT_ACCURACY:.0%}"
+            notes.append(
+                Note(f"No share of the advice was right {wanted} of the time. Lower --accuracy to get any.", True)
+            )
+        traits = [name for name in orders.frame.columns if ":" in name]
+        trained = remember(
+            memory.lines.frame, material.offers, memory.knowledge, memory.present, settings.return_window
+        )
+        return cls(settings, trained, ensemble, calibration, material.offers, catalog, traits, secret, notes)
+
+    def predict(
+        self,
+        queries: Source,
+        *,
+        accuracy: float | None = None,
+        coverage: float | None = None,
+        passes: int = 0,
+        **reading: Unpack[ReadArguments],
+    ) -> pl.DataFrame:
+        """A row of advice for each query, in order. With dropout `passes`, it has `stddev_pred` too."""
+        if passes and not 2 <= passes <= MOST_PASSES:
+            raise InputError(f"--passes must be from 2 to {MOST_PASSES}, not {passes}")
+        promise, asked, parts = self.promise(accuracy, coverage), self._read(queries, reading), []
+        for block in asked.iter_slices(_BLOCK):
+            examples = self.examples(block)
+            rows = np.arange(block.height)
+            columns = tabulate(examples, self.choose(examples, rows), promise, self.calibration.plausible)
+            if passes:
+                columns["stddev_pred"] = rounded(
+                    measure_uncertainty(self.ensemble.passes(examples, rows, passes)).stddev_pred
+                )
+            parts.append(_echo(block).with_columns(**columns))
+        if not parts:
+            return self.predict(pl.DataFrame({"style": ["?"]}), passes=passes).clear()
+        return pl.concat(parts)
+
+    def probabilities(self, queries: Source, **reading: Unpack[ReadArguments]) -> pl.DataFrame:
+        """A row for each `query`, counted from 0, and each `size` that is a candidate: its `probability`, and whether
+        it is known to be `offered`."""
+        if (asked := self._read(queries, reading)).is_empty():
+            return self.probabilities(pl.DataFrame({"style": ["?"]})).clear()
+        examples = self.examples(asked)
+        cases, chances = examples.cases, self.choose(examples, np.arange(asked.height)).chances
+        offered = cases.offered & ~cases.guessed[query := owners(cases.start)]
+        return pl.DataFrame(
+            {"query": query, "size": cases.labels.gather(cases.candidate), "probability": chances, "offered": offered}
+        )
+
+    def promise(self, accuracy: float | None = None, coverage: float | None = None) -> Promise:
+        """The thresholds for a target, by default that of training, and how they did on held-out purchases."""
+        target = Target(accuracy, coverage)
+        return self.calibration.promise(self.settings.target if target == Target() else target)
+
+    def using(
+        self,
+        history: Source | None = None,
+        catalog: Source | None = None,
+        *,
+        returns: Source | None = None,
+        **reading: Unpack[ReadArguments],
+    ) -> "Advisor":
+        """The same advisor with another history in the place of its own, or a newer catalog, or both."""
+        if history is None and returns is not None:
+            raise InputError("--returns is joined to the orders of --history. Give both")
+        options = ReadOptions(**reading)
+        styles = self.catalog if catalog is None else read_styles(catalog, options)
+        orders = None if history is None else read_orders(history, styles, options, returns=returns, traits=self.traits)
+        notes = [*(styles.notes if styles and catalog is not None else ()), *(orders.notes if orders else ())]
+        offers = self.offers if catalog is None else offer_table(styles and styles.products, None, self.offers)
+        frame = arrange(orders.frame, self.secret) if orders else self.memory.lines.frame
+        memory = remember(frame, offers, self.memory.knowledge, self.memory.trained, self.settings.return_window)
+        return replace(self, memory=memory, offers=offers, catalog=styles, notes=notes)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        from sizerun.advisor.saving import save
+
+        save(self, Path(folder))
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Advisor":
+        from sizerun.advisor.saving import load
+
+        return cls(**load(Path(folder), device))
+
+    def examples(self, queries: pl.DataFrame) -> Examples:
+        """Checked queries, as the networks take them."""
+        cases = ask(queries.with_columns(pseudonyms(queries["customer"], self.secret)), self.memory)
+        return Examples(self.memory, cases, describe(cases, self.memory), np.full(len(cases), KEPT))
+
+    def choose(self, examples: Examples, rows: Ints) -> Choices:
+        log_chances, counts = self.ensemble.log_chances(examples, rows), np.diff(examples.cases.start)[rows]
+        return choose(examples, rows, scaled(log_chances, counts, self.calibration.scaling))
+
+    def _read(self, queries: Source, reading: ReadArguments) -> pl.DataFrame:
+        return read_queries(queries, self.catalog, ReadOptions(**reading), traits=self.traits).frame
+
+
+def split_arguments(arguments: Arguments) -> tuple[Settings, ReadOptions]:
+    rest: dict[str, Any] = dict(arguments)
+    settings = Settings(**{field.name: rest.pop(field.name) for field in fields(Settings) if field.name in rest})
+    return settings, ReadOptions(**rest)
+
+
+def read_shop(
+    orders: Source, catalog: Source | None, returns: Source | None, options: ReadOptions
+) -> tuple[Orders, Catalog | None]:
+    styles = None if catalog is None else read_styles(catalog, options)
+    return read_orders(orders, styles, options, returns=returns), styles
+
+
+def _calibrated(material: Material, ensemble: Ensemble) -> Calibration:
+    examples, rows = material.examples, material.held_out
+    log_chances, counts = ensemble.log_chances(examples, rows), np.diff(examples.cases.start)[rows]
+    scaling, _ = fit_scaling(log_chances, counts, material.label[rows])
+    return calibrate(choose(examples, rows, scaled(log_chances, counts, scaling)), material.label[rows], scaling)
+
+
+def _account(material: Material) -> Note:
+    since = day_name(material.examples.cases.day[material.held_out].min(), "dates")
+    return Note(
+        f"Learned from {len(material.train):,} lines. Probabilities and thresholds were set on the "
+        f"{len(material.held_out):,} purchases kept since {since}."
+    )
+
+
+def _echo(queries: pl.DataFrame) -> pl.DataFrame:
+    columns = {"id": queries["id"], "customer": queries["asked_customer"], "style": queries["asked_style"]}
+    return pl.DataFrame(columns | {"date": queries["day"].cast(pl.Date)})

@@ -1,0 +1,50 @@
+"""Names as 64-bit keys. A key depends on its own name alone, so a name that is new needs no new vocabulary."""
+
+import hmac
+from hashlib import blake2b
+
+import numpy as np
+import polars as pl
+
+from sizerun.parallel import Ints
+from sizerun.tables.keys import encode, fold
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def key(name: str | None) -> int:
+    """The same number for every spelling of a name, and 0 for no name."""
+    return int.from_bytes(blake2b(fold(name).encode(), digest_size=8).digest()) if name else 0
+
+
+def keys_of(column: pl.Series) -> Ints:
+    if len(column) < 200 and not column.dtype.is_float():
+        return np.array([key(name) for name in column.cast(pl.String)], np.uint64)
+    coded = encode(column)
+    return coded.mapped({code: key(name) for code, name in coded.texts.items()}, 0, np.uint64)
+
+
+def paired(first: Ints, second: Ints | int) -> Ints:
+    """A key for each pair of keys, and 0 where the first is 0."""
+    return np.where(first > 0, (first ^ (first >> np.uint64(31))) * _ODD + np.asarray(second, np.uint64), first)
+
+
+def index_of(*keys: Ints) -> Ints:
+    """The distinct keys in order, with 0 first: the slot of whatever is unknown."""
+    return pl.Series(np.concatenate([np.zeros(1, np.uint64), *keys])).unique().sort().to_numpy(writable=True)
+
+
+def slots(index: Ints, keys: Ints) -> Ints:
+    """Where each key is in an `index_of`, or 0."""
+    at = np.searchsorted(index, keys, "right") - 1
+    return np.where(index[at] == keys, at, 0)
+
+
+def pseudonyms(customers: pl.Series, secret: bytes) -> pl.Series:
+    """The customers, with a keyed hash in the place of each e-mail address."""
+    names = customers.drop_nulls().unique().cast(pl.String)
+    addresses = names.filter(names.str.contains("@", literal=True))
+    if addresses.is_empty():
+        return customers
+    hashes = [f"hash:{hmac.digest(secret, fold(address).encode(), 'sha256')[:16].hex()}" for address in addresses]
+    return customers.cast(pl.String).replace(addresses, hashes)

@@ -1,0 +1,89 @@
+"""The contract of a network. To add one, subclass `Network` and list it in `ensemble.NETWORKS`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sizerun.advisor.cases import Cases
+from sizerun.advisor.features import Features
+from sizerun.advisor.memory import Knowledge, Memory
+from sizerun.parallel import Ints
+
+ABSENT = -1e4
+"""The logit of a place in a row that no candidate fills."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Cases, and all that a network may want to know of them."""
+
+    memory: Memory
+    cases: Cases
+    features: Features
+    outcome: Ints
+    """What came of the size that is asked for. In advice, it is always a size that is kept."""
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Examples as one kind of network reads them."""
+
+    arrays: Callable[[Ints], tuple[Any, ...]]
+    """The inputs for some rows."""
+    lengths: Ints | None = None
+    """Where rows are padded to the longest, those of like length should share a batch."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a network is trained by default."""
+
+    epochs: int
+    rate: float
+    decay: float
+    smoothing: float = 0.0
+    returns: bool = False
+    """Whether lines that came back are examples too."""
+    newcomers: float = 1.0
+    """The share of the examples with no history that each epoch uses, where there are many of them."""
+
+
+class Dropout:
+    """Dropout with a seed of its own, so that networks can train side by side and still be repeatable.
+
+    A `shared` mask is the same for every row. Then an answer does not depend on its batch.
+    """
+
+    def __init__(self, seed: int, *, shared: bool) -> None:
+        self.random, self.shared = np.random.default_rng(seed), shared
+
+    def mask(self, shape: tuple[int, ...], rate: float, like: Tensor) -> Tensor:
+        shape = (*[1] * (len(shape) - 1), shape[-1]) if self.shared else shape
+        kept = self.random.integers(0, 256, shape, np.uint8) >= 256 * rate
+        return torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(like)
+
+
+class Network(nn.Module, ABC):
+    recipe: ClassVar[Recipe]
+
+    @abstractmethod
+    def __init__(self, knowledge: Knowledge, width: int | None) -> None:
+        super().__init__()
+
+    @classmethod
+    @abstractmethod
+    def feed(cls, examples: Examples) -> Feed: ...
+
+    @abstractmethod
+    def logits(self, inputs: tuple[Tensor, ...], passes: list[Dropout | None]) -> Tensor:
+        """(passes, rows, most candidates)."""
+
+    def inputs(self, feed: Feed, rows: Ints) -> tuple[Tensor, ...]:
+        like = next(self.parameters())
+        tensors = map(torch.from_numpy, feed.arrays(rows))
+        return tuple(one.to(like) if one.is_floating_point() else one.to(like.device) for one in tensors)

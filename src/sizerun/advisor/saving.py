@@ -1,0 +1,110 @@
+"""An advisor as a folder: settings in JSON, arrays in safetensors, and tables in Parquet. Nothing is pickled."""
+
+from dataclasses import asdict, fields, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+import torch
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
+from safetensors.numpy import save as serialised
+
+from sizerun.advisor.body import Body
+from sizerun.advisor.calibration import Calibration
+from sizerun.advisor.ensemble import Ensemble, new_network
+from sizerun.advisor.experience import Experience
+from sizerun.advisor.ladders import Ladders
+from sizerun.advisor.memory import Knowledge, remember
+from sizerun.advisor.settings import Settings
+from sizerun.advisor.traits import Measures, Tags
+from sizerun.errors import InputError
+from sizerun.storage import read_manifest, saving
+from sizerun.tables import Catalog, Note
+
+if TYPE_CHECKING:
+    from sizerun.advisor.model import Advisor
+
+KIND, VERSION = "advisor", 1
+
+_ARRAYS, _SECRET = "weights.safetensors", "hash.key"
+_PARTS = {
+    "settings": Settings,
+    "ladders": Ladders,
+    "measures": Measures,
+    "tags": Tags,
+    "body": Body,
+    "experience": Experience,
+    "calibration": Calibration,
+}
+
+
+def save(advisor: "Advisor", folder: Path) -> None:
+    memory = advisor.memory
+    parts = vars(memory.knowledge) | {"experience": memory.trained, "calibration": advisor.calibration}
+    contents: dict[str, Any] = {"traits": advisor.traits, "notes": [asdict(note) for note in advisor.notes]}
+    arrays = {}
+    for name, part in (parts | {"settings": replace(advisor.settings, device=None)}).items():
+        values = {field.name: getattr(part, field.name) for field in fields(part)}
+        contents[name] = {key: value for key, value in values.items() if not isinstance(value, np.ndarray)}
+        arrays |= {f"{name}/{key}": value for key, value in values.items() if key not in contents[name]}
+    for at, member in enumerate(advisor.ensemble.members):
+        arrays |= {f"network {at}/{key}": value.float().cpu().numpy() for key, value in member.state_dict().items()}
+    with saving(folder, KIND, VERSION, contents) as scratch:
+        (scratch / _ARRAYS).write_bytes(serialised({key: np.ascontiguousarray(value) for key, value in arrays.items()}))
+        (scratch / _SECRET).touch(0o600)
+        (scratch / _SECRET).write_text(advisor.secret.hex())
+        # As text: a Categorical can hold on to the labels of other columns, and so to e-mail addresses.
+        memory.lines.frame.cast({pl.Categorical: pl.String}).write_parquet(scratch / "history.parquet")
+        advisor.offers.write_parquet(scratch / "offers.parquet")
+        if advisor.catalog:
+            advisor.catalog.products.write_parquet(scratch / "catalog.parquet")
+
+
+def load(folder: Path, device: str | None) -> dict[str, Any]:
+    """The fields of an `Advisor`."""
+    contents = read_manifest(folder, KIND, VERSION)
+    try:
+        return _load(folder, contents, device)
+    except InputError:
+        raise
+    except (
+        OSError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+        SafetensorError,
+        pl.exceptions.PolarsError,
+    ) as error:
+        raise InputError(f"{folder}: the saved advisor is damaged ({str(error)[:200]}). Train it again") from error
+
+
+def _load(folder: Path, contents: dict[str, Any], device: str | None) -> dict[str, Any]:
+    arrays = load_file(folder / _ARRAYS)
+
+    def under(name: str) -> dict[str, Any]:
+        return {key.removeprefix(f"{name}/"): value for key, value in arrays.items() if key.startswith(f"{name}/")}
+
+    def table(name: str) -> pl.DataFrame:
+        return pl.read_parquet(folder / f"{name}.parquet", glob=False)
+
+    parts = {name: kind(**contents[name], **under(name)) for name, kind in _PARTS.items()}
+    settings = replace(parts["settings"], device=device)
+    knowledge = Knowledge(*(parts[field.name] for field in fields(Knowledge)))
+    members = [new_network(knowledge, settings, 0) for _ in range(settings.members)]
+    for at, member in enumerate(members):
+        member.load_state_dict({key: torch.from_numpy(value) for key, value in under(f"network {at}").items()})
+    offers = table("offers")
+    return {
+        "settings": settings,
+        "memory": remember(table("history"), offers, knowledge, parts["experience"], settings.return_window),
+        "ensemble": Ensemble(members),
+        "calibration": parts["calibration"],
+        "offers": offers,
+        "catalog": Catalog(table("catalog"), {}, ["stored"], []) if "catalog.parquet" in contents["files"] else None,
+        "traits": contents["traits"],
+        "secret": bytes.fromhex((folder / _SECRET).read_text()),
+        "notes": [Note(**note) for note in contents["notes"]],
+    }

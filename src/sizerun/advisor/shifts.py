@@ -1,0 +1,66 @@
+"""How much larger a size people need in a style, a brand or an attribute than in whatever else they buy.
+
+    size_i = person[p_i] + sum over groupings g of shift_g[member_gi] + noise_i,    shift_g ~ Normal(0, spread_g^2)
+
+Each person has a free level, so a style that large people like does not seem to run small.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sizerun.parallel import Floats, Ints
+
+_FAR = 2.5  # standard deviations, beyond which a purchase is probably someone else's
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """An element for each member of one grouping."""
+
+    mean: Floats
+    error: Floats
+    lines: Ints
+    """The lines that could be compared with the same person's others."""
+
+
+def fit_shifts(sizes: Floats, person: Ints, groupings: Sequence[Ints], rounds: int) -> list[Shifts]:
+    """Backfit the model. Each grouping numbers the members of the lines from 1, and has 0 for none."""
+    counts = [int(members.max(initial=0)) + 1 for members in groupings]
+    compared = np.bincount(person)[person] > 1
+    person, residual = np.unique(person[compared], return_inverse=True)[1], sizes[compared].astype(float)
+    groupings, company = [members[compared] for members in groupings], np.bincount(person)[person]
+    # A line tells about its member only as far as the person's other lines are in other members.
+    leverage = [(1 - _alike(person, members) / company) * (members > 0) for members in groupings]
+    found = [Shifts(np.zeros(count), np.ones(count), np.zeros(count, int)) for count in counts]
+    weight, spreads = np.ones(len(person)), [0.05] * len(groupings)
+    for _ in range(rounds * bool(len(person))):
+        for at, members in enumerate(groupings):
+            residual -= (np.bincount(person, weight * residual) / np.bincount(person, weight))[person]
+            noise = max((weight * residual**2).sum() / (weight * (1 - 1 / company)).sum(), 1e-3)
+            evidence = np.bincount(members, weight * leverage[at], counts[at]) / noise
+            pull = np.bincount(members, weight * residual * (members > 0), counts[at]) / noise
+            pull += evidence * found[at].mean
+            spreads[at] = _spread(pull, evidence, spreads[at])
+            variance = 1 / (evidence + 1 / spreads[at])
+            # Half a step: two members that only meet each other would otherwise leap over one another for ever.
+            mean = (found[at].mean + variance * pull) / 2
+            residual -= (mean - found[at].mean)[members]
+            found[at] = Shifts(mean, np.sqrt(variance), np.bincount(members[leverage[at] > 0], minlength=counts[at]))
+        weight = np.minimum(1, _FAR**2 * noise / np.maximum(residual**2, 1e-9))
+    return found
+
+
+def _alike(person: Ints, members: Ints) -> Ints:
+    """For each line, how many of the person's lines share its member."""
+    _, pair, count = np.unique(person.astype(np.int64) << 32 | members, return_inverse=True, return_counts=True)
+    return count[pair]
+
+
+def _spread(pull: Floats, evidence: Floats, spread: float) -> float:
+    """The variance of the shifts, by MacKay's fixed point. One imagined member keeps it off zero."""
+    for _ in range(3):
+        variance = 1 / (evidence + 1 / spread)
+        spread = (((variance * pull) ** 2).sum() + 0.01) / ((variance * evidence).sum() + 1)
+    return spread

@@ -1,0 +1,94 @@
+"""Uncertainty-aware training: doubtful purchases count for less."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from sizerun.advisor.calibration import fit_scaling
+from sizerun.advisor.ensemble import Ensemble
+from sizerun.advisor.material import Material
+from sizerun.advisor.settings import Settings
+from sizerun.advisor.training import Loss, OnlineWeighting, abstaining, train
+from sizerun.errors import InputError
+from sizerun.parallel import Floats, Ints, each, elements
+from sizerun.tables import Note
+from sizerun.weights import Uncertainty, choose_weights, confident_weights, hard_weights, out_of_fold, soft_weights
+
+MOST_CONFIDENT_CELLS = 300_000_000
+
+_PRICES = (1.0, 2.0, 4.0)
+
+
+def fit_ensemble(
+    material: Material, settings: Settings, progress: Callable[[str], None], doubts: Uncertainty | None = None
+) -> tuple[Ensemble, list[Note]]:
+    """`doubts` may bring the out-of-fold scores of the training rows, where several weightings are compared."""
+    rows, method, strength = material.train, settings.weighting, settings.strength
+    weights, notes = None, []
+    if method in ("hard", "soft", "confident") and doubts is None:
+        progress(f"Scoring each purchase in {settings.folds} folds")
+        doubts = score_out_of_fold(material, rows, settings)
+    earlier, later = material.split(rows)
+
+    def judge(weights: Floats | None, loss: Loss | None = None) -> float:
+        part = None if weights is None else weights[np.searchsorted(rows, earlier)]
+        network = train(material, earlier, settings, settings.seed, part, loss)
+        log_chances = Ensemble([network]).log_chances(material.examples, later)
+        return -fit_scaling(log_chances, np.diff(material.examples.cases.start)[later], material.label[later])[1]
+
+    if strength is None and method in ("hard", "soft", "abstaining"):
+        progress("Choosing the strength on validation data")
+        if not len(later):
+            raise InputError("There are too few days of orders to choose the --strength on. Give one")
+    if doubts is not None and method in ("hard", "soft"):
+        doubt = doubts.doubt(settings.metric)
+        strength = choose_weights(doubt, judge, method).strength if strength is None else strength
+        weights = hard_weights(doubt, strength) if method == "hard" else soft_weights(doubt, strength)
+        how = f"pruned {strength:.0%} of the examples" if method == "hard" else f"used a beta of {strength:.3g}"
+        notes.append(Note(f"{method.capitalize()} weighting by {settings.metric} {how}."))
+    elif doubts is not None and method == "confident":
+        weights = _confident_weights(material, rows, doubts.probabilities)
+        notes.append(Note(f"Confident learning pruned {1 - weights.mean():.0%} of the examples."))
+    elif method == "abstaining":
+        if strength is None:
+            strength = _PRICES[int(np.argmax(each(lambda price: judge(None, abstaining(price)), _PRICES)))]
+        notes.append(Note(f"The price of abstaining in training was {strength:g}."))
+
+    progress("Training")
+    online = [OnlineWeighting() for _ in range(settings.members)]
+    losses = {"online": online, "abstaining": [abstaining(strength or 0)] * settings.members}.get(method)
+    members = each(
+        lambda at: train(material, rows, settings, settings.seed * 100 + at, weights, losses[at] if losses else None),
+        range(settings.members),
+    )
+    if method == "online":
+        notes.append(Note(f"Online weighting took {online[0].noise:.0%} of the sizes to be as good as random."))
+    return Ensemble(members), notes
+
+
+def score_out_of_fold(material: Material, rows: Ints, settings: Settings) -> Uncertainty:
+    """The uncertainty of some rows, each under a network that never trained on its customer."""
+
+    def repeat(seen: Ints, held: Ints) -> Iterator[Floats]:
+        network = train(material, rows[seen], replace(settings, members=1), settings.seed)
+        return Ensemble([network]).passes(material.examples, rows[held])
+
+    return out_of_fold(repeat, material.label[rows], material.customer[rows], folds=settings.folds, seed=settings.seed)
+
+
+def _confident_weights(material: Material, rows: Ints, probabilities: Floats) -> Floats:
+    """Confident learning wants the same classes for every example. They are the sizes."""
+    cases = material.examples.cases
+    counts = np.diff(cases.start)[rows]
+    sizes, size = np.unique(cases.offers["size"][cases.candidate[elements(cases.start, rows)]], return_inverse=True)
+    if len(rows) * len(sizes) > MOST_CONFIDENT_CELLS:
+        raise InputError(
+            f"Confident learning needs a table of {len(rows):,} lines by {len(sizes):,} sizes, and the limit is "
+            f"{MOST_CONFIDENT_CELLS:,} cells. Choose --weighting soft or online"
+        )
+    dense = np.zeros((len(rows), len(sizes)), np.float32)
+    dense[np.repeat(np.arange(len(rows)), counts), size] = probabilities[
+        np.arange(probabilities.shape[1]) < counts[:, None]
+    ]
+    return confident_weights(dense, size[np.cumsum(counts) - counts + material.label[rows]])

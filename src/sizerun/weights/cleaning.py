@@ -1,0 +1,84 @@
+"""Weights that make doubtful labels count for less."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sizerun.errors import InputError, needing
+from sizerun.parallel import Floats
+
+_SHARES = (0, 0.05, 0.1, 0.2, 0.3)
+_BETAS = (0, 0.5, 1, 2, 4)  # over the standard deviation of the doubts, since each metric has a scale of its own
+
+
+@dataclass(frozen=True)
+class Weighting:
+    weights: Floats
+    strength: float
+    """The share that was pruned, or beta. At 0 the weights are uniform."""
+    scores: dict[float, float]
+    """The validation score of each strength that was tried."""
+
+
+def hard_weights(doubt: Floats, share: float) -> Floats:
+    """0 for the most doubtful `share` of the examples, and 1 for the rest.
+
+    >>> hard_weights(np.array([0.1, 0.9, 0.3, 0.2]), 0.25)
+    array([1., 0., 1., 1.])
+    """
+    if not 0 <= share < 1:
+        raise InputError(f"The share to prune must be at least 0 and below 1, not {share}")
+    weights = np.ones(len(doubt))
+    weights[np.argsort(-doubt, kind="stable")[: round(share * len(doubt))]] = 0
+    return weights
+
+
+def soft_weights(doubt: Floats, beta: float) -> Floats:
+    """exp(-beta * doubt), scaled to a mean of 1."""
+    if not 0 <= beta < np.inf:
+        raise InputError(f"Beta must be 0 or more, not {beta}")
+    weights = np.exp(-beta * (doubt - doubt.min()))
+    return np.asarray(weights / weights.mean())
+
+
+def choose_weights(
+    doubt: Floats,
+    score: Callable[[Floats], float],
+    method: Literal["hard", "soft"] = "soft",
+    strengths: Iterable[float] | None = None,
+    n_jobs: int = -1,
+) -> Weighting:
+    """Try several shares or betas. `score(weights)` trains with the weights, and says how good the model is on
+    validation data: more is better. Of equal scores, the gentlest weighting wins."""
+    from joblib import Parallel, delayed
+
+    weigh = {"hard": hard_weights, "soft": soft_weights}[method]
+    usual = _SHARES if method == "hard" else [beta / (float(doubt.std()) or 1) for beta in _BETAS]
+    tried = sorted(usual if strengths is None else strengths)
+    found = Parallel(n_jobs, prefer="threads")(delayed(score)(weigh(doubt, strength)) for strength in tried)
+    best = tried[int(np.nanargmax(found))]
+    return Weighting(weigh(doubt, best), best, dict(zip(tried, found, strict=True)))
+
+
+def confident_weights(probabilities: Floats, labels: ArrayLike) -> Floats:
+    """Confident learning (Northcutt, Jiang and Chuang): 0 for each label that cleanlab finds wrong, given
+    out-of-fold probabilities. Its work grows with the square of the number of classes."""
+    with needing("advisor"):
+        from cleanlab.filter import find_label_issues
+
+    classes, labels = np.unique(np.asarray(labels), return_inverse=True)
+    known = probabilities[:, classes] + 1e-9
+    return np.asarray(1.0 - find_label_issues(labels, known / known.sum(axis=1, keepdims=True), n_jobs=1))
+
+
+def clean_chance(chance: Floats, classes: ArrayLike, noise: float) -> Floats:
+    """The chance that each label is right, if a share `noise` of all labels were drawn blindly from their `classes`.
+
+    `chance` is the model's present probability for the label. As a weight on each step of one training, this needs
+    no folds, and the mean of one minus it is the next estimate of the `noise`.
+    """
+    clean = (1 - noise) * chance
+    return np.asarray(clean / (clean + noise / np.asarray(classes) + 1e-12))
