@@ -20,6 +20,7 @@ Ints = NDArray[Any]
 Floats = NDArray[Any]
 Flags = NDArray[Any]
 Records = NDArray[Any]
+Record = Any  # one element of those
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _T = TypeVar("_T")

@@ -15,9 +15,7 @@ _DECIMALS = 6
 def tabulate(examples: Examples, choices: Choices, promise: Promise, plausible: float) -> dict[str, pl.Series]:
     """The columns of `predict`, for all the examples."""
     cases, chances, decision = examples.cases, choices.chances, promise.decide(choices)
-    labels, first = cases.labels.gather(choices.candidate), choices.start[:-1]
-    in_set = (chances >= plausible) & cases.offered
-    in_set[choices.best] = True
+    labels, in_set = cases.labels.gather(choices.candidate), choices.plausible(plausible)
     sets = pl.DataFrame({"case": owners(choices.start)[in_set], "size": labels.filter(in_set)})
     neighbour = pl.Series(np.where(decision == BETWEEN, choices.neighbour, -1)).replace(-1, None)
     return {
@@ -28,8 +26,8 @@ def tabulate(examples: Examples, choices: Choices, promise: Promise, plausible: 
         "other_probability": rounded(chances).gather(neighbour),
         "reason": explain(examples, choices, decision),
         "size_set": sets.group_by("case", maintain_order=True).agg(pl.col("size").str.join("; "))["size"],
-        "max_proba": rounded(np.maximum.reduceat(chances, first)),
-        "entropy": rounded(0 - np.add.reduceat(chances * np.log(chances), first)),
+        "max_proba": rounded(choices.max_proba),
+        "entropy": rounded(choices.entropy),
     }
 
 

@@ -37,10 +37,10 @@ def offer_table(catalog: pl.DataFrame | None, lines: pl.DataFrame | None, known:
     if catalog is not None:
         parts.append(catalog.select("style", "size", DESCRIPTION, since=ALWAYS, listed=pl.col("size").is_not_null()))
     if known is not None:
-        relisted = keys_of(catalog.drop_nulls("size")["style"]) if catalog is not None else []
-        parts.append(
-            known.with_columns(since=ALWAYS, listed=pl.col("listed") & ~np.isin(keys_of(known["style"]), relisted))
-        )
+        parts.append(known.with_columns(since=ALWAYS))
+        if catalog is not None:
+            relisted = np.isin(keys_of(known["style"]), keys_of(catalog.drop_nulls("size")["style"]))
+            parts[-1] = parts[-1].with_columns(pl.col("listed") & pl.Series(~relisted))
     if lines is not None:
         seen = lines.sort("day", maintain_order=True).group_by("style", "size")
         seen_first = seen.agg(DESCRIPTION.first(ignore_nulls=True), since=pl.min("day") + 1, listed=False)
@@ -86,7 +86,7 @@ def assort(table: pl.DataFrame, ladders: Ladders) -> Assortment:
     sized = table.drop_nulls("size")
     considered = pl.when(pl.col("listed") | ~pl.col("complete")).then("since").otherwise(NEVER)
     rows = (
-        sized.with_columns(owner=slots(index, sized["range"].to_numpy()), complete=pl.any("listed").over("range"))
+        sized.with_columns(owner=slots(index, sized["range"].to_numpy()), complete=pl.col("listed").any().over("range"))
         .with_columns(considered=considered, offered=pl.when("out").then(NEVER).otherwise(considered))
         .select("owner", "size", "considered", "offered", "complete")
     )

@@ -95,7 +95,7 @@ class Calibration:
 def calibrate(choices: Choices, label: Ints, scaling: list[float]) -> Calibration:
     true, listed = choices.start[:-1] + label, label >= 0
     right = listed & (true == choices.best)
-    chances = np.sort(choices.chances[true] * listed)
+    chances = np.sort(choices.chances[true] * listed * choices.offered[true])
     return Calibration(
         scaling,
         choices.chance * choices.advisable,

@@ -78,11 +78,11 @@ class CandidateAttention(Network):
         prior = 1.2 * candidate[:, BODY_CHANCE] + 0.8 * candidate[:, STYLE_SHARE]
         logits = pair.new_full((len(passes), len(query), int(column.max()) + 1), ABSENT)
         for at, dropout in enumerate(passes):
-            # One mask for all of a query's candidates, or the noise would be in their differences.
-            mask = dropout and dropout.mask((len(query), hidden.shape[1]), _DROPOUT, hidden).expand(len(query), -1)
-            logits[at, row, column] = (
-                prior + self.head(hidden if mask is None else hidden * mask.index_select(0, row))[:, 0]
-            )
+            units = hidden
+            if dropout:  # one mask for all of a query's candidates, or the noise would be in their differences
+                mask = dropout.mask((len(query), hidden.shape[1]), _DROPOUT, hidden)
+                units = hidden * (mask if dropout.shared else mask.index_select(0, row))
+            logits[at, row, column] = prior + self.head(units)[:, 0]
         return logits
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sizerun.advisor.cases import Cases
 from sizerun.advisor.network import Examples
 from sizerun.parallel import Flags, Floats, Ints, Records, elements, kernel, offsets
 
@@ -13,10 +12,11 @@ _OUT_OF_RANGE = 0.75
 
 @dataclass(frozen=True)
 class Choices:
-    """`chances` and `candidate` have an element for each candidate, and the rest one for each case."""
+    """The first three arrays have an element for each candidate, and the rest one for each case."""
 
     chances: Floats
     candidate: Ints
+    offered: Flags
     start: Ints
     best: Ints
     neighbour: Ints
@@ -33,17 +33,40 @@ class Choices:
     def pair_chance(self) -> Floats:
         return np.asarray(self.chance + self.chances[self.neighbour] * (self.neighbour >= 0))
 
+    @property
+    def max_proba(self) -> Floats:
+        return np.asarray(np.maximum.reduceat(self.chances, self.start[:-1]))
+
+    @property
+    def entropy(self) -> Floats:
+        return np.asarray(-np.add.reduceat(self.chances * np.log(self.chances), self.start[:-1]))
+
+    def plausible(self, threshold: float) -> Flags:
+        """The candidates that are in their case's conformal set."""
+        in_set = (self.chances >= threshold) & self.offered
+        in_set[self.best] = True
+        return in_set
+
 
 def choose(examples: Examples, rows: Ints, chances: Floats) -> Choices:
     """Sizes that are not on offer keep their chances. So a shopper whose size is sold out is not sold another."""
-    cases: Cases = examples.cases
+    cases = examples.cases
     held, start = elements(cases.start, rows), offsets(cases.start[rows + 1] - cases.start[rows])
     best, neighbour = _choose(chances, cases.offered[held], cases.candidate[held], cases.offers, start)
     facts, offer = examples.features.facts[rows], cases.offers[cases.candidate[held[best]]]
     # Probabilities are shares among the style's sizes. They cannot say that none of those will do.
     on_ladder = (offer["ladder"] > 0) & (offer["share"] < 1)
     beyond = ((facts["above"] > _OUT_OF_RANGE).astype(np.int8) - (facts["below"] > _OUT_OF_RANGE)) * on_ladder
-    return Choices(chances, cases.candidate[held], start, best, neighbour, beyond, (beyond == 0) & ~cases.guessed[rows])
+    return Choices(
+        chances,
+        cases.candidate[held],
+        cases.offered[held],
+        start,
+        best,
+        neighbour,
+        beyond,
+        (beyond == 0) & ~cases.guessed[rows],
+    )
 
 
 @kernel

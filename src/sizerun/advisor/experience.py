@@ -10,7 +10,7 @@ import numpy as np
 from sizerun.advisor.lines import KEPT, OPEN, RETURNED, TOO_LARGE, TOO_SMALL
 from sizerun.advisor.names import index_of, paired, slots
 from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, agreement, likeliest, meet, recall
-from sizerun.parallel import Floats, Ints, Records, inlined, kernel
+from sizerun.parallel import Floats, Ints, Record, Records, inlined, kernel
 
 TALLY = np.dtype(
     [
@@ -55,7 +55,7 @@ class Experience:
     @classmethod
     def blank(cls, rungs: int) -> "Experience":
         side = min(rungs, MOST_RUNGS) + 1
-        return cls(0, index_of(), np.zeros((1, len(TALLY)), np.float32), np.zeros((side, side), np.float32))
+        return cls(0, index_of(), np.zeros((1, TALLY.itemsize // 4), np.float32), np.zeros((side, side), np.float32))
 
     @property
     def tallies(self) -> Records:
@@ -64,7 +64,7 @@ class Experience:
     def extended(self, offers: Records) -> "Experience":
         """The same, with room for the offers."""
         index = index_of(self.index, *_keys(offers).values())
-        counts = np.zeros((len(index), len(TALLY)), np.float32)
+        counts = np.zeros((len(index), TALLY.itemsize // 4), np.float32)
         counts[slots(index, self.index)] = self.counts
         return Experience(self.day, index, counts, self.together)
 
@@ -100,20 +100,20 @@ def timetable(lines: Records, after: int) -> Ints:
 
 
 @inlined
-def shift_of(offer: Records, tallies: Records) -> float:
-    return float(offer["expected"] + tallies[offer["style_slot"]]["shift"] + tallies[offer["brand_slot"]]["shift"])
+def shift_of(offer: Record, tallies: Records) -> float:
+    return float(offer.expected + tallies[offer["style_slot"]].shift + tallies[offer["brand_slot"]].shift)
 
 
 @inlined
-def variances_of(offer: Records, tallies: Records) -> tuple[float, float]:
+def variances_of(offer: Record, tallies: Records) -> tuple[float, float]:
     """Those of the style's shift and the brand's."""
-    style = 1 / (STYLE_SPREAD**-2 + tallies[offer["style_slot"]]["evidence"])
-    return style, (offer["brand_slot"] > 0) / (BRAND_SPREAD**-2 + tallies[offer["brand_slot"]]["evidence"])
+    style = 1 / (STYLE_SPREAD**-2 + tallies[offer["style_slot"]].evidence)
+    return style, (offer.brand_slot > 0) / (BRAND_SPREAD**-2 + tallies[offer["brand_slot"]].evidence)
 
 
 @inlined
-def faded(tally: Records, day: int) -> float:
-    return float(tally["recent"] * exp((tally["last"] - day) / RECENT))
+def faded(tally: Record, day: int) -> float:
+    return float(tally.recent * exp((tally.last - day) / RECENT))
 
 
 @kernel
@@ -146,36 +146,36 @@ def learn(lessons: Ints, past: Past, tallies: Records, together: Floats) -> None
 
 
 @inlined
-def _count(tally: Records, event: Records, place: float, settled: int, day: int) -> None:
+def _count(tally: Record, event: Record, place: float, settled: int, day: int) -> None:
     if settled:
-        tally["kept"] += event["outcome"] == KEPT
-        tally["returned"] += event["outcome"] == RETURNED
-        tally["too_small"] += event["outcome"] == TOO_SMALL
-        tally["too_large"] += event["outcome"] == TOO_LARGE
-        tally["direction"] += event["direction"]
+        tally.kept += event.outcome == KEPT
+        tally.returned += event.outcome == RETURNED
+        tally.too_small += event.outcome == TOO_SMALL
+        tally.too_large += event.outcome == TOO_LARGE
+        tally.direction += event.direction
     else:
-        tally["ordered"] += 1
-        tally["places"] += place
-        tally["recent"], tally["last"] = faded(tally, day) + 1, day
+        tally.ordered += 1
+        tally.places += place
+        tally.recent, tally.last = faded(tally, day) + 1, day
 
 
 @inlined
 def _correct_shifts(
-    offer: Records, event: Records, person: Records, loadings: Floats, noise: float, tallies: Records
+    offer: Record, event: Record, person: Record, loadings: Floats, noise: float, tallies: Records
 ) -> None:
     """A Kalman step. As far as the buyer is unknown, they are taken to be like the style's other buyers, and so
     say nothing of its fit: a style that large people like does not run small."""
-    style, brand = tallies[offer["style_slot"]], tallies[offer["brand_slot"]]
-    unknown = min(person["variance"] / (agreement(loadings, offer["ladder"], offer["ladder"]) + 1e-9), 1.0)
-    audience = style["places"] / (style["ordered"] + 1) - shift_of(offer, tallies)
-    surprise = event["place"] - person["place"] - unknown * audience
-    variance = person["variance"] + noise * event["doubt"]
+    style, brand = tallies[offer.style_slot], tallies[offer.brand_slot]
+    unknown = min(person.variance / (agreement(loadings, offer.ladder, offer.ladder) + 1e-9), 1.0)
+    audience = style.places / (style.ordered + 1) - shift_of(offer, tallies)
+    surprise = event.place - person.place - unknown * audience
+    variance = person.variance + noise * event.doubt
     variance *= max(1.0, surprise**2 / (4 * variance))
     of_style, of_brand = variances_of(offer, tallies)
     known = 1 - unknown
     gain = known * surprise / (variance + known**2 * (of_style + of_brand))
-    style["shift"] += gain * of_style
-    style["evidence"] += known**2 / (variance + known**2 * of_brand)
-    if offer["brand_slot"]:
-        brand["shift"] += gain * of_brand
-        brand["evidence"] += known**2 / (variance + known**2 * of_style) / (1 + style["evidence"] * STYLE_SPREAD**2)
+    style.shift += gain * of_style
+    style.evidence += known**2 / (variance + known**2 * of_brand)
+    if offer.brand_slot:
+        brand.shift += gain * of_brand
+        brand.evidence += known**2 / (variance + known**2 * of_style) / (1 + style.evidence * STYLE_SPREAD**2)

@@ -13,7 +13,7 @@ from sizerun.advisor.experience import Past, faded, learn, shift_of, variances_o
 from sizerun.advisor.lines import KEPT, LINE, OPEN, RETURNED
 from sizerun.advisor.memory import Memory
 from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, agreement, chance_between, expect, meet, recall
-from sizerun.parallel import Floats, Ints, Records, inlined, kernel, offsets
+from sizerun.parallel import Floats, Ints, Record, Records, inlined, kernel, offsets
 
 UNIT = 16
 MOST_EVENTS = 20
@@ -120,7 +120,7 @@ def _describe(
     tallies: Records,
     together: Floats,
     out: Features,
-    said: Records,
+    said: Record,
     events: Records,
     people: Records,
     affinity: Floats,
@@ -137,7 +137,7 @@ def _describe(
             main = offers[at]
 
     count = 0
-    said["day"] = day - _SAID_AGE
+    said.day = day - _SAID_AGE
     for at in asked.worn[asked.worn_start[row] : asked.worn_start[row + 1]][:MOST_EVENTS]:
         recall(events[count], said, offers[at], shift_of(offers[at], tallies), day)
         count += 1
@@ -195,7 +195,7 @@ def _recall_lines(events: Records, first: int, stop: int, ladder: int, day: int,
 
 
 @inlined
-def _describe_events(out: Ints, events: Records, main: Records, chief: int, loadings: Floats) -> None:
+def _describe_events(out: Ints, events: Records, main: Record, chief: int, loadings: Floats) -> None:
     for row, event in enumerate(events):
         # A line that is still open is read as somewhere between the two ends that it can come to.
         kept, returned = 1.0 * (event.outcome == KEPT), 1.0 * (event.outcome == RETURNED)
@@ -206,11 +206,11 @@ def _describe_events(out: Ints, events: Records, main: Records, chief: int, load
             1.0 * event.compared,
             log1p(event.age) / 2 - 2,
             2 / (1 + row),
-            1.0 * (event.category == main["category"]),
-            1.0 * (event.ladder == main["ladder"]),
-            1.0 * (event.brand == main["brand"] and event.brand > 0),
-            1.0 * (event.style == main["style"] and event.style > 0),
-            2 * agreement(loadings, event.ladder, main["ladder"]) - 1,
+            1.0 * (event.category == main.category),
+            1.0 * (event.ladder == main.ladder),
+            1.0 * (event.brand == main.brand and event.brand > 0),
+            1.0 * (event.style == main.style and event.style > 0),
+            2 * agreement(loadings, event.ladder, main.ladder) - 1,
             1.0 * (event.person != chief),
         )
         for at, value in enumerate(values):
@@ -260,7 +260,7 @@ def _describe_candidates(
     tallies: Records,
     day: int,
     affinity: Floats,
-    fact: Records,
+    fact: Record,
 ) -> None:
     shares = brand_kept = style_kept = recent = 0.0
     for at in candidates:
@@ -268,7 +268,7 @@ def _describe_candidates(
         brand_kept += tallies[offers[at].brand_size_slot].kept
         style_kept += tallies[offers[at].style_size_slot].kept
         recent += faded(tallies[offers[at].style_size_slot], day)
-    fact["below"] = fact["above"] = 1.0
+    fact.below = fact.above = 1.0
     for row, at in enumerate(candidates):
         offer, size, style = offers[at], tallies[offers[at].style_size_slot], tallies[offers[at].style_slot]
         down = _gap(offers[candidates[row - 1]], offer) if row else 0.0
@@ -278,9 +278,9 @@ def _describe_candidates(
         if not down:
             for person in range(persons + 1):
                 expect(people[person], past.loadings[offer.ladder])
-            fact["below"] = min(fact["below"], chance_between(people, persons + 1, noise, -50.0, low))
+            fact.below = min(fact.below, chance_between(people, persons + 1, noise, -50.0, low))
         if not up:
-            fact["above"] = min(fact["above"], chance_between(people, persons + 1, noise, high, 50.0))
+            fact.above = min(fact.above, chance_between(people, persons + 1, noise, high, 50.0))
         share = offer.share / shares
         in_brand = (tallies[offer.brand_size_slot].kept + 10 * share) / (brand_kept + 10)
         in_style = (size.kept + 5 * in_brand) / (style_kept + 5)
@@ -310,10 +310,10 @@ def _describe_candidates(
 
 
 @inlined
-def _gap(lower: Records, upper: Records) -> float:
+def _gap(lower: Record, upper: Record) -> float:
     """How far apart two sizes are, or 0 if they are not of one run."""
-    alike = lower["ladder"] == upper["ladder"] and lower["system"] == upper["system"] and lower["cut"] == upper["cut"]
-    return float(max(upper["place"] - lower["place"], 0.01) * alike)
+    alike = lower.ladder == upper.ladder and lower.system == upper.system and lower.cut == upper.cut
+    return float(max(upper.place - lower.place, 0.01) * alike)
 
 
 @inlined

@@ -71,7 +71,9 @@ class Ladders:
         pairs = pl.DataFrame({"category": categories, "label": labels.cast(pl.String)})
         distinct = pairs.unique().with_row_index()
         found = np.array([self._rung(category, self.size(label)) for _, category, label in distinct.iter_rows()], RUNG)
-        return found[pairs.join(distinct, ["category", "label"], "left", maintain_order="left")["index"].to_numpy()]
+        return found.take(
+            pairs.join(distinct, ["category", "label"], "left", maintain_order="left")["index"].to_numpy()
+        )
 
     @cached_property
     def members(self) -> dict[int, Ints]:

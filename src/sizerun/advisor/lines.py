@@ -9,7 +9,7 @@ import polars.selectors as cs
 from sizerun.advisor.assortment import NEVER, Assortment
 from sizerun.advisor.ladders import Ladders
 from sizerun.advisor.names import index_of, keys_of, pseudonyms, slots
-from sizerun.parallel import Ints, Records, fan_out, kernel
+from sizerun.parallel import Floats, Ints, Records, fan_out, kernel
 
 KEPT, RETURNED, TOO_SMALL, TOO_LARGE, OPEN = range(5)
 """The codes of `tables.OUTCOMES`. An outcome that is unknown stays open for ever."""
@@ -26,6 +26,9 @@ LINE = np.dtype(
     ],
     align=True,
 )
+
+MISS = 0.8
+"""How many sizes off a size is, on average, that is said to be too small or too large."""
 
 _NEARBY_LINES, _NEARBY_DAYS = 20, 45
 _LATEST_OUTCOME = 90  # days after the last order; a later date is a slip, and must not age every purchase
@@ -83,6 +86,14 @@ def encode_lines(frame: pl.DataFrame, assortment: Assortment, ladders: Ladders, 
     first_of[slots(customers, keys[first])] = first
     moments = records["first"].astype(np.int64) << 20 | records["day"]
     return Lines(frame, records, int(stated.max(initial=last)) + 1, customers, first_of, moments)
+
+
+def fitting_places(lines: Lines, assortment: Assortment, day: int) -> tuple[Ints, Floats]:
+    """The lines that by a day had shown which size would fit, and the places of those sizes."""
+    (used,) = np.nonzero((lines.records["known"] <= day) & (lines.records["outcome"] != RETURNED))
+    offer, outcome = lines.records["offer"][used], lines.records["outcome"][used]
+    direction = (outcome == TOO_SMALL).astype(np.int8) - (outcome == TOO_LARGE)
+    return used, assortment.offers["place"][offer] + MISS * direction * assortment.offers["step"][offer]
 
 
 @kernel

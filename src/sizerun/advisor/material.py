@@ -6,17 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.assortment import offer_table
 from sizerun.advisor.cases import ask
 from sizerun.advisor.features import describe
 from sizerun.advisor.lines import KEPT, arrange
-from sizerun.advisor.memory import study
+from sizerun.advisor.memory import study, survey
 from sizerun.advisor.network import Examples
 from sizerun.errors import InputError
 from sizerun.parallel import Ints
 from sizerun.tables import Catalog, Note, Orders
 from sizerun.tables.notes import counted
-from sizerun.tables.sizing import in_order, size_meanings, size_notes
 
 FEWEST_PURCHASES, FEWEST_HELD_OUT = 100, 20
 
@@ -48,6 +46,15 @@ class Material:
         return rows[cases.day[rows] < day], rows[(cases.day[rows] >= day) & kept]
 
 
+def kept_days(orders: Orders, return_window: int) -> Ints:
+    """The day of each kept purchase, if there are enough of them."""
+    overdue = pl.col("day") + return_window <= pl.max("day")
+    days = orders.frame.select(pl.col("day").filter((pl.col("outcome") == "kept").fill_null(overdue))).to_series()
+    if len(days) < FEWEST_PURCHASES:
+        raise _too_little(orders, counted(len(days), "kept purchase"), return_window)
+    return days.to_numpy()
+
+
 def first_held_day(days: Ints) -> int:
     """Where the latest tenth of some purchases begins. A small shop gives up to a quarter, and a large one less."""
     count = min(max(len(days) // 10, min(len(days) // 4, 2_000)), 50_000)
@@ -58,17 +65,8 @@ def prepare(
     orders: Orders, catalog: Catalog | None, size_order: Sequence[str], return_window: int, secret: bytes
 ) -> Material:
     frame = arrange(orders.frame, secret)
-    table = offer_table(catalog and catalog.products, frame, None)
-    labels = table["size"].drop_nulls().unique().sort().to_list()
-    meanings = size_meanings(labels, lambda: table.drop_nulls("size").group_by("style").agg("size")["size"].to_list())
-    notes = size_notes(meanings, labels, size_order)
-    meanings = dict(zip(meanings, in_order(list(meanings.values()), size_order, meanings), strict=True))
-
-    overdue = pl.col("day") + return_window <= pl.max("day")
-    kept_days = frame.filter((pl.col("outcome") == "kept").fill_null(overdue))["day"].to_numpy()
-    if len(kept_days) < FEWEST_PURCHASES:
-        raise _too_little(orders, f"only {counted(len(kept_days), 'kept purchase')}", return_window)
-    until = first_held_day(kept_days)
+    table, meanings, notes = survey(frame, catalog, size_order)
+    until = first_held_day(kept_days(orders, return_window))
     memory = study(table, frame, meanings, return_window, until)
 
     records = memory.lines.records
@@ -100,10 +98,10 @@ def prepare(
 
 
 def _too_little(orders: Orders, found: str, return_window: int) -> InputError:
-    waiting = orders.frame["outcome"].null_count()
+    waiting = f" A line with no outcome counts as kept once it is {return_window} days older than the last order."
     return InputError(
-        f"{orders.name}: too little data to advise on. There are {found}. The advisor needs at least "
-        f"{FEWEST_PURCHASES} kept purchases over several days, and does well from a few thousand. Export a longer period"
-        + f". A line with no outcome counts as kept once it is {return_window} days older than the last order "
-        "(--return-window)" * bool(waiting)
+        f"{orders.name}: too little data to advise on: {found}. The advisor needs at least {FEWEST_PURCHASES} kept "
+        "purchases over several days, and does well from a few thousand. Export a longer period."
+        + waiting
+        * orders.frame["outcome"].has_nulls()
     )

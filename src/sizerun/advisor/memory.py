@@ -1,5 +1,6 @@
 """A shop's history, ready to be asked about."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,11 +11,13 @@ from sizerun.advisor.assortment import DESCRIPTION, Assortment, assort, offer_ta
 from sizerun.advisor.body import Body, fit_body
 from sizerun.advisor.experience import Experience, Past, learn, timetable
 from sizerun.advisor.ladders import Ladders, fit_ladders
-from sizerun.advisor.lines import KEPT, RETURNED, TOO_LARGE, TOO_SMALL, Lines, encode_lines
+from sizerun.advisor.lines import KEPT, Lines, encode_lines, fitting_places
 from sizerun.advisor.shifts import fit_shifts
 from sizerun.advisor.traits import Measures, Tags, fit_measures, fit_tags
 from sizerun.parallel import Floats, Ints, owners
 from sizerun.sizes import Size
+from sizerun.tables import Catalog, Note
+from sizerun.tables.sizing import in_order, size_meanings, size_notes
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,17 @@ def remember(
     )
 
 
+def survey(
+    frame: pl.DataFrame, catalog: Catalog | None, size_order: Sequence[str]
+) -> tuple[pl.DataFrame, dict[str, Size], list[Note]]:
+    """The `offer_table` of some orders, and the meaning of each of its size labels."""
+    table = offer_table(catalog.products if catalog else None, frame, None)
+    labels = table["size"].drop_nulls().unique().sort().to_list()
+    meanings = size_meanings(labels, lambda: table.drop_nulls("size").group_by("style").agg("size")["size"].to_list())
+    ordered = in_order(list(meanings.values()), size_order, meanings)
+    return table, dict(zip(meanings, ordered, strict=True)), size_notes(meanings, labels, size_order)
+
+
 def study(
     table: pl.DataFrame, frame: pl.DataFrame, meanings: dict[str, Size], return_window: int, until: int
 ) -> Memory:
@@ -107,12 +121,9 @@ def study(
     assortment = assort(table, ladders)
     lines = encode_lines(frame, assortment, ladders, return_window)
 
-    records, owner = lines.records, owners(assortment.start)
-    (used,) = np.nonzero((records["known"] <= until) & (records["outcome"] != RETURNED))
-    offer, outcome, customer = (records[name][used] for name in ("offer", "outcome", "first"))
-    ladder, style, kept = records["ladder"][used], owner[offer], outcome == KEPT
-    direction = (outcome == TOO_SMALL).astype(np.int8) - (outcome == TOO_LARGE)
-    places = assortment.offers["place"][offer] + 0.7 * direction * assortment.offers["step"][offer]
+    used, places = fitting_places(lines, assortment, until)
+    offer, outcome, customer, ladder = (lines.records[name][used] for name in ("offer", "outcome", "first", "ladder"))
+    style, kept = owners(assortment.start)[offer], outcome == KEPT
 
     tags = fit_tags(assortment.styles.select(DESCRIPTION), np.bincount(style, minlength=len(assortment.index)))
     category = np.unique(assortment.offers["category"], return_inverse=True)[1]

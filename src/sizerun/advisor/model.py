@@ -160,7 +160,7 @@ class Advisor:
         styles = self.catalog if catalog is None else read_styles(catalog, options)
         orders = None if history is None else read_orders(history, styles, options, returns=returns, traits=self.traits)
         notes = [*(styles.notes if styles and catalog is not None else ()), *(orders.notes if orders else ())]
-        offers = self.offers if catalog is None else offer_table(styles and styles.products, None, self.offers)
+        offers = self.offers if catalog is None or not styles else offer_table(styles.products, None, self.offers)
         frame = arrange(orders.frame, self.secret) if orders else self.memory.lines.frame
         memory = remember(frame, offers, self.memory.knowledge, self.memory.trained, self.settings.return_window)
         return replace(self, memory=memory, offers=offers, catalog=styles, notes=notes)

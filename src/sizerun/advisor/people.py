@@ -9,8 +9,8 @@ from math import exp, sqrt
 import numpy as np
 
 from sizerun.advisor.body import FACTORS
-from sizerun.advisor.lines import KEPT, OPEN, RETURNED, TOO_LARGE, TOO_SMALL
-from sizerun.parallel import Floats, Records, inlined
+from sizerun.advisor.lines import KEPT, MISS, OPEN, RETURNED, TOO_LARGE, TOO_SMALL
+from sizerun.parallel import Floats, Record, Records, inlined
 
 MOST_PEOPLE = 3
 PERSON = np.dtype(
@@ -42,22 +42,22 @@ _DRIFT = 700  # days in which a purchase's noise doubles
 
 
 @inlined
-def recall(event: Records, line: Records, offer: Records, shift: float, day: int) -> None:
+def recall(event: Record, line: Record, offer: Record, shift: float, day: int) -> None:
     """Fill `event` with what was known of `line` on `day`."""
-    event["style"], event["brand"], event["category"] = offer["style"], offer["brand"], offer["category"]
-    event["size"], event["system"], event["cut"] = offer["size"], offer["system"], offer["cut"]
-    event["position"], event["rung"], event["ladder"] = offer["position"], offer["rung"], offer["ladder"]
-    outcome = line["outcome"] if line["known"] <= day else OPEN
-    compared = line["compared"] <= day
-    direction = line["side"] * compared if outcome == RETURNED else (outcome == TOO_SMALL) - (outcome == TOO_LARGE)
-    event["outcome"], event["compared"], event["direction"], event["age"] = (
+    event.style, event.brand, event.category = offer.style, offer.brand, offer.category
+    event.size, event.system, event.cut = offer.size, offer.system, offer.cut
+    event.position, event.rung, event.ladder = offer.position, offer.rung, offer.ladder
+    outcome = line.outcome if line.known <= day else OPEN
+    compared = line.compared <= day
+    direction = line.side * compared if outcome == RETURNED else (outcome == TOO_SMALL) - (outcome == TOO_LARGE)
+    event.outcome, event.compared, event.direction, event.age = (
         outcome,
         compared,
         direction,
-        day - line["day"],
+        day - line.day,
     )
-    event["place"] = offer["place"] - shift + direction * offer["step"] * (1.0 if compared else 0.7)
-    event["doubt"] = _DOUBT[outcome] * (1 + (day - line["day"]) / _DRIFT) * (3 if compared and outcome != KEPT else 1)
+    event.place = offer.place - shift + direction * offer.step * (1.0 if compared else MISS)
+    event.doubt = _DOUBT[outcome] * (1 + (day - line.day) / _DRIFT) * (3 if compared and outcome != KEPT else 1)
 
 
 @inlined
@@ -70,17 +70,17 @@ def agreement(loadings: Floats, one: int, other: int) -> float:
 
 
 @inlined
-def expect(person: Records, loading: Floats) -> None:
+def expect(person: Record, loading: Floats) -> None:
     """Work out the person's place on a ladder, and its variance."""
     place = variance = 0.0
     for i in range(FACTORS):
         link = 0.0
         for j in range(FACTORS):
-            link += person["covariance"][i, j] * loading[j]
-        person["link"][i] = link
-        place += loading[i] * person["mean"][i]
+            link += person.covariance[i, j] * loading[j]
+        person.link[i] = link
+        place += loading[i] * person.mean[i]
         variance += loading[i] * link
-    person["place"], person["variance"] = place, variance
+    person.place, person.variance = place, variance
 
 
 @inlined
@@ -89,8 +89,8 @@ def likeliest(people: Records, count: int, place: float, noise: float, loading: 
     best, most = 0, -1.0
     for at in range(count):
         expect(people[at], loading)
-        variance = people[at]["variance"] + noise
-        chance = people[at]["weight"] / sqrt(variance) / (1 + (place - people[at]["place"]) ** 2 / (16 * variance)) ** 8
+        variance = people[at].variance + noise
+        chance = people[at].weight / sqrt(variance) / (1 + (place - people[at].place) ** 2 / (16 * variance)) ** 8
         if chance > most:
             best, most = at, chance
     return best
@@ -103,18 +103,18 @@ def meet(people: Records, events: Records, prior: Floats, loadings: Floats, nois
     _introduce(people[0], prior)
     for at in range(len(events) - 1, -1, -1):
         event = events[at]
-        own = noise[event["ladder"]]
-        event["person"] = likeliest(people, min(count + 1, MOST_PEOPLE), event["place"], own, loadings[event["ladder"]])
-        person = people[event["person"]]
-        if event["person"] == count:
+        own = noise[event.ladder]
+        event.person = likeliest(people, min(count + 1, MOST_PEOPLE), event.place, own, loadings[event.ladder])
+        person = people[event.person]
+        if event.person == count:
             count += 1
             _introduce(people[count], prior)
-        gain, surprise = 1 / (person["variance"] + own * event["doubt"]), event["place"] - person["place"]
+        gain, surprise = 1 / (person.variance + own * event.doubt), event.place - person.place
         for i in range(FACTORS):
-            person["mean"][i] += gain * person["link"][i] * surprise
+            person.mean[i] += gain * person.link[i] * surprise
             for j in range(FACTORS):
-                person["covariance"][i, j] -= gain * person["link"][i] * person["link"][j]
-        person["weight"] += 1 / event["doubt"]
+                person.covariance[i, j] -= gain * person.link[i] * person.link[j]
+        person.weight += 1 / event.doubt
     return count
 
 
@@ -123,16 +123,16 @@ def chance_between(people: Records, count: int, noise: float, low: float, high: 
     """The chance that the place of whoever is shopping lies between two bounds. The people are `expect`ed."""
     chance = total = 0.0
     for at in range(count):
-        place, slope = people[at]["place"], 1.7 / sqrt(people[at]["variance"] + noise)
-        chance += people[at]["weight"] * (1 / (1 + exp(slope * (place - high))) - 1 / (1 + exp(slope * (place - low))))
-        total += people[at]["weight"]
+        place, slope = people[at].place, 1.7 / sqrt(people[at].variance + noise)
+        chance += people[at].weight * (1 / (1 + exp(slope * (place - high))) - 1 / (1 + exp(slope * (place - low))))
+        total += people[at].weight
     return chance / total
 
 
 @inlined
-def _introduce(person: Records, prior: Floats) -> None:
-    person["weight"] = STRANGER
+def _introduce(person: Record, prior: Floats) -> None:
+    person.weight = STRANGER
     for i in range(FACTORS):
-        person["mean"][i] = prior[0, i]
+        person.mean[i] = prior[0, i]
         for j in range(FACTORS):
-            person["covariance"][i, j] = prior[1, i] * (i == j)
+            person.covariance[i, j] = prior[1, i] * (i == j)

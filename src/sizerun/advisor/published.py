@@ -76,7 +76,7 @@ class PublishedAttention(Network):
 
 
 class _Layer(nn.Module):
-    """Attention and a feed-forward step. Torch's own layers draw their dropout from a generator that all threads share."""
+    """Attention and a feed-forward step. In torch's own layers, all threads share the dropout's generator."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

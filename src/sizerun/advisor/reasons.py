@@ -11,7 +11,7 @@ from sizerun.advisor.experience import Past
 from sizerun.advisor.lines import KEPT, OPEN, RETURNED, TOO_LARGE, TOO_SMALL
 from sizerun.advisor.network import Examples
 from sizerun.advisor.people import agreement
-from sizerun.parallel import Floats, Ints, Records, inlined, kernel
+from sizerun.parallel import Floats, Ints, Record, Records, inlined, kernel
 
 _SEARCHED = 300  # of a customer's latest lines
 _STYLE, _BRAND, _CATEGORY, _ELSEWHERE = range(4)
@@ -63,7 +63,7 @@ def explain(examples: Examples, choices: Choices, decision: Ints) -> pl.Series:
 
 
 def runs(facts: Records) -> Floats:
-    """1 where a style clearly runs small and -1 large: by the sizes that people keep, or by their reasons for returns."""
+    """1 where a style clearly runs small and -1 large, by the sizes kept or by the reasons for returns."""
     by_sizes = np.sign(facts["shift"]) * (np.abs(facts["shift"]) > np.maximum(0.3, 2 * facts["error"]))
     by_reasons = stated_lean(facts["too_small"], facts["too_large"])
     return np.asarray(np.sign(by_sizes + by_reasons * (by_reasons * facts["shift"] > -0.1)).astype(int))
@@ -143,31 +143,31 @@ def _find_evidence(day: Ints, first: Ints, stop: Ints, chosen: Records, past: Pa
 
 
 @inlined
-def _scope(offer: Records, advised: Records) -> int:
-    if offer["style"] == advised["style"]:
+def _scope(offer: Record, advised: Record) -> int:
+    if offer.style == advised.style:
         return _STYLE
-    if offer["category"] != advised["category"]:
+    if offer.category != advised.category:
         return _ELSEWHERE
-    return _BRAND if offer["brand"] == advised["brand"] and offer["brand"] else _CATEGORY
+    return _BRAND if offer.brand == advised.brand and offer.brand else _CATEGORY
 
 
 @inlined
-def _most_kept(kept: Ints, offers: Records, advised: Records, loadings: Floats, evidence: Records) -> None:
+def _most_kept(kept: Ints, offers: Records, advised: Record, loadings: Floats, evidence: Record) -> None:
     """The size that was kept most in the narrowest scope where that is the advised one, or else in the category.
     With nothing in the category, it is from the one that tells most about it: a dress, not a shoe."""
     for scope in range(_ELSEWHERE + 1):
         most = 0.0
         for one in range(len(kept)):
             offer, times = offers[kept[one, 0]], 0
-            if kept[one, 1] > scope or (one >= 30 and offer.size != advised["size"]):
+            if kept[one, 1] > scope or (one >= 30 and offer.size != advised.size):
                 continue
             for two in range(len(kept)):
                 other = offers[kept[two, 0]]
                 times += kept[two, 1] <= scope and other.size == offer.size and other.category == offer.category
-            worth = times + 0.5 * (offer.size == advised["size"])
+            worth = times + 0.5 * (offer.size == advised.size)
             if scope == _ELSEWHERE:
-                worth = worth**0.2 * max(agreement(loadings, offer.ladder, advised["ladder"]), 0.01)
+                worth = worth**0.2 * max(agreement(loadings, offer.ladder, advised.ladder), 0.01)
             if worth > most:
-                most, evidence["kept"], evidence["kept_scope"], evidence["times"] = worth, kept[one, 0], scope, times
-        if most and (scope in (_STYLE, _CATEGORY) or offers[evidence["kept"]].size == advised["size"]):
+                most, evidence.kept, evidence.kept_scope, evidence.times = worth, kept[one, 0], scope, times
+        if most and (scope in (_STYLE, _CATEGORY) or offers[evidence.kept].size == advised.size):
             return

@@ -42,9 +42,9 @@ _PARTS = {
 
 def save(advisor: "Advisor", folder: Path) -> None:
     memory = advisor.memory
-    parts = vars(memory.knowledge) | {"experience": memory.trained, "calibration": advisor.calibration}
+    parts: dict[str, Any] = vars(memory.knowledge) | {"experience": memory.trained, "calibration": advisor.calibration}
     contents: dict[str, Any] = {"traits": advisor.traits, "notes": [asdict(note) for note in advisor.notes]}
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, part in (parts | {"settings": replace(advisor.settings, device=None)}).items():
         values = {field.name: getattr(part, field.name) for field in fields(part)}
         contents[name] = {key: value for key, value in values.items() if not isinstance(value, np.ndarray)}

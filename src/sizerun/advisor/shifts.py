@@ -12,6 +12,7 @@ import numpy as np
 
 from sizerun.parallel import Floats, Ints
 
+_SPREAD = 0.05  # to start from
 _FAR = 2.5  # standard deviations, beyond which a purchase is probably someone else's
 
 
@@ -21,6 +22,8 @@ class Shifts:
 
     mean: Floats
     error: Floats
+    spread: float
+    """The variance of all the members' shifts."""
     lines: Ints
     """The lines that could be compared with the same person's others."""
 
@@ -33,8 +36,8 @@ def fit_shifts(sizes: Floats, person: Ints, groupings: Sequence[Ints], rounds: i
     groupings, company = [members[compared] for members in groupings], np.bincount(person)[person]
     # A line tells about its member only as far as the person's other lines are in other members.
     leverage = [(1 - _alike(person, members) / company) * (members > 0) for members in groupings]
-    found = [Shifts(np.zeros(count), np.ones(count), np.zeros(count, int)) for count in counts]
-    weight, spreads = np.ones(len(person)), [0.05] * len(groupings)
+    found = [Shifts(np.zeros(count), np.full(count, _SPREAD**0.5), _SPREAD, np.zeros(count, int)) for count in counts]
+    weight = np.ones(len(person))
     for _ in range(rounds * bool(len(person))):
         for at, members in enumerate(groupings):
             residual -= (np.bincount(person, weight * residual) / np.bincount(person, weight))[person]
@@ -42,12 +45,14 @@ def fit_shifts(sizes: Floats, person: Ints, groupings: Sequence[Ints], rounds: i
             evidence = np.bincount(members, weight * leverage[at], counts[at]) / noise
             pull = np.bincount(members, weight * residual * (members > 0), counts[at]) / noise
             pull += evidence * found[at].mean
-            spreads[at] = _spread(pull, evidence, spreads[at])
-            variance = 1 / (evidence + 1 / spreads[at])
+            spread = _spread(pull, evidence, found[at].spread)
+            variance = 1 / (evidence + 1 / spread)
             # Half a step: two members that only meet each other would otherwise leap over one another for ever.
             mean = (found[at].mean + variance * pull) / 2
             residual -= (mean - found[at].mean)[members]
-            found[at] = Shifts(mean, np.sqrt(variance), np.bincount(members[leverage[at] > 0], minlength=counts[at]))
+            found[at] = Shifts(
+                mean, np.sqrt(variance), spread, np.bincount(members[leverage[at] > 0], minlength=counts[at])
+            )
         weight = np.minimum(1, _FAR**2 * noise / np.maximum(residual**2, 1e-9))
     return found
 

@@ -53,7 +53,7 @@ def train(
             filled = logits > ABSENT
             losses = losses.lerp(-(log_chances * filled).sum(1) / filled.sum(1), recipe.smoothing)
         optimizer.zero_grad()
-        (losses @ torch.from_numpy(weight[batch]).to(losses)).backward()  # type: ignore[no-untyped-call]
+        (losses @ torch.from_numpy(weight[batch]).to(losses)).backward()
         optimizer.step()
     return network
 

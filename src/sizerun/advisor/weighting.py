@@ -8,6 +8,7 @@ import numpy as np
 from sizerun.advisor.calibration import fit_scaling
 from sizerun.advisor.ensemble import Ensemble
 from sizerun.advisor.material import Material
+from sizerun.advisor.network import Network
 from sizerun.advisor.settings import Settings
 from sizerun.advisor.training import Loss, OnlineWeighting, abstaining, train
 from sizerun.errors import InputError
@@ -57,11 +58,12 @@ def fit_ensemble(
 
     progress("Training")
     online = [OnlineWeighting() for _ in range(settings.members)]
-    losses = {"online": online, "abstaining": [abstaining(strength or 0)] * settings.members}.get(method)
-    members = each(
-        lambda at: train(material, rows, settings, settings.seed * 100 + at, weights, losses[at] if losses else None),
-        range(settings.members),
-    )
+
+    def member(at: int) -> Network:
+        loss = online[at] if method == "online" else abstaining(strength or 0) if method == "abstaining" else None
+        return train(material, rows, settings, settings.seed * 100 + at, weights, loss)
+
+    members = each(member, range(settings.members))
     if method == "online":
         notes.append(Note(f"Online weighting took {online[0].noise:.0%} of the sizes to be as good as random."))
     return Ensemble(members), notes

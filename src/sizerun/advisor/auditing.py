@@ -1,0 +1,122 @@
+"""Doubtful purchases, and accounts that look shared."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from sizerun.advisor.experience import Past, shift_of
+from sizerun.advisor.lines import KEPT
+from sizerun.advisor.material import Material, prepare
+from sizerun.advisor.memory import Memory
+from sizerun.advisor.model import Arguments, Progress, read_shop, split_arguments
+from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, meet, recall
+from sizerun.advisor.settings import Settings
+from sizerun.advisor.weighting import score_out_of_fold
+from sizerun.parallel import Ints, Records, kernel
+from sizerun.tables import Note, Source
+
+DOUBTFUL = 0.02
+"""The chance below which a kept size is listed."""
+
+_LATEST = 100
+_FEWEST_EACH, _LEAST_SHARE = 3, 0.15  # or the second person could be a gift or two
+
+
+@dataclass(frozen=True)
+class Audit:
+    purchases: pl.DataFrame
+    """Kept purchases in a size that the customer's earlier orders made unlikely, the least likely first."""
+    accounts: pl.DataFrame
+    """Customers whose kept sizes fall in two groups, by turns."""
+    notes: list[Note]
+
+
+def audit(
+    orders: Source,
+    catalog: Source | None = None,
+    *,
+    returns: Source | None = None,
+    progress: Progress = lambda _: None,
+    **arguments: Unpack[Arguments],
+) -> Audit:
+    settings, options = split_arguments(arguments)
+    progress("Reading the orders")
+    read, styles = read_shop(orders, catalog, returns, options)
+    material = prepare(read, styles, options.size_order, settings.return_window, b"")
+    names = read.frame.select("row", "customer")
+    lines = material.examples.memory.lines.frame.drop("customer").join(names, "row", "left", maintain_order="left")
+    lines = lines.select(
+        pl.col("row"),
+        pl.col("id", "customer", "style", "category", "size").cast(pl.String),
+        date=pl.col("day").cast(pl.Date),
+    )
+    progress(f"Scoring each purchase in {settings.folds} folds")
+    purchases = _doubtful_purchases(material, lines, settings)
+    notes = [*(styles.notes if styles else ()), *read.notes, *material.notes]
+    return Audit(purchases, _shared_accounts(material.examples.memory, lines), notes)
+
+
+def _doubtful_purchases(material: Material, lines: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    cases = material.examples.cases
+    rows = np.flatnonzero((material.label >= 0) & (np.diff(cases.start) > 1))
+    scores = score_out_of_fold(material, rows, settings)
+    chance = scores.probabilities[np.arange(len(rows)), material.label[rows]]
+    listed = (chance < DOUBTFUL) & (material.examples.outcome[rows] == KEPT) & (cases.stop[rows] > cases.first[rows])
+    expected = cases.candidate[cases.start[rows[listed]] + scores.probabilities[listed].argmax(axis=1)]
+    table = lines[material.line[rows[listed]]].with_columns(
+        probability=chance[listed],
+        expected_size=cases.labels.gather(expected),
+        expected_probability=scores.max_proba[listed],
+        stddev_true=scores.stddev_true[listed],
+    )
+    return table.sort("probability", "row").with_columns(pl.col(pl.Float64).round(4))
+
+
+def _shared_accounts(memory: Memory, lines: pl.DataFrame) -> pl.DataFrame:
+    records = memory.lines.records
+    kept = np.flatnonzero((records["outcome"] == KEPT) & (records["known"] <= memory.today))
+    person = _people(kept, memory.past, memory.present.tallies)
+    bought = lines[kept].with_columns(account=records["first"][kept], person=person).filter(pl.col("person") >= 0)
+    count = pl.len().over("account", "person")
+    bought = bought.filter((count >= _FEWEST_EACH) & (count >= _LEAST_SHARE * pl.len().over("account")))
+    accounts = bought.group_by("account").agg(
+        pl.first("customer"), people=pl.n_unique("person"), purchases=pl.len(), turns=pl.col("person").rle_id().max()
+    )
+    # One turn is a body that changed, such as a child's.
+    accounts = accounts.filter(pl.col("turns") > 1)
+    usual = (
+        bought.join(accounts, "account", "semi")
+        .group_by("account", "person", "category", "size")
+        .len()
+        .with_columns(
+            shared=pl.n_unique("person").over("account", "category"), sum=pl.sum("len").over("account", "category")
+        )
+        .sort("account", "person", "shared", "sum", "category", "len", "size", descending=[False, False, *[True] * 5])
+        .unique(["account", "person"], keep="first", maintain_order=True)
+        .group_by("account")
+        .agg(sizes=pl.concat_str("size", "category", separator=" in ", ignore_nulls=True).str.join("; "))
+    )
+    return accounts.join(usual, "account").drop("account").sort("turns", "customer", descending=[True, False])
+
+
+@kernel
+def _people(kept: Ints, past: Past, tallies: Records) -> Ints:
+    """The person behind each of the latest kept lines of each account, and -1 for the older lines."""
+    person, lines = np.full(len(kept), -1), past.lines
+    events, people = np.empty(_LATEST, EVENT), np.empty(MOST_PEOPLE + 1, PERSON)
+    stop = len(kept)
+    while stop:
+        last, first = lines[kept[stop - 1]], stop - 1
+        while first and lines[kept[first - 1]].first == last.first:
+            first -= 1
+        count = min(stop - first, _LATEST)
+        for at in range(count):
+            line = lines[kept[stop - 1 - at]]
+            recall(events[at], line, past.offers[line.offer], shift_of(past.offers[line.offer], tallies), line.known)
+        meet(people, events[:count], past.priors[kept[stop - 1]], past.loadings, past.noise)
+        for at in range(count):
+            person[stop - 1 - at] = events[at].person
+        stop = first
+    return person

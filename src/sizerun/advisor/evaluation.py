@@ -1,0 +1,213 @@
+"""A test by time: train on the earlier orders, and advise on each purchase that was kept later."""
+
+from dataclasses import dataclass, replace
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from sizerun.advisor.calibration import BETWEEN, DECISIONS, DEFAULT_ACCURACY
+from sizerun.advisor.choice import Choices, choose
+from sizerun.advisor.lines import KEPT, arrange
+from sizerun.advisor.material import first_held_day, kept_days
+from sizerun.advisor.memory import remember
+from sizerun.advisor.model import Advisor, Arguments, Progress, read_shop, split_arguments
+from sizerun.advisor.rules import RULES
+from sizerun.advisor.settings import Target
+from sizerun.errors import InputError
+from sizerun.parallel import Floats, Ints
+from sizerun.tables import Note, Source
+from sizerun.tables.dates import day_name, parse_day
+from sizerun.weights import measure_uncertainty
+
+ADVISOR = "advisor"
+COVERAGES = (1.0, 0.8, 0.6)
+MOST_TESTED = 200_000
+
+_HISTORIES = {"no earlier orders": 0, "1 line": 1, "2 to 4 lines": 2, "5 to 9 lines": 5, "10 or more lines": 10}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    purchases: pl.DataFrame
+    """A row for each tested purchase: the advice, its uncertainty, and how each method did."""
+    since: str
+    target: Target
+    notes: list[Note]
+
+    @property
+    def methods(self) -> pl.DataFrame:
+        """Accuracy at each of the `COVERAGES`, and log loss, beside the simple rules."""
+        rows = [
+            {"method": name, **self._at_coverages(f"{name}: chance", f"{name}: right")}
+            | {"log_loss": -np.log(self.purchases[f"{name}: true chance"].to_numpy().clip(1e-4)).mean()}
+            for name in (ADVISOR, *RULES)
+        ]
+        return pl.DataFrame(rows)
+
+    @property
+    def metrics(self) -> pl.DataFrame:
+        """The advisor's accuracy when each metric of uncertainty chooses whom to advise."""
+        ranks = {"max_proba": pl.col("max_proba")} | {n: -pl.col(n) for n in ("entropy", "stddev_pred", "stddev_true")}
+        return pl.DataFrame([{"metric": n, **self._at_coverages(by, f"{ADVISOR}: right")} for n, by in ranks.items()])
+
+    @property
+    def curve(self) -> pl.DataFrame:
+        """Each method's accuracy at every coverage from 5%."""
+        coverages = np.arange(5, 101) / 100
+        return pl.concat(
+            pl.DataFrame(
+                {
+                    "method": name,
+                    "coverage": coverages,
+                    "accuracy": self._accuracy(f"{name}: chance", f"{name}: right", coverages),
+                }
+            )
+            for name in (ADVISOR, *RULES)
+        )
+
+    @property
+    def calibration(self) -> pl.DataFrame:
+        """The stated probability beside the accuracy, in tenths of probability."""
+        chance = pl.col(f"{ADVISOR}: chance")
+        bins = self.purchases.group_by(tenth=(chance * 10).floor().clip(0, 9))
+        return (
+            bins.agg(purchases=pl.len(), probability=chance.mean(), accuracy=pl.mean(f"{ADVISOR}: right"))
+            .sort("tenth")
+            .drop("tenth")
+        )
+
+    @property
+    def calibration_error(self) -> float:
+        gap = (pl.col("probability") - pl.col("accuracy")).abs()
+        return float(self.calibration.select((gap * pl.col("purchases")).sum() / pl.sum("purchases")).item())
+
+    @property
+    def decisions(self) -> pl.DataFrame:
+        """The share of each decision, and how often it named the kept size, with a standard error."""
+        rows = self.purchases.group_by("decision").agg(purchases=pl.len(), accuracy=pl.mean("named"))
+        rows = pl.DataFrame({"decision": DECISIONS}).join(rows, "decision", "left", maintain_order="left")
+        count, accuracy = pl.col("purchases").fill_null(0), pl.col("accuracy")
+        return rows.with_columns(count, share=count / count.sum(), error=(accuracy * (1 - accuracy) / count).sqrt())
+
+    @property
+    def sets(self) -> tuple[float, float]:
+        """How often the conformal set held the kept size, and its mean number of sizes."""
+        held, count = self.purchases.select(pl.mean("in_set", "set_size")).row(0)
+        return held, count
+
+    @property
+    def groups(self) -> pl.DataFrame:
+        """Results by category, market and length of history."""
+        advised, right = pl.col("decision") == DECISIONS[0], pl.col(f"{ADVISOR}: right")
+        return pl.concat(
+            self.purchases.group_by(group=pl.col(by))
+            .agg(
+                purchases=pl.len(),
+                accuracy=right.mean(),
+                **{name: pl.mean(f"{name}: right") for name in RULES},
+                recommended=advised.mean(),
+                recommended_accuracy=right.filter(advised).mean(),
+            )
+            .sort(*(["group"] if by == "history" else [-pl.col("purchases").cast(pl.Int64), "group"]))
+            .select(pl.lit(by).alias("by"), pl.col("group").cast(pl.String).fill_null("(blank)"), pl.exclude("group"))
+            for by in ("category", "market", "history")
+            if self.purchases[by].count()
+        )
+
+    def _accuracy(self, confidence: str | pl.Expr, right: str, coverages: Floats) -> Floats:
+        hits = self.purchases.sort(confidence, descending=True, maintain_order=True)[right].to_numpy().cumsum()
+        counts = np.ceil(coverages * len(hits) - 1e-9).astype(int)
+        return np.asarray(hits[counts - 1] / counts)
+
+    def _at_coverages(self, confidence: str | pl.Expr, right: str) -> dict[str, float]:
+        accuracies = self._accuracy(confidence, right, np.array(COVERAGES))
+        return {f"accuracy_at_{100 * share:.0f}": one for share, one in zip(COVERAGES, accuracies, strict=True)}
+
+
+def evaluate(
+    orders: Source,
+    catalog: Source | None = None,
+    *,
+    returns: Source | None = None,
+    since: str | None = None,
+    progress: Progress = lambda _: None,
+    **arguments: Unpack[Arguments],
+) -> Evaluation:
+    """Test on the purchases `since` a date: by default, the latest tenth, or up to a quarter in a small shop."""
+    settings, options = split_arguments(arguments)
+    progress("Reading the orders")
+    read, styles = read_shop(orders, catalog, returns, options)
+    if since is None:
+        start = first_held_day(kept_days(read, settings.return_window))
+    elif (day := parse_day(str(since), "date", options.date_order)) and day.calendar == "dates":
+        start = day.number
+    else:
+        raise InputError(f'--since "{since}" is not a date. Write it as 2026-03-31')
+    if not (read.frame["day"] >= start).any():
+        raise InputError(f"{read.name}: has no orders since {day_name(start, 'dates')} to test on")
+    settled = pl.col("outcome_day").is_null() | (pl.col("outcome_day") <= start)
+    unsettled = pl.lit("unknown").cast(read.frame["outcome"].dtype)
+    earlier = read.frame.filter(pl.col("day") < start).with_columns(
+        outcome=pl.when(settled).then("outcome").otherwise(unsettled), outcome_day=pl.when(settled).then("outcome_day")
+    )
+    known = replace(read, frame=earlier, name=f"{read.name}, before {day_name(start, 'dates')}")
+    advisor = Advisor.from_orders(known, styles, settings, options, progress)
+
+    progress("Advising on the later purchases")
+    memory = advisor.memory
+    memory = remember(
+        arrange(read.frame, advisor.secret), advisor.offers, memory.knowledge, memory.trained, settings.return_window
+    )
+    purchases = _tested(replace(advisor, memory=memory), start)
+    if purchases.is_empty():
+        raise InputError(f"{read.name}: nothing was kept since {day_name(start, 'dates')}. Choose an earlier --since")
+    target = settings.target if settings.target != Target() else Target(DEFAULT_ACCURACY)
+    return Evaluation(purchases, day_name(start, "dates"), target, advisor.notes)
+
+
+def _tested(advisor: Advisor, start: int) -> pl.DataFrame:
+    lines = advisor.memory.lines
+    kept = (
+        (lines.records["day"] >= start) & (lines.records["outcome"] == KEPT) & (lines.records["known"] <= lines.today)
+    )
+    if not kept.any():
+        return pl.DataFrame()
+    queries = lines.frame.filter(kept).sample(min(MOST_TESTED, int(kept.sum())), shuffle=True, seed=0)
+    examples = advisor.examples(queries)
+    cases, rows = examples.cases, np.arange(queries.height)
+    label = cases.find(advisor.memory.knowledge.ladders.size_keys(queries["size"]))
+    true, ours = cases.start[:-1] + label, advisor.choose(examples, rows)
+    decision, doubts = (
+        advisor.promise().decide(ours),
+        measure_uncertainty(advisor.ensemble.passes(examples, rows), label),
+    )
+    in_set = ours.plausible(advisor.calibration.plausible)
+    history = np.searchsorted(list(_HISTORIES.values()), cases.stop - cases.first, "right") - 1
+    columns = {
+        "history": pl.Series(list(_HISTORIES), dtype=pl.Enum(_HISTORIES)).gather(history),
+        "advised": cases.labels.gather(ours.candidate[ours.best]),
+        "decision": pl.Series(DECISIONS).gather(decision),
+        "named": (label >= 0) & ((true == ours.best) | (true == ours.neighbour) & (decision == BETWEEN)),
+        "in_set": (label >= 0) & in_set[true],
+        "set_size": np.add.reduceat(in_set, cases.start[:-1]),
+        "max_proba": ours.max_proba,
+        "entropy": ours.entropy,
+        "stddev_pred": doubts.stddev_pred,
+        "stddev_true": np.where(label >= 0, doubts.stddev_true, np.inf),
+    }
+    for name, choices in (
+        {ADVISOR: ours} | {n: choose(examples, rows, rule(examples.features)) for n, rule in RULES.items()}
+    ).items():
+        columns |= _scores(name, choices, label)
+    described = queries.select("row", pl.col("style", "size", "category", "market").cast(pl.String))
+    return described.hstack(pl.DataFrame(columns)).filter(np.diff(cases.start) > 1)
+
+
+def _scores(method: str, choices: Choices, label: Ints) -> dict[str, Floats]:
+    true = choices.start[:-1] + label
+    return {
+        f"{method}: chance": choices.chance,
+        f"{method}: right": (label >= 0) & (true == choices.best),
+        f"{method}: true chance": (label >= 0) * choices.chances[true],
+    }

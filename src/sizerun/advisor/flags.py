@@ -1,0 +1,136 @@
+"""Styles and brands that run small or large."""
+
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from sizerun.advisor.assortment import NEVER
+from sizerun.advisor.lines import TOO_LARGE, TOO_SMALL, arrange, fitting_places
+from sizerun.advisor.memory import Memory, study, survey
+from sizerun.advisor.model import read_shop
+from sizerun.advisor.names import index_of, keys_of, slots
+from sizerun.advisor.reasons import stated_lean
+from sizerun.advisor.settings import Settings
+from sizerun.advisor.shifts import fit_shifts
+from sizerun.errors import InputError
+from sizerun.parallel import Floats, Ints, owners
+from sizerun.tables import Note, ReadArguments, ReadOptions, Source
+
+RUNS_SMALL, RUNS_LARGE = "runs small", "runs large"
+
+_WORTH_SAYING = 0.25  # sizes
+_NINETY = 1.645
+_ALIKE = 0.85  # the correlation above which two ladders measure the same thing
+_FEWEST_LINES = 30
+
+
+@dataclass(frozen=True)
+class FitFlags:
+    all: pl.DataFrame
+    """A row for each `level` (brand or style) that was bought, the furthest out first. A `shift` of 0.5 means that
+    people need half a size more here than in the shop's other styles; `low` and `high` are a 90% interval."""
+    notes: list[Note]
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """Those that run small or large."""
+        return self.all.filter(pl.col("verdict").is_in([RUNS_SMALL, RUNS_LARGE]))
+
+
+def find_flags(
+    orders: Source,
+    catalog: Source | None = None,
+    *,
+    returns: Source | None = None,
+    return_window: int = Settings.return_window,
+    **reading: Unpack[ReadArguments],
+) -> FitFlags:
+    """Compare the size that fits each customer in a style with the sizes that fit them in others."""
+    options, window = ReadOptions(**reading), Settings(return_window=return_window).return_window
+    read, styles = read_shop(orders, catalog, returns, options)
+    frame = arrange(read.frame, b"")
+    table, meanings, notes = survey(frame, styles, options.size_order)
+    today = int(frame["day"].to_numpy().max()) + 1
+    if (
+        frame.filter(
+            pl.col("outcome").is_in(["kept", "too_small", "too_large"]).fill_null(pl.col("day") + window < today)
+        ).height
+        < _FEWEST_LINES
+    ):
+        raise InputError(
+            f"{read.name}: too little data to judge any style. That takes at least {_FEWEST_LINES} lines that were "
+            "kept, or returned as too small or too large. Export a longer period"
+        )
+    rows = _shifts(study(table, frame, meanings, window, NEVER - 1))
+    shift, low, high = pl.col("shift"), pl.col("low"), pl.col("high")
+    stated = pl.Series(stated_lean(rows["too_small"].to_numpy(), rows["too_large"].to_numpy()))
+    verdict = (
+        pl.when((low > 0) & (shift >= _WORTH_SAYING) | (stated > 0) & (high > _WORTH_SAYING) & (shift > -0.1))
+        .then(pl.lit(RUNS_SMALL))
+        .when((high < 0) & (shift <= -_WORTH_SAYING) | (stated < 0) & (low < -_WORTH_SAYING) & (shift < 0.1))
+        .then(pl.lit(RUNS_LARGE))
+        .when((low > -2 * _WORTH_SAYING) & (high < 2 * _WORTH_SAYING) & (pl.col("compared") >= 10))
+        .then(pl.lit("true to size"))
+        .otherwise(pl.lit("not clear"))
+    )
+    rows = rows.insert_column(4, rows.select(verdict=verdict).to_series()).with_columns(pl.col(pl.Float64).round(3))
+    ordered = rows.sort("level", -shift.abs(), "style", "brand")
+    return FitFlags(ordered, [*(styles.notes if styles else ()), *read.notes, *notes])
+
+
+def _shifts(memory: Memory) -> pl.DataFrame:
+    records, assortment = memory.lines.records, memory.assortment
+    used, places = fitting_places(memory.lines, assortment, memory.today)
+    style, styles = owners(assortment.start)[records["offer"][used]], assortment.styles
+    brand, category = (slots(index_of(keys := keys_of(styles[name])), keys) for name in ("brand", "category"))
+    person = records["first"][used].astype(np.int64) << 20 | _measured(memory)[records["ladder"][used]]
+    groupings = [style, brand[style], category[style]]
+    of_style, of_brand, _ = fit_shifts(places, np.unique(person, return_inverse=True)[1], groupings, rounds=25)
+
+    def rows(member: Ints, members: Ints, mean: Floats, error: Floats, compared: Ints) -> dict[str, Floats]:
+        """`member` is that of each line, and the other arguments have an element for each of the `members`."""
+        lines = np.bincount(member)[members]
+        step = np.bincount(member, assortment.offers["step"][records["offer"][used]])[members] / lines
+        counts = {
+            name: np.bincount(member, records["outcome"][used] == code)[members].astype(int)
+            for name, code in (("too_small", TOO_SMALL), ("too_large", TOO_LARGE))
+        }
+        bounds = {"low": (mean - _NINETY * error) / step, "high": (mean + _NINETY * error) / step}
+        return {"shift": mean / step, **bounds, "lines": lines, "compared": compared, **counts}
+
+    bought = np.unique(style)
+    own = brand[bought]
+    # As far as a style's own lines say little, it has its brand's shift, and the error of that.
+    borrowed = of_style.error[bought] ** 2 / of_style.spread * of_brand.error[own] * (own > 0)
+    by_style = rows(
+        style,
+        bought,
+        of_style.mean[bought] + of_brand.mean[own],
+        np.hypot(of_style.error[bought], borrowed),
+        of_style.lines[bought],
+    )
+    brands, first, count = (one[int(own.min() == 0) :] for one in np.unique(own, return_index=True, return_counts=True))
+    total = np.bincount(own, of_style.mean[bought])[brands] / count
+    by_brand = rows(brand[style], brands, of_brand.mean[brands] + total, of_brand.error[brands], of_brand.lines[brands])
+    return pl.concat(
+        [
+            styles[bought]
+            .select(pl.lit("style").alias("level"), "style", "brand", "category")
+            .hstack(pl.DataFrame(by_style)),
+            styles[bought[first]].select("brand", level=pl.lit("brand")).hstack(pl.DataFrame(by_brand)),
+        ],
+        how="diagonal",
+    )
+
+
+def _measured(memory: Memory) -> Ints:
+    """For each ladder, the largest that measures the same part of the body. Tops and dresses can be compared."""
+    loadings, ladders = memory.knowledge.body.loadings, memory.knowledge.ladders
+    direction = loadings / (np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-9)
+    part, leaders = np.zeros(len(loadings), np.int64), list[int]()
+    for ladder in ladders.members:
+        part[ladder] = next((one for one in leaders if direction[one] @ direction[ladder] > _ALIKE), ladder)
+        leaders += [ladder] * bool(part[ladder] == ladder)
+    return part
