@@ -65,7 +65,7 @@ def _doubtful_purchases(material: Material, lines: pl.DataFrame, settings: Setti
     chance = scores.probabilities[np.arange(len(rows)), material.label[rows]]
     listed = (chance < DOUBTFUL) & (material.examples.outcome[rows] == KEPT) & (cases.stop[rows] > cases.first[rows])
     expected = cases.candidate[cases.start[rows[listed]] + scores.probabilities[listed].argmax(axis=1)]
-    table = lines[material.line[rows[listed]]].with_columns(
+    table: pl.DataFrame = lines[material.line[rows[listed]]].with_columns(
         probability=chance[listed],
         expected_size=cases.labels.gather(expected),
         expected_probability=scores.max_proba[listed],

@@ -7,7 +7,6 @@ corrections to those of the latent body, which is why a small shop's data are en
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from sizerun.advisor.features import (
@@ -17,36 +16,36 @@ from sizerun.advisor.features import (
     QUERY_FEATURES,
     STYLE_SHARE,
     UNIT,
-    Features,
 )
 from sizerun.advisor.memory import Knowledge
 from sizerun.advisor.network import ABSENT, Dropout, Examples, Feed, Network, Recipe
 from sizerun.parallel import Floats, Ints, kernel
 
-_HEADS, _VALUES, _WIDTH = 2, 8, 64
+_HEADS, _VALUES, _WIDTH, _SECOND_WIDTH = 4, 8, 48, 16
 _DROPOUT, _FORGETTING = 0.1, 0.3  # of hidden units; of rungs and tags, so that a new one does no harm
 _KNOTS = (-4, -2, -1, 0, 1, 2, 4)
 _SPLINE = np.array(
     [np.interp(np.arange(256).astype(np.int8) / UNIT, _KNOTS, peak) for peak in np.eye(len(_KNOTS))], np.float32
 ).T.copy()
 """For each byte of a distance, its weights on the knots."""
-_PAIR_FEATURES = 2 * len(_KNOTS) + 3 + EVENT_FEATURES
+_PAIR_FEATURES = 2 * len(_KNOTS) + 4 + EVENT_FEATURES
 _RETURNS = 3
 
 
 class CandidateAttention(Network):
-    recipe = Recipe(epochs=8, rate=5e-3, decay=0.3, returns=True, newcomers=0.3)
+    recipe = Recipe(epochs=12, rate=8e-3, decay=0.6, returns=True, newcomers=0.5)
 
     def __init__(self, knowledge: Knowledge, width: int | None) -> None:
         super().__init__(knowledge, width)
         width = width or _WIDTH
-        self.values = nn.Linear(_PAIR_FEATURES, _HEADS * _VALUES)
-        self.scores = nn.Linear(_PAIR_FEATURES, _HEADS)
+        self.values = nn.Linear(_PAIR_FEATURES, _HEADS * _VALUES, bias=False)
+        self.scores = nn.Linear(_PAIR_FEATURES, _HEADS, bias=False)
         self.query = nn.Linear(QUERY_FEATURES + 2 * len(knowledge.measures.names) + _RETURNS, width)
-        self.candidate = nn.Linear(CANDIDATE_FEATURES + _HEADS * _VALUES, width, bias=False)
-        self.rungs = nn.Embedding(len(knowledge.ladders.labels) + 1, width, padding_idx=0)
-        self.tags = nn.Embedding(len(knowledge.tags.index), width, padding_idx=0)
-        self.head = nn.Sequential(nn.Linear(width, width // 2), nn.ReLU(inplace=True), nn.Linear(width // 2, 1))
+        self.candidate = nn.Linear(CANDIDATE_FEATURES, width, bias=False)
+        self.attended = nn.Linear(_HEADS * _VALUES, width, bias=False)
+        self.rungs = nn.Embedding(len(knowledge.ladders.labels) + 1, width)
+        self.tags = nn.Embedding(len(knowledge.tags.index), width)
+        self.hidden, self.out = nn.Linear(width, _SECOND_WIDTH), nn.Linear(_SECOND_WIDTH, 1, bias=False)
         for weights in (self.rungs.weight, self.tags.weight, self.query.weight[:, -_RETURNS:]):
             nn.init.zeros_(weights)
 
@@ -55,7 +54,7 @@ class CandidateAttention(Network):
         def arrays(rows: Ints) -> tuple[Any, ...]:
             returns = examples.outcome[rows, None] == np.arange(1, _RETURNS + 1)
             query = np.hstack([examples.features.query[rows] / np.float32(UNIT), returns])
-            return query, examples.cases.tags[rows], *_gather(rows, examples.features, _SPLINE)
+            return query, examples.cases.tags[rows], *_gather(rows, tuple(examples.features), _SPLINE)
 
         return Feed(arrays)
 
@@ -66,15 +65,16 @@ class CandidateAttention(Network):
             rung = rung * (dropout.mask((len(query),), _FORGETTING, query) > 0).index_select(0, row)
 
         # Attention, with 1 added to its denominator: one event counts for less than many, and none for nothing.
-        weight = self.scores(pair).clamp(max=20).exp()
-        weighted = self.values(pair).relu_().view(-1, _HEADS, _VALUES) * weight[:, :, None]
-        sums = pair.new_zeros(len(candidate), _HEADS * _VALUES).index_add_(0, owner, weighted.flatten(1))
-        total = pair.new_ones(len(candidate), _HEADS).index_add_(0, owner, weight)
-        attended = (sums.view(-1, _HEADS, _VALUES) * total.reciprocal()[:, :, None]).flatten(1)
+        # The pairs run along the last axis, where broadcasting is twice as fast.
+        weight = (self.scores.weight @ pair.T).clamp(max=20).exp()
+        weighted = (self.values.weight @ pair.T).relu_().view(_HEADS, _VALUES, -1) * weight[:, None]
+        sums = pair.new_zeros(_HEADS, _VALUES, len(row)).scatter_add_(2, owner.expand_as(weighted), weighted)
+        total = pair.new_ones(_HEADS, len(row)).scatter_add_(1, owner.expand_as(weight), weight)
+        attended = (sums * ((1 + total.log()) / total)[:, None]).flatten(0, 1)
 
-        context = (self.query(query) + self.tags(tags).sum(1)).index_select(0, row)
-        hidden = context.addmm_(torch.cat([candidate, attended], 1), self.candidate.weight.T)
-        hidden = hidden.add_(self.rungs.weight.index_select(0, rung) * (rung > 0)[:, None]).relu_()
+        hidden = (self.query(query) + self.tags(tags).sum(1)).index_select(0, row)
+        hidden.addmm_(candidate, self.candidate.weight.T).addmm_(attended.T, self.attended.weight.T)
+        hidden.add_(self.rungs.weight.index_select(0, rung)).relu_()
         prior = 1.2 * candidate[:, BODY_CHANCE] + 0.8 * candidate[:, STYLE_SHARE]
         logits = pair.new_full((len(passes), len(query), int(column.max()) + 1), ABSENT)
         for at, dropout in enumerate(passes):
@@ -82,12 +82,12 @@ class CandidateAttention(Network):
             if dropout:  # one mask for all of a query's candidates, or the noise would be in their differences
                 mask = dropout.mask((len(query), hidden.shape[1]), _DROPOUT, hidden)
                 units = hidden * (mask if dropout.shared else mask.index_select(0, row))
-            logits[at, row, column] = prior + self.head(units)[:, 0]
+            logits[at, row, column] = prior + self.hidden(units).relu_() @ self.out.weight[0]
         return logits
 
 
 @kernel
-def _gather(rows: Ints, features: Features, spline: Floats) -> tuple[Floats, Ints, Ints, Ints, Floats, Ints]:
+def _gather(rows: Ints, features: tuple[Any, ...], spline: Floats) -> tuple[Floats, Ints, Ints, Ints, Floats, Ints]:
     """For each candidate its features, rung, row and column; and for each pair its features and its candidate."""
     _, candidates, events, pairs, rungs, candidate_start, event_start, pair_start, _ = features
     count, pair_count = (
@@ -113,9 +113,9 @@ def _gather(rows: Ints, features: Features, spline: Floats) -> tuple[Floats, Int
                     pair[p, k] = spline[both.corrected & 255, k]
                     pair[p, knots + k] = spline[both.labelled & 255, k] * (both.same > 0)
                 pair[p, 2 * knots], pair[p, 2 * knots + 1] = both.affinity * scale, both.same == 1
-                pair[p, 2 * knots + 2] = both.same == 3
+                pair[p, 2 * knots + 2], pair[p, 2 * knots + 3] = both.same == 3, 1
                 for k in range(EVENT_FEATURES):
-                    pair[p, 2 * knots + 3 + k] = events[event, k] * scale
+                    pair[p, 2 * knots + 4 + k] = events[event, k] * scale
                 owner[p] = c
                 source, p = source + 1, p + 1
             c += 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizerun.advisor.lines import KEPT, OPEN, RETURNED, TOO_LARGE, TOO_SMALL
+from sizerun.advisor.lines import KEPT, RETURNED, TOO_LARGE, TOO_SMALL
 from sizerun.advisor.names import index_of, paired, slots
 from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, agreement, likeliest, meet, recall
 from sizerun.parallel import Floats, Ints, Record, Records, inlined, kernel
@@ -50,7 +50,7 @@ class Experience:
     counts: Floats
     """A `TALLY` for each. That of slot 0 stays empty."""
     together: Floats
-    """How often one customer kept each pair of the commonest rungs."""
+    """How often one customer ordered each pair of the commonest rungs, with neither known to be the wrong size."""
 
     @classmethod
     def blank(cls, rungs: int) -> "Experience":
@@ -127,7 +127,7 @@ def learn(lessons: Ints, past: Past, tallies: Records, together: Floats) -> None
         for slot in (offer.style_slot, offer.brand_slot, offer.style_size_slot, offer.brand_size_slot):
             if slot:
                 _count(tallies[slot], event, offer.place, settled, day)
-        if not settled or (event.outcome == RETURNED and not event.direction):
+        if not settled:
             continue
         count = 0
         for earlier in range(at - 1, max(at - 1 - _COMPARED, line.first - 1), -1):
@@ -138,9 +138,9 @@ def learn(lessons: Ints, past: Past, tallies: Records, together: Floats) -> None
         persons = meet(people, events[:count], priors[at], loadings, noise)
         person = people[likeliest(people, persons + 1, event.place, noise[offer.ladder], loadings[offer.ladder])]
         _correct_shifts(offer, event, person, loadings, noise[offer.ladder], tallies)
-        if event.outcome == KEPT and offer.rung < len(together):
+        if not event.direction and offer.rung < len(together):
             for seen in events[:count]:
-                if seen.outcome in (KEPT, OPEN) and seen.rung < len(together):
+                if not seen.direction and seen.rung < len(together):
                     together[seen.rung, offer.rung] += count**-0.5
                     together[offer.rung, seen.rung] += count**-0.5
 

@@ -64,7 +64,7 @@ def schedule(material: Material, rows: Ints, feed: Feed, settings: Settings, see
     rows = rows if recipe.returns else rows[material.examples.outcome[rows] == KEPT]
     new = cases.stop[rows] == cases.first[rows]
     chance = np.where(new, max(recipe.newcomers, _MANY / (new.sum() + 1)), 1).clip(max=1)
-    size = int(np.clip(2 ** round(np.log2(1.5 * chance.sum() ** 0.5)), 32, 1024))
+    size = int(np.clip(2 ** round(np.log2(2 * chance.sum() ** 0.5)), 32, 1024))
     for _ in range(settings.epochs or min(recipe.epochs, ceil(_MOST_EXAMPLES / chance.sum()))):
         epoch = random.permutation(rows[random.random(len(rows)) < chance])
         if feed.lengths is not None:
