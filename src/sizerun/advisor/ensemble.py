@@ -61,7 +61,7 @@ class Ensemble:
     def _blocks(self, examples: Examples, rows: Ints, count: int) -> Iterator[Floats]:
         feed = self.members[0].feed(examples)
         for first in range(0, len(rows), _BLOCK):
-            with torch.inference_mode():
+            with torch.inference_mode(), self.members[0].threads():
                 inputs = self.members[0].inputs(feed, rows[first : first + _BLOCK])
                 logits = [
                     member.logits(inputs, [Dropout(at * count + one, shared=True) for one in range(count)] or [None])

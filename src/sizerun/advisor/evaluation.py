@@ -185,7 +185,7 @@ def _tested(advisor: Advisor, start: int) -> pl.DataFrame:
     in_set = ours.plausible(advisor.calibration.plausible)
     history = np.searchsorted(list(_HISTORIES.values()), cases.stop - cases.first, "right") - 1
     columns = {
-        "history": pl.Series(list(_HISTORIES), dtype=pl.Enum(_HISTORIES)).gather(history),
+        "history": pl.Series(list(_HISTORIES), dtype=pl.Enum(list(_HISTORIES))).gather(history),
         "advised": cases.labels.gather(ours.candidate[ours.best]),
         "decision": pl.Series(DECISIONS).gather(decision),
         "named": (label >= 0) & ((true == ours.best) | (true == ours.neighbour) & (decision == BETWEEN)),

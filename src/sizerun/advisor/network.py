@@ -1,7 +1,8 @@
 """The contract of a network. To add one, subclass `Network` and list it in `ensemble.NETWORKS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -51,6 +52,8 @@ class Recipe:
     """Whether lines that came back are examples too."""
     newcomers: float = 1.0
     """The share of the examples with no history that each epoch uses, where there are many of them."""
+    small: bool = False
+    """Whether a step is too short to share out. torch's threads would spin, and crawl on a busy machine."""
 
 
 class Dropout:
@@ -82,6 +85,16 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def logits(self, inputs: tuple[Tensor, ...], passes: list[Dropout | None]) -> Tensor:
         """(passes, rows, most candidates)."""
+
+    @contextmanager
+    def threads(self) -> Iterator[None]:
+        """Around the network's work."""
+        before = torch.get_num_threads()
+        torch.set_num_threads(1 if self.recipe.small else before)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
     def inputs(self, feed: Feed, rows: Ints) -> tuple[Tensor, ...]:
         like = next(self.parameters())

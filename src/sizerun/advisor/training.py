@@ -41,20 +41,21 @@ def train(
     weight /= weight[weight > 0].mean() * max(map(len, batches))
 
     optimizer = torch.optim.AdamW(network.parameters(), recipe.rate, weight_decay=recipe.decay, fused=True)
-    for step, batch in enumerate(batches):
-        done = step / len(batches)
-        optimizer.param_groups[0]["lr"] = recipe.rate * min((done + 1 / len(batches)) / _WARM_UP, 1 - done)
-        (logits,) = network.logits(network.inputs(feed, batch), [dropout])
-        log_chances = logits.log_softmax(1)
-        losses = -log_chances.gather(1, torch.from_numpy(material.label[batch, None]).to(logits.device))[:, 0]
-        if loss:
-            losses = loss(logits, losses, done)
-        if recipe.smoothing:
-            filled = logits > ABSENT
-            losses = losses.lerp(-(log_chances * filled).sum(1) / filled.sum(1), recipe.smoothing)
-        optimizer.zero_grad()
-        (losses @ torch.from_numpy(weight[batch]).to(losses)).backward()
-        optimizer.step()
+    with network.threads():
+        for step, batch in enumerate(batches):
+            done = step / len(batches)
+            optimizer.param_groups[0]["lr"] = recipe.rate * min((done + 1 / len(batches)) / _WARM_UP, 1 - done)
+            (logits,) = network.logits(network.inputs(feed, batch), [dropout])
+            log_chances = logits.log_softmax(1)
+            losses = -log_chances.gather(1, torch.from_numpy(material.label[batch, None]).to(logits.device))[:, 0]
+            if loss:
+                losses = loss(logits, losses, done)
+            if recipe.smoothing:
+                filled = logits > ABSENT
+                losses = losses.lerp(-(log_chances * filled).sum(1) / filled.sum(1), recipe.smoothing)
+            optimizer.zero_grad()
+            (losses @ torch.from_numpy(weight[batch]).to(losses)).backward()
+            optimizer.step()
     return network
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sizerun.cli import backtest, curves, demo
+from sizerun.cli import advisor, backtest, curves, demo
 from sizerun.cli.terminal import say
 from sizerun.errors import SizerunError
 
@@ -14,6 +14,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(demo.demo)
 app.command()(curves.curves)
 app.command()(backtest.backtest)
+app.add_typer(advisor.app, name="advisor")
 
 
 def _show_version(wanted: bool) -> None:

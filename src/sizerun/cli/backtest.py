@@ -1,14 +1,18 @@
 """`sizerun backtest`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sizerun.cli import options
 from sizerun.cli.terminal import say, say_notes, working
 
+if TYPE_CHECKING:
+    from sizerun.tables import ReadArguments
 
+
+@options.bundled(reading=[options.reading])
 def backtest(
     sales: options.Sales,
     stock: options.Stock = None,
@@ -17,25 +21,18 @@ def backtest(
     weeks: Annotated[
         int | None, typer.Option(help="How many of the last weeks to score on.", show_default="30% of them")
     ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The scores, as a table.")] = None,
-    where: options.Where = None,
+    output: Annotated[Path | None, options.output("The scores")] = None,
     since: options.Since = None,
     until: options.Until = None,
     half_life: options.HalfLife = None,
-    column: options.Column = None,
-    size_pattern: options.SizePattern = None,
-    size_order: options.SizeOrder = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
+    *,
+    reading: "ReadArguments",
 ) -> None:
     """Compare the methods: fit each on earlier weeks, and score it on later ones."""
     from sizerun.curves import backtest
     from sizerun.tables.writing import TABLE_ENDINGS, check_outputs, write_table
 
     check_outputs([(output, TABLE_ENDINGS)], [sales, stock, catalog])
-    reading = options.reading(column, where, size_pattern, size_order, date_order, decimal, encoding, sheet)
     with working() as progress:
         result = backtest(
             sales,

@@ -6,45 +6,38 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from sizerun.cli import options
-from sizerun.cli.terminal import say, say_notes, working
+from sizerun.cli.terminal import say, say_notes, say_written, working
 
 if TYPE_CHECKING:
     from sizerun.curves import Curves
+    from sizerun.tables import ReadArguments
 
 _METHODS = 'censored reads a sell-out as "at least this many"; available leaves it out; sales is the plain share.'
 
 
+@options.bundled(reading=[options.reading])
 def curves(
     sales: options.Sales,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The curves: .csv, .tsv, .xlsx or .parquet.")
-    ] = None,
+    output: Annotated[Path | None, options.output("The curves")] = None,
     stock: options.Stock = None,
     catalog: options.Catalog = None,
     by: options.By = None,
     method: Annotated[Literal["censored", "available", "sales"], typer.Option(help=_METHODS)] = "censored",
-    report: Annotated[Path | None, typer.Option(help="An HTML page of what to change.")] = None,
+    report: options.Report = None,
+    append: options.Append = False,
     lost: Annotated[Path | None, typer.Option(help="A table of lost sales by style, store and size.")] = None,
-    where: options.Where = None,
     since: options.Since = None,
     until: options.Until = None,
     half_life: options.HalfLife = None,
-    column: options.Column = None,
-    size_pattern: options.SizePattern = None,
-    size_order: options.SizeOrder = None,
-    date_order: options.DateOrder = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
-    sheet: options.Sheet = None,
+    *,
+    reading: "ReadArguments",
 ) -> None:
     """Find a size curve for every group and store, corrected for stock-outs."""
     from sizerun.curves import fit_curves
     from sizerun.report import write_report, write_workbook
-    from sizerun.tables.writing import TABLE_ENDINGS, check_outputs, write_table
+    from sizerun.tables.writing import write_table
 
-    outputs = [(output, TABLE_ENDINGS), (lost, TABLE_ENDINGS), (report, (".html", ".htm"))]
-    check_outputs(outputs, [sales, stock, catalog])
-    reading = options.reading(column, where, size_pattern, size_order, date_order, decimal, encoding, sheet)
+    options.check_results([output, lost], report, append, [sales, stock, catalog])
     with working() as progress:
         fitted = fit_curves(
             sales,
@@ -67,10 +60,9 @@ def curves(
             write_table(fitted.lost, lost)
         if report:
             progress("Drawing the report")
-            write_report(fitted, report)
+            write_report(fitted, report, append=append)
     _summarise(fitted)
-    written = [str(path) for path, _ in outputs if path]
-    say(f"Wrote {', '.join(written)}." if written else "Nothing was written. Save the curves with -o curves.xlsx.")
+    say_written(output, lost, report, otherwise="Save the curves with -o curves.xlsx.")
 
 
 def _summarise(fitted: "Curves") -> None:

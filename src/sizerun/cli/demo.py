@@ -1,49 +1,76 @@
 """`sizerun demo`."""
 
 import shlex
+from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sizerun.cli.terminal import say
+from sizerun.errors import MissingExtraError
+
+if TYPE_CHECKING:
+    from sizerun.sample import Chain
+
+Run = Callable[[str], None]
 
 
 def demo(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the shop.")] = Path("sizerun-demo"),
 ) -> None:
-    """Make up a shop whose true curves are known, and run the ordinary commands on it."""
-    import polars as pl
-
+    """Make up a shop whose true curves and sizes are known, and run the ordinary commands on it."""
     from sizerun.sample.shop import write_shop
 
-    def run(*words: str | Path) -> None:
-        arguments = [str(word) for word in words]
+    def run(command: str) -> None:
+        """A word that starts with a slash is a file of the shop."""
+        arguments = [str(folder / word[1:]) if word.startswith("/") else word for word in command.split()]
         say()
         say(f"$ sizerun {shlex.join(arguments)}", colour="cyan", bold=True)
         context.find_root().command.main(arguments, standalone_mode=False)
 
     chain = write_shop(folder)
     say(f"Wrote a sample shop into {folder}. Its stock was bought on the wrong curves, so sizes sold out.")
-    files: list[str | Path] = [folder / "sales.csv", "--stock", folder / "stock.csv"]
-    run(
-        "curves",
-        *files,
-        "--catalog",
-        folder / "catalog.csv",
-        "--report",
-        folder / "report.html",
-        "-o",
-        folder / "curves.csv",
-    )
-    run("backtest", *files)
-
-    curves = pl.read_csv(folder / "curves.csv", schema_overrides={"size": pl.String})
+    findings = [*_curves(run, folder, chain), *_advisor(run, folder)]
     say()
+    say("This shop is made up, so the results can be checked against the truth.", bold=True)
+    for finding in findings:
+        say(finding)
+    say(f"Open {folder / 'report.html'} in a browser.", bold=True)
+
+
+def _curves(run: Run, folder: Path, chain: "Chain") -> list[str]:
+    import polars as pl
+
+    run("curves /sales.csv --stock /stock.csv --catalog /catalog.csv --report /report.html -o /curves.csv")
+    run("backtest /sales.csv --stock /stock.csv")
+    curves = pl.read_csv(folder / "curves.csv", schema_overrides={"size": pl.String}, glob=False)
     ours, plain = chain.misplaced(curves), chain.misplaced(curves, "sales_share")
     estimated, lost = curves["lost_units"].sum(), chain.cells["lost"].sum()
-    say("This shop is made up, so the curves can be checked against the truth.", bold=True)
-    say(f"Units in the wrong size: {ours:.1%} with these curves, {plain:.1%} with each store's sales shares.")
-    say(f"Units lost to stock-outs: {estimated:,.0f} estimated, {lost:,} in truth.")
-    say(f"Open {folder / 'report.html'} in a browser.", bold=True)
+    return [
+        f"Units in the wrong size: {ours:.1%} with these curves, {plain:.1%} with each store's sales shares.",
+        f"Units lost to stock-outs: {estimated:,.0f} estimated, {lost:,} in truth.",
+    ]
+
+
+def _advisor(run: Run, folder: Path) -> list[str]:
+    import polars as pl
+
+    try:
+        import_module("sizerun.advisor")
+    except MissingExtraError as error:
+        return [f"Size advice was left out. {error}"]
+    run("advisor train /orders.csv --catalog /catalog.csv -o /advisor")
+    run("advisor predict /advisor /queries.csv -o /advice.csv")
+    run("advisor evaluate /orders.csv --catalog /catalog.csv --report /report.html --append")
+    run("advisor flags /orders.csv --catalog /catalog.csv --report /report.html --append -o /flags.csv")
+    advice, truth = (
+        pl.read_csv(folder / name, infer_schema=False, glob=False) for name in ("advice.csv", "true_sizes.csv")
+    )
+    right, sure = advice["size"] == truth["true_size"], advice["decision"] == "recommend"
+    return [
+        f"Advice in the shopper's true size: {right.filter(sure).sum()} of {sure.sum()} recommendations, "
+        f"and {right.filter(~sure).sum()} of {(~sure).sum()} other guesses."
+    ]

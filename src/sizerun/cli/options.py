@@ -1,5 +1,8 @@
 """The arguments that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -19,13 +22,20 @@ def _choosing(text: str, metavar: str) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="Choosing the sales", show_default=False)
 
 
+def output(what: str) -> Any:
+    return typer.Option("--output", "-o", help=f"{what}: .csv, .tsv, .xlsx or .parquet.")
+
+
 Sales = Annotated[Path, typer.Argument(help="Order lines or totals: CSV, TSV, xlsx, Parquet or a folder of Parquet.")]
 Stock = Annotated[Path | None, typer.Option(help="Dated stock figures, unless they are a column of the sales.")]
 Catalog = Annotated[Path | None, typer.Option(help="Each product's style, colour, size and levels.")]
 By = Annotated[str | None, typer.Option(metavar="LEVELS", help="The levels of the curves.", show_default="group,store")]
 
+Report = Annotated[Path | None, typer.Option(help="An HTML page of the results.")]
+Append = Annotated[bool, typer.Option("--append", help="Add to the report that is there, and keep its other parts.")]
+
 Where = Annotated[
-    list[str] | None, _choosing("Keep the rows that meet this, such as 'channel!=wholesale'. Repeatable.", "CONDITION")
+    list[str] | None, _reading("Keep the rows that meet this, such as 'channel!=wholesale'. Repeatable.", "CONDITION")
 ]
 Since = Annotated[str | None, _choosing("The first date or week to use.", "DATE")]
 Until = Annotated[str | None, _choosing("The last date or week to use.", "DATE")]
@@ -43,14 +53,14 @@ Sheet = Annotated[list[str] | None, _reading("The sheet to read in a workbook. R
 
 
 def reading(
-    column: Column,
-    where: Where,
-    size_pattern: SizePattern,
-    size_order: SizeOrder,
-    date_order: DateOrder,
-    decimal: Decimal,
-    encoding: Encoding,
-    sheet: Sheet,
+    column: Column = None,
+    where: Where = None,
+    size_pattern: SizePattern = None,
+    size_order: SizeOrder = None,
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
 ) -> "ReadArguments":
     columns: dict[str, list[str]] = {}
     for text in column or ():
@@ -68,3 +78,37 @@ def reading(
         "encoding": encoding,
         "sheet": sheet or (),
     }
+
+
+def bundled(**bundles: list[Callable[..., Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the options of some functions. Under each bundle's name it gets their dictionaries, merged."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def call(**given: Any) -> None:
+            for name, functions in bundles.items():
+                made = [one(**{key: given.pop(key) for key in signature(one).parameters}) for one in functions]
+                given[name] = {key: value for part in made for key, value in part.items()}
+            command(**given)
+
+        parameters = [
+            parameter.replace(kind=Parameter.KEYWORD_ONLY)
+            for function in (command, *(function for functions in bundles.values() for function in functions))
+            for parameter in signature(function).parameters.values()
+            if parameter.name not in bundles
+        ]
+        call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return call
+
+    return decorate
+
+
+def check_results(tables: list[Path | None], report: Path | None, append: bool, inputs: list[Path | None]) -> None:
+    """Refuse, before any work is done, the tables and the report that could not be written."""
+    from sizerun.report.page import PAGE_ENDINGS, parts_of
+    from sizerun.tables.writing import TABLE_ENDINGS, check_outputs
+
+    check_outputs([*((table, TABLE_ENDINGS) for table in tables), (report, PAGE_ENDINGS)], inputs)
+    if report and append:
+        parts_of(report)

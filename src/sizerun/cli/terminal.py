@@ -6,11 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from sizerun.tables import Note
 
 _PATIENCE = 3  # seconds of silence, after which a log gets a line of progress
@@ -24,6 +27,26 @@ def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: b
 def say_notes(notes: Iterable["Note"]) -> None:
     for note in notes:
         say(f"{'!' if note.warning else '-'} {note}", colour="yellow" if note.warning else None)
+
+
+def say_table(table: "pl.DataFrame", *shares: str) -> None:
+    """Print some rows in columns, with numbers to the right. The columns named in `shares` show as percentages."""
+    columns = []
+    for column in table if table.height else ():
+        number = column.dtype.is_numeric()
+        form = ".1%" if column.name in shares else ".3f" if column.dtype.is_float() else "," if number else ""
+        cells = [column.name.replace("_", " "), *("" if cell is None else format(cell, form) for cell in column)]
+        width = max(map(len, cells))
+        columns.append([cell.rjust(width) if number else cell.ljust(width) for cell in cells])
+    for at, line in enumerate(zip(*columns, strict=True)):
+        say("  " + "  ".join(line).rstrip(), bold=not at)
+
+
+def say_written(*paths: Path | None, otherwise: str = "") -> None:
+    if written := [str(path) for path in paths if path]:
+        say(f"Wrote {', '.join(written)}.")
+    elif otherwise:
+        say(f"Nothing was written. {otherwise}")
 
 
 @contextmanager

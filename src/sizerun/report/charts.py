@@ -4,8 +4,9 @@ from typing import Any
 
 import altair as alt
 
-_BLUE, _ORANGE, _INK = "#3b7dc4", "#e07b28", "#1d2733"
+_BLUE, _ORANGE, _GREY, _INK = "#3b7dc4", "#e07b28", "#8793a1", "#1d2733"
 _ROWS = alt.NamedData("rows")
+_PERCENT = alt.Axis(format="%", tickCount=5)
 
 
 def _finished(chart: Any, height: int | alt.Step) -> dict[str, Any]:
@@ -42,19 +43,16 @@ def curve_chart() -> dict[str, Any]:
     return _finished(bars + whiskers + plain.encode(y="sales_share:Q"), 190)
 
 
-def lean_chart() -> dict[str, Any]:
+def interval_chart(name: str, value: str, count: str, axis: str) -> dict[str, Any]:
+    """A row for each `name`: its `value` on either side of zero, between `low` and `high`."""
     base = alt.Chart(_ROWS).encode(
-        y=alt.Y("store:N", sort=None, title=None),
-        color=alt.when(alt.datum.lean > 0).then(alt.value(_BLUE)).otherwise(alt.value(_ORANGE)),
-        tooltip=["store:N", alt.Tooltip("lean:Q", format="+.2f"), alt.Tooltip("units:Q", format=",")],
+        y=alt.Y(f"{name}:N", sort=None, title=None),
+        color=alt.when(alt.datum[value] > 0).then(alt.value(_BLUE)).otherwise(alt.value(_ORANGE)),
+        tooltip=[f"{name}:N", alt.Tooltip(f"{value}:Q", format="+.2f"), alt.Tooltip(f"{count}:Q", format=",")],
     )
-    scale = alt.X(
-        "low:Q",
-        title="← sells smaller  ·  sizes from the chain  ·  sells larger →",
-        axis=alt.Axis(format="+.1f", tickCount=7),
-    )
-    zero = alt.Chart(_ROWS).mark_rule(color="#8793a1").encode(x=alt.datum(0))
-    points = base.mark_circle(size=70, opacity=1).encode(x="lean:Q")
+    scale = alt.X("low:Q", title=axis, axis=alt.Axis(format="+.1f", tickCount=7))
+    zero = alt.Chart(_ROWS).mark_rule(color=_GREY).encode(x=alt.datum(0))
+    points = base.mark_circle(size=70, opacity=1).encode(x=f"{value}:Q")
     return _finished(base.mark_rule(strokeWidth=2).encode(x=scale, x2="high:Q") + points + zero, alt.Step(19))
 
 
@@ -66,3 +64,33 @@ def lost_chart() -> dict[str, Any]:
         tooltip=["name:N", alt.Tooltip("lost_units:Q", title="Units lost", format=",.0f")],
     )
     return _finished(bars, alt.Step(24))
+
+
+def coverage_chart() -> dict[str, Any]:
+    legend = alt.Legend(title=None, orient="bottom", labelFontSize=12, labelLimit=220, columns=2)
+    lines = (
+        alt.Chart(_ROWS)
+        .mark_line(strokeWidth=2.5)
+        .encode(
+            x=alt.X("coverage:Q", title="Coverage", axis=_PERCENT),
+            y=alt.Y("accuracy:Q", title="Accuracy", axis=_PERCENT, scale=alt.Scale(zero=False)),
+            color=alt.Color("method:N", sort=None, scale=alt.Scale(range=[_BLUE, _ORANGE, _GREY]), legend=legend),
+            tooltip=["method:N", alt.Tooltip("coverage:Q", format=".0%"), alt.Tooltip("accuracy:Q", format=".1%")],
+        )
+    )
+    return _finished(lines, 290)
+
+
+def calibration_chart() -> dict[str, Any]:
+    diagonal = alt.Chart(alt.InlineData([{"at": 0}, {"at": 1}])).mark_line(color=_GREY, strokeDash=[4, 4])
+    points = (
+        alt.Chart(_ROWS)
+        .mark_circle(color=_BLUE, opacity=0.85)
+        .encode(
+            x=alt.X("probability:Q", title="Stated probability", axis=_PERCENT),
+            y=alt.Y("accuracy:Q", title="Accuracy", axis=_PERCENT),
+            size=alt.Size("purchases:Q", legend=None, scale=alt.Scale(range=[15, 300])),
+            tooltip=[*(alt.Tooltip(f"{name}:Q", format=".1%") for name in ("probability", "accuracy")), "purchases:Q"],
+        )
+    )
+    return _finished(diagonal.encode(x="at:Q", y="at:Q") + points, 230)

@@ -1,99 +1,54 @@
-"""One HTML page that needs no network."""
+"""One HTML page that needs no network. It has a part for each result that was written to it."""
 
 import os
+import re
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-import polars as pl
-
-from sizerun.curves import Curves
-from sizerun.report.advice import changes, curve_count, curve_name, leaning, misplaced
+from sizerun.errors import OutputError
 from sizerun.storage import replacing
 
-MOST_CURVES = 50_000
-_SHARES = ("share", "low", "high", "sales_share")
+if TYPE_CHECKING:
+    from sizerun.advisor import Evaluation, FitFlags
+    from sizerun.curves import Curves
+
+PAGE_ENDINGS = (".html", ".htm")
+
+_PARTS = {"Curves": "curves", "Evaluation": "evaluation", "FitFlags": "flags"}
+"""For each kind of result, the name of its module and of its template."""
+_TITLES = {"curves": "Size curves", "evaluation": "Size advice", "flags": "Styles that run small or large"}
 
 
-def write_report(curves: Curves, path: str | os.PathLike[str]) -> None:
-    """Write the planner's report: what to change, then the evidence, then what was done to the data."""
+def write_report(
+    result: "Curves | Evaluation | FitFlags", path: str | os.PathLike[str], *, append: bool = False
+) -> None:
+    """With `append`, a report that is at `path` keeps its parts of other kinds."""
     import jinja2
     import vl_convert
 
-    from sizerun.report import charts
-
-    groups, leans = curves.groups.with_columns(curve_name(curves.group_by)), leaning(curves)
-    cards = changes(curves, 6)
-    shown = leans if leans.height <= 24 else pl.concat([leans.head(12), leans.tail(12)])
-    worst = groups.filter(pl.col("lost_units") >= 0.5).sort("lost_units", descending=True, maintain_order=True).head(10)
-    data = {
-        "charts": {"curve": charts.curve_chart(), "lean": charts.lean_chart(), "lost": charts.lost_chart()},
-        "rows": {f"change{at}": card.rows.select("size", *_SHARES).to_dicts() for at, card in enumerate(cards)}
-        | {
-            "leans": shown.to_dicts(),
-            "lost": worst.select("lost_units", name=pl.col("_name") + " · " + pl.col("size")).to_dicts(),
-        },
-        "curves": _library(curves),
-    }
+    path, name = Path(path), _PARTS[type(result).__name__]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = templates.get_template("report.html").render(
-        method=curves.method,
-        units=groups["units"].sum(),
-        count=curve_count(curves),
-        misplaced=misplaced(curves),
-        cards=cards,
-        stores=curves.leans.height,
-        leans=leans["lean"].to_list(),
-        lost=curves.lost["lost_units"].sum() if curves.lost.height else None,
-        worst={name: _worst(curves.lost, name) for name in ("style", "store") if name in curves.lost.columns},
-        kinks=curves.kinks.with_columns(name=curve_name(curves.group_by)).to_dicts(),
-        doubts=groups.drop_nulls("note")
-        .sort("share", descending=True, maintain_order=True)
-        .with_columns(name="_name")
-        .to_dicts(),
-        notes=curves.notes,
-        most_curves=MOST_CURVES,
-        data=data,
+    templates.filters |= {"n": "{:,.0f}".format, "percent": lambda share: "" if share is None else f"{share:.1%}"}
+    contents = import_module(f"{__package__}.{name}").contents(result)
+    part = templates.get_template(f"{name}.html").render(contents, name=name, title=_TITLES[name])
+    page = templates.get_template("page.html").render(
+        parts=(parts_of(path) if append else {}) | {name: part},
+        titles=_TITLES,
         vega=vl_convert.javascript_bundle(),  # type: ignore[call-arg]
     )
-    with replacing(Path(path)) as scratch:
+    with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
 
 
-def _worst(lost: pl.DataFrame, name: str) -> list[dict[str, Any]]:
-    """The styles or stores that lost the most, each with the size that it lacked most."""
-    by_size = lost.group_by(pl.col(name).alias("name"), "size", maintain_order=True).agg(pl.sum("units", "lost_units"))
-    totals = by_size.group_by("name", maintain_order=True).agg(
-        pl.sum("units", "lost_units"), pl.col("size").get(pl.col("lost_units").arg_max())
-    )
-    return (
-        totals.filter(pl.col("lost_units") >= 0.5)
-        .sort("lost_units", descending=True, maintain_order=True)
-        .head(8)
-        .to_dicts()
-    )
-
-
-def _library(curves: Curves) -> dict[str, list[Any]]:
-    """Every curve, the chain's first and then by units, as columns. Shares are in thousandths, to save space."""
-    tables = [(curves.table, curves.by, "")]
-    if curves.group_by != curves.by:
-        tables.insert(0, (curves.groups, curves.group_by, " · whole chain"))
-    parts = []
-    for table, by, suffix in tables:
-        thousandths = (pl.col(_SHARES) * 1000).round().cast(pl.Int16)
-        whole = table.group_by(*by, "system", maintain_order=True).agg(
-            "size",
-            thousandths,
-            pl.sum("units").round().cast(pl.Int64),
-            pl.first("rests_on"),
-            pl.when(pl.col("note").count() > 0).then(pl.col("note").implode()).alias("note"),
-        )
-        parts.append(
-            whole.select(*whole.columns[len(by) + 1 :], name=curve_name(by) + suffix).sort(
-                "units", descending=True, maintain_order=True
-            )
-        )
-    return pl.concat(parts).head(MOST_CURVES).to_dict(as_series=False)
+def parts_of(path: Path) -> dict[str, str]:
+    """The parts of the report at `path`, if there is a file. A shop's text is escaped, so it cannot forge the marks."""
+    if not path.is_file():
+        return {}
+    page = path.read_text(encoding="utf-8", errors="replace")
+    if parts := dict(re.findall(rf"<!--part ({'|'.join(_TITLES)})-->(.*?)<!--end-->", page, re.DOTALL)):
+        return parts
+    raise OutputError(f"{path}: is not a report that can be added to. Choose another name, or leave out --append")

@@ -1,12 +1,21 @@
 "use strict";
 (() => {
   const byId = (id) => document.getElementById(id);
-  const { charts, rows, curves } = JSON.parse(byId("report").textContent);
+  const dataOf = (part) => JSON.parse(part.querySelector("script").textContent);
+  const draw = (element, chart, rows) =>
+    vegaEmbed(element, { ...chart, datasets: { ...chart.datasets, rows } }, { actions: false, renderer: "svg" });
+
+  for (const part of document.querySelectorAll(".part")) {
+    const { charts, rows } = dataOf(part);
+    for (const element of part.querySelectorAll("[data-chart]")) {
+      draw(element, charts[element.dataset.chart], rows[element.dataset.rows]);
+    }
+  }
+  if (!byId("curves")) return;
+
+  const { charts, curves } = dataOf(byId("curves"));
   const MOST_LISTED = 200;
   const names = curves.name.map((name) => name.toLowerCase());
-
-  const draw = (element, chart, values) =>
-    vegaEmbed(element, { ...charts[chart], datasets: { rows: values } }, { actions: false, renderer: "svg" });
 
   function show(curve) {
     const values = curves.size[curve].map((size, at) => {
@@ -32,7 +41,7 @@
       const line = byId("shares").insertRow();
       for (const text of cells) line.appendChild(document.createElement(at ? "td" : "th")).textContent = text;
     });
-    draw(byId("curve"), "curve", values);
+    draw(byId("curve"), charts.curve, values);
   }
 
   function search() {
@@ -47,9 +56,6 @@
     }
   }
 
-  for (const element of document.querySelectorAll("[data-chart]")) {
-    draw(element, element.dataset.chart, rows[element.dataset.rows]);
-  }
   byId("search").addEventListener("input", search);
   byId("matches").addEventListener("change", (event) => show(Number(event.target.value)));
   search();

@@ -1,0 +1,258 @@
+"""`sizerun advisor`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from sizerun.cli import options
+from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
+
+if TYPE_CHECKING:
+    from sizerun.advisor import Evaluation
+    from sizerun.advisor.calibration import Promise
+    from sizerun.advisor.settings import SettingsArguments
+    from sizerun.tables import ReadArguments
+
+app = typer.Typer(no_args_is_help=True, help="Advise customers on size, from a shop's orders and returns.")
+
+_LISTED = 8
+
+
+def _training(text: str, default: str | bool = True) -> Any:
+    return typer.Option(help=text, rich_help_panel="Training", show_default=default)
+
+
+Orders = Annotated[Path, typer.Argument(help="Order lines, or Shopify's orders export.")]
+Catalog = Annotated[Path | None, typer.Option(help="Each style's sizes on offer, brand, category and attributes.")]
+Returns = Annotated[Path | None, typer.Option(help="A returns report, joined to the orders by order and SKU.")]
+Accuracy = Annotated[float | None, typer.Option(help="How often a recommendation must be right, such as 0.8.")]
+Coverage = Annotated[float | None, typer.Option(help="Or else, the share of shoppers who must get one.")]
+Window = Annotated[int, typer.Option(metavar="DAYS", help="A line with no outcome is kept after this long.")]
+Device = Annotated[str | None, _training("A torch device, such as cpu.", "the GPU if there is one")]
+
+
+def _target(accuracy: Accuracy = None, coverage: Coverage = None) -> dict[str, Any]:
+    return locals()
+
+
+def _network(
+    return_window: Window = 30,
+    network: Annotated[Literal["candidate", "published"], _training("Which attention network.")] = "candidate",
+    width: Annotated[int | None, _training("Its hidden units.", "the network's own")] = None,
+    epochs: Annotated[int | None, _training("Passes over the orders.", "by the amount of data")] = None,
+    folds: Annotated[int, _training("For out-of-fold scores.")] = 5,
+    seed: Annotated[int, _training("The same seed gives the same advisor.")] = 0,
+    device: Device = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+def _weighting(
+    members: Annotated[int, _training("Networks in the ensemble.")] = 1,
+    weighting: Annotated[
+        Literal["none", "hard", "soft", "online", "abstaining", "confident"],
+        _training("How doubtful purchases come to count for less."),
+    ] = "none",
+    metric: Annotated[
+        Literal["max_proba", "entropy", "stddev_pred", "stddev_true"], _training("The doubt, for hard and soft.")
+    ] = "stddev_true",
+    strength: Annotated[
+        float | None, _training("The share to prune, beta, or the price of abstaining.", "chosen on validation data")
+    ] = None,
+) -> dict[str, Any]:
+    return locals()
+
+
+@app.command()
+@options.bundled(settings=[_target, _network, _weighting], reading=[options.reading])
+def train(
+    orders: Orders,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save the advisor in.")],
+    catalog: Catalog = None,
+    returns: Returns = None,
+    *,
+    settings: "SettingsArguments",
+    reading: "ReadArguments",
+) -> None:
+    """Learn from orders and returns, and save an advisor."""
+    from sizerun.storage import check_model_folder
+
+    check_model_folder(output, "advisor")
+    with working() as progress:
+        from sizerun.advisor import Advisor
+
+        advisor = Advisor.fit(orders, catalog, returns=returns, progress=progress, **settings, **reading)
+        progress("Saving")
+        advisor.save(output)
+    say_notes(advisor.notes)
+    say()
+    say(_promised(advisor.promise()), bold=True)
+    say_written(output)
+
+
+@app.command()
+@options.bundled(reading=[options.reading])
+def predict(
+    model: Annotated[Path, typer.Argument(help="A folder from advisor train.")],
+    queries: Annotated[Path, typer.Argument(help="A row for each customer and style to advise on.")],
+    output: Annotated[Path | None, options.output("The advice")] = None,
+    history: Annotated[Path | None, typer.Option(help="Orders to use in the place of the model's own.")] = None,
+    returns: Returns = None,
+    catalog: Annotated[Path | None, typer.Option(help="A newer catalog.")] = None,
+    accuracy: Accuracy = None,
+    coverage: Coverage = None,
+    passes: Annotated[int, typer.Option(help="Dropout passes, such as 20, for the column stddev_pred.")] = 0,
+    device: Device = None,
+    *,
+    reading: "ReadArguments",
+) -> None:
+    """Advise on each query: a size, how sure it is, and why."""
+    from sizerun.tables.writing import TABLE_ENDINGS, check_outputs, write_table
+
+    check_outputs([(output, TABLE_ENDINGS)], [model, queries, history, returns, catalog])
+    with working() as progress:
+        from sizerun.advisor import Advisor
+
+        advisor = Advisor.load(model, device)
+        if changed := bool(history or catalog or returns):
+            progress("Reading the history")
+            advisor = advisor.using(history, catalog, returns=returns, **reading)
+        progress("Advising")
+        advice = advisor.predict(queries, accuracy=accuracy, coverage=coverage, passes=passes, **reading)
+        if output:
+            write_table(advice, output)
+    say_notes(advisor.notes if changed else ())
+    say_table(advice.select("customer", "style", "size", "probability", "decision", "reason").head(5), "probability")
+    counts = (f"{name} {(advice['decision'] == name).sum():,}" for name in ("recommend", "between", "abstain"))
+    say(f"Queries: {advice.height:,}. Decisions: {', '.join(counts)}.", bold=True)
+    say_written(output, otherwise="Save the advice with -o advice.csv.")
+
+
+@app.command()
+@options.bundled(settings=[_target, _network, _weighting], reading=[options.reading])
+def evaluate(
+    orders: Orders,
+    catalog: Catalog = None,
+    returns: Returns = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="The first day to test on.", show_default="the latest tenth")
+    ] = None,
+    output: Annotated[Path | None, options.output("Results by category, market and history")] = None,
+    report: options.Report = None,
+    append: options.Append = False,
+    *,
+    settings: "SettingsArguments",
+    reading: "ReadArguments",
+) -> None:
+    """Train on the earlier orders and test on the later ones, beside the simple rules."""
+    from sizerun.report import write_report
+    from sizerun.tables.writing import write_table
+
+    options.check_results([output], report, append, [orders, catalog, returns])
+    with working() as progress:
+        from sizerun.advisor import evaluate
+
+        result = evaluate(orders, catalog, returns=returns, since=since, progress=progress, **settings, **reading)
+        if output:
+            write_table(result.groups, output)
+        if report:
+            write_report(result, report, append=append)
+    _summarise(result)
+    say_written(output, report)
+
+
+@app.command()
+@options.bundled(settings=[_network], reading=[options.reading])
+def audit(
+    orders: Orders,
+    catalog: Catalog = None,
+    returns: Returns = None,
+    output: Annotated[Path | None, options.output("The doubtful purchases")] = None,
+    accounts: Annotated[Path | None, typer.Option(help="A table of the accounts that look shared.")] = None,
+    *,
+    settings: "SettingsArguments",
+    reading: "ReadArguments",
+) -> None:
+    """List the doubtful purchases, and the accounts that look shared."""
+    from sizerun.tables.writing import write_table
+
+    options.check_results([output, accounts], None, False, [orders, catalog, returns])
+    with working() as progress:
+        from sizerun.advisor import audit
+
+        result = audit(orders, catalog, returns=returns, progress=progress, **settings, **reading)
+        for table, path in ((result.purchases, output), (result.accounts, accounts)):
+            if path:
+                write_table(table, path)
+    say_notes(result.notes)
+    say()
+    say(f"Doubtful purchases: {result.purchases.height:,}", bold=True)
+    say_table(result.purchases.select("row", "customer", "style", "size", "expected_size").head(_LISTED))
+    say()
+    say(f"Accounts that look shared: {result.accounts.height:,}", bold=True)
+    say_table(result.accounts.head(_LISTED))
+    say_written(output, accounts, otherwise="Save the lists with -o doubtful.csv and --accounts shared.csv.")
+
+
+@app.command()
+@options.bundled(reading=[options.reading])
+def flags(
+    orders: Orders,
+    catalog: Catalog = None,
+    returns: Returns = None,
+    output: Annotated[Path | None, options.output("The flags")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Write every style and brand, flagged or not.")] = False,
+    report: options.Report = None,
+    append: options.Append = False,
+    return_window: Window = 30,
+    *,
+    reading: "ReadArguments",
+) -> None:
+    """List the styles and brands that run small or large."""
+    from sizerun.report import write_report
+    from sizerun.tables.writing import write_table
+
+    options.check_results([output], report, append, [orders, catalog, returns])
+    with working():
+        from sizerun.advisor import find_flags
+
+        result = find_flags(orders, catalog, returns=returns, return_window=return_window, **reading)
+        if output:
+            write_table(result.all if everything else result.table, output)
+        if report:
+            write_report(result, report, append=append)
+    say_notes(result.notes)
+    for (level,), judged in result.all.group_by("level", maintain_order=True):
+        flagged = result.table.filter(level=level)
+        say()
+        say(f"{flagged.height:,} of {judged.height:,} {level}s run small or large.", bold=True)
+        say_table(flagged.select(level, "verdict", "shift", "low", "high", "lines").head(_LISTED))
+    say("A shift of 0.5 means that people need half a size more than in other styles. The interval is 90%.")
+    say_written(output, report, otherwise="Save the flags with -o flags.csv.")
+
+
+def _promised(promise: "Promise") -> str:
+    right = f", and was right {promise.accuracy:.0%} of the time" if promise.coverage else ""
+    return (
+        f"On the latest purchases it recommended a size for {promise.coverage:.0%}{right}. "
+        f"It named two sizes for another {promise.between_coverage:.0%}."
+    )
+
+
+def _summarise(result: "Evaluation") -> None:
+    say_notes(result.notes)
+    say()
+    say(f"Tested on {result.purchases.height:,} purchases kept since {result.since}.", bold=True)
+    at = {f"accuracy_at_{share}": f"at {share}% coverage" for share in (100, 80, 60)}
+    for table in (result.methods, result.metrics):
+        say_table(table.rename(at), *at.values())
+        say()
+    say_table(result.decisions.select("decision", "purchases", "share", right="accuracy"), "share", "right")
+    held, count = result.sets
+    say(f"Calibration error: {100 * result.calibration_error:.1f} points.")
+    say(f"The set of plausible sizes held the kept one {held:.1%} of the time, with {count:.1f} sizes on average.")
+    names = ["purchases", "advisor", "usual size", "popular size", "recommended", "right"]
+    for (by,), table in result.groups.partition_by("by", as_dict=True, include_key=False).items():
+        say()
+        say_table(table.rename(dict(zip(table.columns, [by, *names], strict=True))).head(_LISTED), *names[1:])

@@ -1,0 +1,87 @@
+"""The report's part on size curves: what to change, then the evidence."""
+
+from typing import Any
+
+import polars as pl
+
+from sizerun.curves import Curves
+from sizerun.report import charts
+from sizerun.report.advice import changes, curve_count, curve_name, leaning, misplaced
+
+MOST_CURVES = 50_000
+_LEAN = "← sells smaller  ·  sizes from the chain  ·  sells larger →"
+_SHARES = ("share", "low", "high", "sales_share")
+
+
+def contents(curves: Curves) -> dict[str, Any]:
+    groups, leans = curves.groups.with_columns(curve_name(curves.group_by)), leaning(curves)
+    cards = changes(curves, 6)
+    shown = leans if leans.height <= 24 else pl.concat([leans.head(12), leans.tail(12)])
+    worst = groups.filter(pl.col("lost_units") >= 0.5).sort("lost_units", descending=True, maintain_order=True).head(10)
+    data = {
+        "charts": {
+            "curve": charts.curve_chart(),
+            "lean": charts.interval_chart("store", "lean", "units", _LEAN),
+            "lost": charts.lost_chart(),
+        },
+        "rows": {f"change{at}": card.rows.select("size", *_SHARES).to_dicts() for at, card in enumerate(cards)}
+        | {
+            "leans": shown.to_dicts(),
+            "lost": worst.select("lost_units", name=pl.col("_name") + " · " + pl.col("size")).to_dicts(),
+        },
+        "curves": _library(curves),
+    }
+    doubts = groups.drop_nulls("note").sort("share", descending=True, maintain_order=True)
+    return {
+        "method": curves.method,
+        "units": groups["units"].sum(),
+        "count": curve_count(curves),
+        "misplaced": misplaced(curves),
+        "cards": cards,
+        "stores": curves.leans.height,
+        "leans": leans["lean"].to_list(),
+        "lost": curves.lost["lost_units"].sum() if curves.lost.height else None,
+        "worst": {name: _worst(curves.lost, name) for name in ("style", "store") if name in curves.lost.columns},
+        "kinks": curves.kinks.with_columns(name=curve_name(curves.group_by)).to_dicts(),
+        "doubts": doubts.with_columns(name="_name").to_dicts(),
+        "notes": curves.notes,
+        "most_curves": MOST_CURVES,
+        "data": data,
+    }
+
+
+def _worst(lost: pl.DataFrame, name: str) -> list[dict[str, Any]]:
+    """The styles or stores that lost the most, each with the size that it lacked most."""
+    by_size = lost.group_by(pl.col(name).alias("name"), "size", maintain_order=True).agg(pl.sum("units", "lost_units"))
+    totals = by_size.group_by("name", maintain_order=True).agg(
+        pl.sum("units", "lost_units"), pl.col("size").get(pl.col("lost_units").arg_max())
+    )
+    return (
+        totals.filter(pl.col("lost_units") >= 0.5)
+        .sort("lost_units", descending=True, maintain_order=True)
+        .head(8)
+        .to_dicts()
+    )
+
+
+def _library(curves: Curves) -> dict[str, list[Any]]:
+    """Every curve, the chain's first and then by units, as columns. Shares are in thousandths, to save space."""
+    tables = [(curves.table, curves.by, "")]
+    if curves.group_by != curves.by:
+        tables.insert(0, (curves.groups, curves.group_by, " · whole chain"))
+    parts = []
+    for table, by, suffix in tables:
+        thousandths = (pl.col(_SHARES) * 1000).round().cast(pl.Int16)
+        whole = table.group_by(*by, "system", maintain_order=True).agg(
+            "size",
+            thousandths,
+            pl.sum("units").round().cast(pl.Int64),
+            pl.first("rests_on"),
+            pl.when(pl.col("note").count() > 0).then(pl.col("note").implode()).alias("note"),
+        )
+        parts.append(
+            whole.select(*whole.columns[len(by) + 1 :], name=curve_name(by) + suffix).sort(
+                "units", descending=True, maintain_order=True
+            )
+        )
+    return pl.concat(parts).head(MOST_CURVES).to_dict(as_series=False)

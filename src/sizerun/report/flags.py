@@ -1,0 +1,26 @@
+"""The report's part on styles and brands that run small or large."""
+
+from typing import TYPE_CHECKING, Any
+
+from sizerun.report import charts
+
+if TYPE_CHECKING:
+    from sizerun.advisor import FitFlags
+
+MOST_SHOWN = 24
+
+
+def contents(flags: "FitFlags") -> dict[str, Any]:
+    levels = flags.all["level"].unique(maintain_order=True)
+    flagged = {level: flags.table.filter(level=level) for level in levels}
+    rows = {
+        level: table.head(MOST_SHOWN).sort("shift").select("shift", "low", "high", "lines", name=level).to_dicts()
+        for level, table in flagged.items()
+    }
+    chart = charts.interval_chart("name", "shift", "lines", "← runs large  ·  sizes  ·  runs small →")
+    return {
+        "counts": {level: (table.height, flags.all.filter(level=level).height) for level, table in flagged.items()},
+        "most": MOST_SHOWN,
+        "notes": flags.notes,
+        "data": {"charts": {"shift": chart}, "rows": rows},
+    }
