@@ -81,7 +81,9 @@ def main():
             kept += promises(advisor, shop)
         rows += [{"method": method, **ruled(advisor, tested, rule)} for method, rule in RULES.items()]
         if "published" in arguments.rivals:
-            advisor = Advisor.fit(shop.earlier, shop.catalog, network="published", width=64).using(shop.orders)
+            advisor = Advisor.fit(shop.earlier, shop.catalog, network="published", width=64, members=1).using(
+                shop.orders
+            )
             rows.append({"method": "published network, width 64", **advised(advisor, tested)})
         if "lightgbm" in arguments.rivals:
             candidates = boosted.candidates(shop.orders, shop.catalog)

@@ -60,23 +60,29 @@ def candidates(orders, catalog):
 
 
 def fit(train, seed=0):
-    """Boost on the softmax over each purchase's sizes, and stop early on the latest tenth of the purchases."""
+    """Boost on the softmax over each purchase's sizes. The latest tenth of the purchases sets the number of trees,
+    and then all are trained on."""
     late = np.arange(train.purchases.height) >= 0.9 * train.purchases.height
     early, valid = train.subset(~late), train.subset(late)
 
-    def softmax_loss(scores, _):
-        chance = softmax(scores, early.purchase)
-        return chance - early.bought, chance * (1 - chance)
+    def objective(part):
+        def softmax_loss(scores, _):
+            chance = softmax(scores, part.purchase)
+            return chance - part.bought, chance * (1 - chance)
+
+        return {"objective": softmax_loss}
 
     def log_loss(scores, _):
         return "log loss", -np.log(softmax(scores, valid.purchase)[valid.bought]).mean(), False
 
-    settings = {"objective": softmax_loss, "metric": "none", "learning_rate": 0.05, "num_leaves": 31, "seed": seed}
+    settings = {"metric": "none", "learning_rate": 0.05, "num_leaves": 31, "seed": seed}
     settings |= {"min_data_in_leaf": 100, "feature_fraction": 0.6, "lambda_l2": 10, "verbose": -1}
     data = lightgbm.Dataset(early.features, early.bought)
     stop = [lightgbm.early_stopping(40, verbose=False)]
+    checked = [data.create_valid(valid.features, valid.bought)]
+    trees = lightgbm.train(settings | objective(early), data, 2000, checked, feval=log_loss, callbacks=stop)
     return lightgbm.train(
-        settings, data, 2000, [data.create_valid(valid.features, valid.bought)], feval=log_loss, callbacks=stop
+        settings | objective(train), lightgbm.Dataset(train.features, train.bought), trees.best_iteration
     )
 
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import settings
 
 from sizerun import fit_curves
-from sizerun.sample import ChainSettings, simulate_chain
+from sizerun.cli import main
+from sizerun.sample import ChainSettings, WebshopSettings, simulate_chain, simulate_webshop
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -23,6 +24,29 @@ def sales(chain):
 @pytest.fixture(scope="session")
 def fitted(sales):
     return fit_curves(sales)
+
+
+@pytest.fixture(scope="session")
+def webshop():
+    shop = simulate_webshop(WebshopSettings(customers=1_500, orders=14_000, styles=100, queries=600, seed=5))
+    return type(shop)(*(table.cast({pl.Categorical: pl.String}) for table in vars(shop).values()))
+
+
+@pytest.fixture(scope="session")
+def advisor(webshop):
+    from sizerun.advisor import Advisor
+
+    return Advisor.fit(webshop.orders, webshop.catalog)
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return stop.value.code, "".join(capsys.readouterr())
+
+    return run
 
 
 @pytest.fixture

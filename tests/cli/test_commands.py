@@ -6,18 +6,7 @@ import numba
 import polars as pl
 import pytest
 
-from sizerun.cli import main
 from sizerun.cli.terminal import working
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        return stop.value.code, "".join(capsys.readouterr())
-
-    return run
 
 
 def test_the_demo_finds_its_own_truth(run, tmp_path):

@@ -16,7 +16,7 @@ HOSTILE = "</script><img src=x onerror=alert(1)>"
 def report(curves, folder):
     write_report(curves, folder / "report.html")
     page = (folder / "report.html").read_text(encoding="utf-8")
-    data = re.search(r'<script id="report" type="application/json">(.*?)</script>', page)[1]
+    data = re.search(r'<script type="application/json">(.*?)</script>', page)[1]
     return page[: page.index("<script")], json.loads(data)
 
 

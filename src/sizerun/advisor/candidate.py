@@ -33,7 +33,7 @@ _RETURNS = 3
 
 
 class CandidateAttention(Network):
-    recipe = Recipe(epochs=12, rate=8e-3, decay=0.6, returns=True, newcomers=0.5, small=True)
+    recipe = Recipe(epochs=12, rate=8e-3, decay=0.6, returns=True, newcomers=0.3, recency=1.2, small=True)
 
     def __init__(self, knowledge: Knowledge, width: int | None) -> None:
         super().__init__(knowledge, width)

@@ -9,11 +9,11 @@ import torch
 
 from sizerun.advisor.candidate import CandidateAttention
 from sizerun.advisor.memory import Knowledge
-from sizerun.advisor.network import Dropout, Examples, Network
+from sizerun.advisor.network import Dropout, Examples, Feed, Network
 from sizerun.advisor.published import PublishedAttention
 from sizerun.advisor.settings import Settings
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints, counting_from
+from sizerun.parallel import Floats, Ints, each
 
 NETWORKS: dict[str, type[Network]] = {"candidate": CandidateAttention, "published": PublishedAttention}
 DROPOUT_PASSES = 20
@@ -44,28 +44,31 @@ class Ensemble:
 
     def log_chances(self, examples: Examples, rows: Ints) -> Floats:
         """The mean of the members' log probabilities, for the candidates of one row after another."""
-        counts = examples.cases.start[rows + 1] - examples.cases.start[rows]
-        parts = [block[0] for block in self._blocks(examples, rows, 0)]
-        flat = [
-            part.ravel()[counting_from(np.arange(len(part)) * part.shape[1], counts[at * _BLOCK :][: len(part)])]
-            for at, part in enumerate(parts)
-        ]
-        return np.concatenate([np.zeros(0), *flat])
+        start, feed = examples.cases.start, self.members[0].feed(examples)
+
+        def flat(block: Ints) -> Floats:
+            padded = self._block(feed, block, 0)[0]
+            return np.asarray(padded[np.arange(padded.shape[1]) < (start[block + 1] - start[block])[:, None]])
+
+        with self.members[0].threads():
+            return np.concatenate([np.zeros(0), *each(flat, _blocks(rows))])
 
     def passes(self, examples: Examples, rows: Ints, count: int = DROPOUT_PASSES) -> Iterator[Floats]:
         """Monte-Carlo dropout: blocks of (passes, rows, candidates). The passes share all that dropout leaves alone."""
-        for block in self._blocks(examples, rows, count):
-            chances = np.exp(block, dtype=np.float64)
+        feed = self.members[0].feed(examples)
+        for block in _blocks(rows):
+            chances = np.exp(self._block(feed, block, count))
             yield chances / chances.sum(axis=2, keepdims=True)
 
-    def _blocks(self, examples: Examples, rows: Ints, count: int) -> Iterator[Floats]:
-        feed = self.members[0].feed(examples)
-        for first in range(0, len(rows), _BLOCK):
-            with torch.inference_mode(), self.members[0].threads():
-                inputs = self.members[0].inputs(feed, rows[first : first + _BLOCK])
-                logits = [
-                    member.logits(inputs, [Dropout(at * count + one, shared=True) for one in range(count)] or [None])
-                    for at, member in enumerate(self.members)
-                ]
-                block = torch.stack(logits).log_softmax(3).mean(0).cpu().numpy()
-            yield block
+    def _block(self, feed: Feed, rows: Ints, count: int) -> Floats:
+        with torch.inference_mode(), self.members[0].threads():
+            inputs = self.members[0].inputs(feed, rows)
+            logits = [
+                member.logits(inputs, [Dropout(at * count + one, shared=True) for one in range(count)] or [None])
+                for at, member in enumerate(self.members)
+            ]
+            return torch.stack(logits).log_softmax(3).mean(0).cpu().numpy()
+
+
+def _blocks(rows: Ints) -> list[Ints]:
+    return [rows[first : first + _BLOCK] for first in range(0, len(rows), _BLOCK)]

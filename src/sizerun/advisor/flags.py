@@ -24,13 +24,15 @@ _WORTH_SAYING = 0.25  # sizes
 _NINETY = 1.645
 _ALIKE = 0.85  # the correlation above which two ladders measure the same thing
 _FEWEST_LINES = 30
+_SILENT = 1.0  # misfits that were kept or gave no reason, for each that was stated
+_UNEVEN = 0.04  # sizes of error that no amount of data removes, as ladders' steps are uneven and their ends cut off
 
 
 @dataclass(frozen=True)
 class FitFlags:
     all: pl.DataFrame
     """A row for each `level` (brand or style) that was bought, the furthest out first. A `shift` of 0.5 means that
-    people need half a size more here than in the shop's other styles; `low` and `high` are a 90% interval."""
+    people need half a size more here than in the category's other styles; `low` and `high` are a 90% interval."""
     notes: list[Note]
 
     @property
@@ -97,8 +99,10 @@ def _shifts(memory: Memory) -> pl.DataFrame:
             name: np.bincount(member, records["outcome"][used] == code)[members].astype(int)
             for name, code in (("too_small", TOO_SMALL), ("too_large", TOO_LARGE))
         }
-        bounds = {"low": (mean - _NINETY * error) / step, "high": (mean + _NINETY * error) / step}
-        return {"shift": mean / step, **bounds, "lines": lines, "compared": compared, **counts}
+        shift, hidden = mean / step, _SILENT * (counts["too_small"] - counts["too_large"]) / lines
+        margin = _NINETY * np.hypot(error / step, _UNEVEN * (1 + 2 * np.abs(shift)))
+        bounds = {"low": shift - margin + hidden.clip(max=0), "high": shift + margin + hidden.clip(min=0)}
+        return {"shift": shift, **bounds, "lines": lines, "compared": compared, **counts}
 
     bought = np.unique(style)
     own = brand[bought]

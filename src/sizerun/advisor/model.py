@@ -87,10 +87,11 @@ class Advisor:
     ) -> "Advisor":
         progress("Replaying the history")
         material = prepare(orders, catalog, options.size_order, settings.return_window, secret := os.urandom(32))
-        ensemble, notes = fit_ensemble(material, settings, progress)
+        training = fit_ensemble(material, settings, progress)
         progress("Calibrating")
-        calibration, memory = _calibrated(material, ensemble), material.examples.memory
-        notes = [*(catalog.notes if catalog else ()), *orders.notes, *material.notes, *notes, _account(material)]
+        calibration, memory = _calibrated(material, training.ensemble), material.examples.memory
+        notes = [*(catalog.notes if catalog else ()), *orders.notes, *material.notes, *training.notes]
+        notes.append(_account(material))
         if not calibration.promise(settings.target).coverage:
             wanted = f"{settings.accuracy or DEFAULT_ACCURACY:.0%}"
             notes.append(
@@ -100,7 +101,7 @@ class Advisor:
         trained = remember(
             memory.lines.frame, material.offers, memory.knowledge, memory.present, settings.return_window
         )
-        return cls(settings, trained, ensemble, calibration, material.offers, catalog, traits, secret, notes)
+        return cls(settings, trained, training.ensemble, calibration, material.offers, catalog, traits, secret, notes)
 
     def predict(
         self,

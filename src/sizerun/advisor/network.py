@@ -52,6 +52,8 @@ class Recipe:
     """Whether lines that came back are examples too."""
     newcomers: float = 1.0
     """The share of the examples with no history that each epoch uses, where there are many of them."""
+    recency: float = 0.0
+    """The log of how much more the latest examples count than the earliest."""
     small: bool = False
     """Whether a step is too short to share out. torch's threads would spin, and crawl on a busy machine."""
 

@@ -20,7 +20,7 @@ _HEADS, _WIDTH, _LAYERS, _DROPOUT = 4, 256, 2, 0.3
 
 
 class PublishedAttention(Network):
-    recipe = Recipe(epochs=10, rate=2e-3, decay=0.01, smoothing=0.4, newcomers=0.5)
+    recipe = Recipe(epochs=25, rate=5e-3, decay=0.3, smoothing=0.4, newcomers=0.1)
 
     def __init__(self, knowledge: Knowledge, width: int | None) -> None:
         super().__init__(knowledge, width)

@@ -34,7 +34,7 @@ class Settings:
     return_window: int = 30
     """The days after which a line with no outcome counts as kept."""
     network: NetworkName = "candidate"
-    members: int = 1
+    members: int = 2
     """The number of networks in the ensemble."""
     width: int | None = None
     epochs: int | None = None

@@ -36,7 +36,8 @@ def train(
     network = new_network(examples.memory.knowledge, settings, seed)
     recipe, feed, dropout = network.recipe, network.feed(examples), Dropout(seed, shared=False)
     weight = np.zeros(len(material.label), np.float32)
-    weight[rows] = 1 if weights is None else weights
+    day = examples.cases.day[rows]
+    weight[rows] = np.exp(recipe.recency * (day - day.min()) / (np.ptp(day) + 1)) * (1 if weights is None else weights)
     batches = list(schedule(material, rows[weight[rows] > 0], feed, settings, seed))
     weight /= weight[weight > 0].mean() * max(map(len, batches))
 

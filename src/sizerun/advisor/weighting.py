@@ -1,7 +1,7 @@
 """Uncertainty-aware training: doubtful purchases count for less."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,9 +21,16 @@ MOST_CONFIDENT_CELLS = 300_000_000
 _PRICES = (1.0, 2.0, 4.0)
 
 
+@dataclass(frozen=True)
+class Training:
+    ensemble: Ensemble
+    strength: float | None
+    notes: list[Note]
+
+
 def fit_ensemble(
     material: Material, settings: Settings, progress: Callable[[str], None], doubts: Uncertainty | None = None
-) -> tuple[Ensemble, list[Note]]:
+) -> Training:
     """`doubts` may bring the out-of-fold scores of the training rows, where several weightings are compared."""
     rows, method, strength = material.train, settings.weighting, settings.strength
     weights, notes = None, []
@@ -66,7 +73,7 @@ def fit_ensemble(
     members = each(member, range(settings.members))
     if method == "online":
         notes.append(Note(f"Online weighting took {online[0].noise:.0%} of the sizes to be as good as random."))
-    return Ensemble(members), notes
+    return Training(Ensemble(members), strength, notes)
 
 
 def score_out_of_fold(material: Material, rows: Ints, settings: Settings) -> Uncertainty:

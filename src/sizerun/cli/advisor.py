@@ -49,7 +49,7 @@ def _network(
 
 
 def _weighting(
-    members: Annotated[int, _training("Networks in the ensemble.")] = 1,
+    members: Annotated[int, _training("Networks in the ensemble.")] = 2,
     weighting: Annotated[
         Literal["none", "hard", "soft", "online", "abstaining", "confident"],
         _training("How doubtful purchases come to count for less."),
@@ -228,7 +228,7 @@ def flags(
         say()
         say(f"{flagged.height:,} of {judged.height:,} {level}s run small or large.", bold=True)
         say_table(flagged.select(level, "verdict", "shift", "low", "high", "lines").head(_LISTED))
-    say("A shift of 0.5 means that people need half a size more than in other styles. The interval is 90%.")
+    say("A shift of 0.5 means that people need half a size more than in similar styles. The interval is 90%.")
     say_written(output, report, otherwise="Save the flags with -o flags.csv.")
 
 

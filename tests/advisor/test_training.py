@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sizerun.advisor import Advisor
+from sizerun.advisor.calibration import Calibration, fit_scaling
+from sizerun.advisor.material import prepare
+from sizerun.advisor.model import read_shop
+from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, meet
+from sizerun.advisor.settings import Settings, Target
+from sizerun.advisor.training import OnlineWeighting, abstaining, train
+from sizerun.advisor.weighting import score_out_of_fold
+from sizerun.tables import ReadOptions
+
+
+@pytest.fixture(scope="module")
+def noisy(webshop):
+    """Material in which a fifth of the labels are drawn blindly, and which of them changed."""
+    material = prepare(*read_shop(webshop.orders, webshop.catalog, None, ReadOptions()), (), 30, b"")
+    random, counts = np.random.default_rng(0), np.diff(material.examples.cases.start)
+    label = np.where(random.random(len(counts)) < 0.2, random.integers(counts), material.label)
+    return replace(material, label=label), (label != material.label)[material.train]
+
+
+def test_training_sees_nothing_of_the_held_out_days(noisy):
+    day = noisy[0].examples.cases.day
+    assert day[noisy[0].train].max() < day[noisy[0].held_out].min()
+
+
+def test_wrong_labels_are_the_doubtful_ones(noisy):
+    material, wrong = noisy
+    doubt = score_out_of_fold(material, material.train, Settings(folds=2, epochs=4)).stddev_true
+    assert wrong[doubt > np.quantile(doubt, 0.85)].mean() > 2 * wrong.mean()
+
+
+def test_online_weighting_finds_the_share_of_blind_labels(noisy):
+    train(noisy[0], noisy[0].train, Settings(epochs=5), 0, loss=(online := OnlineWeighting()))
+    assert 0.17 < online.noise < 0.35
+
+
+def test_the_abstaining_loss_is_the_published_one():
+    logits, label = torch.tensor([[0.5, -1.0, 0.2]]), torch.tensor([2])
+    chances = torch.cat([logits, torch.zeros(1, 1)], 1).softmax(1)[0]
+    expected = (1 - chances[3]) * -(chances[2] / (1 - chances[3])).log() + 2 * (1 / (1 - chances[3])).log()
+    found = abstaining(2)(logits, torch.nn.functional.cross_entropy(logits, label, reduction="none"), 1)
+    assert found.item() == pytest.approx(expected.item())
+
+
+@pytest.mark.parametrize(
+    ("weighting", "strength", "note"),
+    [
+        ("hard", 0.1, "pruned 10%"),
+        ("soft", None, "used a beta"),
+        ("abstaining", 2, "was 2"),
+        ("confident", None, "Confident learning pruned"),
+    ],
+)
+def test_each_weighting_gives_a_working_advisor(webshop, said, weighting, strength, note):
+    advisor = Advisor.fit(webshop.orders, webshop.catalog, weighting=weighting, strength=strength, folds=2, epochs=2)
+    assert note in said(advisor)
+    assert (advisor.predict(webshop.queries)["size"] == webshop.queries["true_size"]).mean() > 0.4  # a guess gets 0.25
+
+
+def test_scaling_undoes_overconfidence():
+    random = np.random.default_rng(0)
+    logits = random.normal(size=(20_000, 4))
+    label = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    (sharpness, blind), _ = fit_scaling(2 * logits.ravel(), np.full(20_000, 4), label)
+    assert (sharpness, blind) == pytest.approx((0.5, 0), abs=0.04)
+
+
+@given(st.integers(0, 1000), st.integers(1, 400), st.floats(0.3, 0.99))
+def test_a_threshold_keeps_its_accuracy_on_the_purchases_that_set_it(seed, count, accuracy):
+    random = np.random.default_rng(seed)
+    chance = random.uniform(0.01, 0.99, count).round(2)
+    right = random.random(count) < chance - 0.1
+    promise = Calibration([1, 0], chance, right, chance, right, 0).promise(Target(accuracy))
+    advised = right[chance >= promise.recommend]
+    assert advised.sum() >= accuracy * len(advised)
+    assert promise.coverage == len(advised) / count
+
+
+def test_a_person_is_the_posterior_of_a_linear_model():
+    random = np.random.default_rng(0)
+    loadings, noise = random.normal(0, 0.5, (3, 4)), np.array([0.1, 0.2, 0.3])
+    events, people = np.zeros(9, EVENT).view(np.recarray), np.zeros(MOST_PEOPLE + 1, PERSON)
+    events.ladder, events.doubt = np.arange(9) % 3, 1
+    events.place = loadings[events.ladder] @ [0.3, -0.2, 0.1, 0] + random.normal(0, 0.05, 9)
+    assert meet(people, events, np.array([np.zeros(4), np.ones(4)]), loadings, noise) == 1
+    scaled = loadings[events.ladder].T / noise[events.ladder]
+    exact = np.linalg.solve(np.eye(4) + scaled @ loadings[events.ladder], scaled @ events.place)
+    assert people[0]["mean"] == pytest.approx(exact, abs=1e-5)
