@@ -6,9 +6,10 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/curves.md"])
-def test_the_python_examples_run(page, tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("page", "word"), [("README.md", "share"), ("docs/curves.md", "share"), ("docs/advisor.md", "probability")]
+)
+def test_the_python_examples_run(page, word, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
-    exec(example, {})
-    assert "share" in capsys.readouterr().out
+    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)), {})
+    assert word in capsys.readouterr().out

@@ -103,10 +103,7 @@ def assort(table: pl.DataFrame, ladders: Ladders) -> Assortment:
     for name, keys in names.items():
         offers[name] = keys[owner]
     offers["considered"], offers["offered"] = rows["considered"], rows["offered"]
-    _place_new_systems(
-        offers,
-        owner,
-    )
+    _place_new_systems(offers, owner)
     return Assortment(
         index, styles.drop("range"), offsets(np.bincount(owner, minlength=len(index))), offers, rows["size"]
     )

@@ -18,7 +18,7 @@ from sizerun.weights import clean_chance
 Loss = Callable[[Tensor, Tensor, float], Tensor]
 """Each example's loss, from the logits, its cross-entropy, and the share of the training that is done."""
 
-_MOST_EXAMPLES = 8_000_000  # by default, over all epochs
+_MOST_EXAMPLES = 3_000_000  # by default, over all epochs
 _MANY = 5_000
 _WARM_UP = 0.05
 

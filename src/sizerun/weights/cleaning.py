@@ -1,5 +1,6 @@
 """Weights that make doubtful labels count for less."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -71,7 +72,9 @@ def confident_weights(probabilities: Floats, labels: ArrayLike) -> Floats:
 
     classes, labels = np.unique(np.asarray(labels), return_inverse=True)
     known = probabilities[:, classes] + 1e-9
-    return np.asarray(1.0 - find_label_issues(labels, known / known.sum(axis=1, keepdims=True), n_jobs=1))
+    known /= known.sum(axis=1, keepdims=True)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # one for each class with a single example
+        return np.asarray(1.0 - find_label_issues(labels, known, n_jobs=1))
 
 
 def clean_chance(chance: Floats, classes: ArrayLike, noise: float) -> Floats:
