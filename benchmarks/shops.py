@@ -50,13 +50,13 @@ def accuracies(confidence, right, coverages=COVERAGES):
     return {str(share): 100 * hits[: int(np.ceil(share * len(hits) / 100))].mean() for share in coverages}
 
 
-def summarise(rows, *keys):
+def summarise(rows, *keys, decimals=1):
     """Each figure as its mean over the seeds, with its standard error."""
     table = pl.DataFrame(rows, infer_schema_length=None)
 
     def written(name):
-        column, decimals = pl.col(name), 3 if "loss" in name else 1
-        error = pl.format(" ± {}", (column.std() / column.count().sqrt()).round(decimals))
-        return pl.concat_str(column.mean().round(decimals), error, ignore_nulls=True).alias(name)
+        column, places = pl.col(name), 3 if "loss" in name else decimals
+        error = pl.format(" ± {}", (column.std() / column.count().sqrt()).round(places))
+        return pl.concat_str(column.mean().round(places), error, ignore_nulls=True).alias(name)
 
     return table.group_by(*keys, maintain_order=True).agg(written(n) for n in table.columns if n not in keys)

@@ -17,6 +17,8 @@ from sizerun.tables import Catalog, Note, Orders
 from sizerun.tables.notes import counted
 
 FEWEST_PURCHASES, FEWEST_HELD_OUT = 100, 20
+MOST_EXAMPLES = 3_000_000
+"""Of lines to train on, which bounds the memory; and by default, of steps on a line over all epochs."""
 
 _THIN = 2_000
 
@@ -71,6 +73,9 @@ def prepare(
 
     records = memory.lines.records
     (line,) = np.nonzero(records["known"] <= memory.today)
+    if len(line) > MOST_EXAMPLES:
+        line = np.sort(line[np.argsort(records["day"][line], kind="stable")[-MOST_EXAMPLES:]])
+        notes.append(Note(f"The latest {MOST_EXAMPLES:,} lines are the examples. Earlier ones count as history."))
     cases = ask(frame.drop("id", "row", strict=False)[line], memory)
     label = cases.find(memory.assortment.offers["size"][records["offer"][line]])
     examples = Examples(memory, cases, describe(cases, memory), records["outcome"][line])

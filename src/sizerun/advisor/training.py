@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sizerun.advisor.ensemble import NETWORKS, new_network
 from sizerun.advisor.lines import KEPT
-from sizerun.advisor.material import Material
+from sizerun.advisor.material import MOST_EXAMPLES, Material
 from sizerun.advisor.network import ABSENT, Dropout, Feed, Network
 from sizerun.advisor.settings import Settings
 from sizerun.parallel import Floats, Ints
@@ -18,7 +18,6 @@ from sizerun.weights import clean_chance
 Loss = Callable[[Tensor, Tensor, float], Tensor]
 """Each example's loss, from the logits, its cross-entropy, and the share of the training that is done."""
 
-_MOST_EXAMPLES = 3_000_000  # by default, over all epochs
 _MANY = 5_000
 _WARM_UP = 0.05
 
@@ -67,7 +66,7 @@ def schedule(material: Material, rows: Ints, feed: Feed, settings: Settings, see
     new = cases.stop[rows] == cases.first[rows]
     chance = np.where(new, max(recipe.newcomers, _MANY / (new.sum() + 1)), 1).clip(max=1)
     size = int(np.clip(2 ** round(np.log2(2 * chance.sum() ** 0.5)), 32, 1024))
-    for _ in range(settings.epochs or min(recipe.epochs, ceil(_MOST_EXAMPLES / chance.sum()))):
+    for _ in range(settings.epochs or min(recipe.epochs, ceil(MOST_EXAMPLES / chance.sum()))):
         epoch = random.permutation(rows[random.random(len(rows)) < chance])
         if feed.lengths is not None:
             epoch = epoch[np.argsort(feed.lengths[epoch], kind="stable")]
