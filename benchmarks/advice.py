@@ -88,9 +88,10 @@ def main():
         if "lightgbm" in arguments.rivals:
             candidates = boosted.candidates(shop.orders, shop.catalog)
             later = (candidates.purchases["date"] >= shop.start).to_numpy()
-            test = candidates.subset(later & candidates.purchases["returning"].to_numpy())
+            returning = candidates.purchases["returning"].to_numpy()  # it does best when trained on these alone
+            test = candidates.subset(later & returning)
             assert test.purchases.height == tested.height
-            model = boosted.fit(candidates.subset(~later))
+            model = boosted.fit(candidates.subset(~later & returning))
             rows.append({"method": "LightGBM", **scores(*boosted.predict(model, test))})
         show(f"{name}: accuracy by coverage, on {tested.height:,} purchases", summarise(rows, "method"))
         show(f"{name}: promises", summarise(kept, "target"))

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -94,3 +95,10 @@ def test_a_person_is_the_posterior_of_a_linear_model():
     scaled = loadings[events.ladder].T / noise[events.ladder]
     exact = np.linalg.solve(np.eye(4) + scaled @ loadings[events.ladder], scaled @ events.place)
     assert people[0]["mean"] == pytest.approx(exact, abs=1e-5)
+
+
+def test_optimizing_reports_on_the_worst_market(webshop, said):
+    advisor = Advisor.fit(webshop.orders, webshop.catalog, optimize=True, weighting="online", epochs=1, members=1)
+    before, after = map(float, re.search(r"worst market was (\S+)% without weights and (\S+)%", said(advisor)).groups())
+    assert 40 < before < 90
+    assert "Kept uniform" in said(advisor) or after > before

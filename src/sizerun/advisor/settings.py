@@ -42,6 +42,8 @@ class Settings:
     metric: Metric = "stddev_true"
     strength: float | None = None
     """The share to prune, beta, or the price of abstaining. By default it is chosen on validation data."""
+    optimize: bool = False
+    optimize_by: Literal["market", "category"] | None = None
     folds: int = 5
     seed: int = 0
     device: str | None = None
@@ -60,6 +62,8 @@ class Settings:
         for name, (low, high) in (limits | {"folds": (2, 50), "seed": (0, 2**31), "strength": (0, 10_000)}).items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise InputError(f"--{name.replace('_', '-')} must be from {low} to {high:,}, not {value}")
+        if self.optimize_by not in (None, *("market", "category") * self.optimize):
+            raise InputError("--optimize-by must be market or category, and goes with --optimize")
         if self.width and self.width % 8:
             raise InputError("--width must be a multiple of 8")
         if self.weighting == "hard" and (self.strength or 0) >= 1:
@@ -83,6 +87,8 @@ class SettingsArguments(TypedDict, total=False):
     weighting: WeightingName
     metric: Metric
     strength: float | None
+    optimize: bool
+    optimize_by: Literal["market", "category"] | None
     folds: int
     seed: int
     device: str | None

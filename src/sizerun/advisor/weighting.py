@@ -9,6 +9,7 @@ from sizerun.advisor.calibration import fit_scaling
 from sizerun.advisor.ensemble import Ensemble
 from sizerun.advisor.material import Material
 from sizerun.advisor.network import Network
+from sizerun.advisor.optimizing import optimize_weights
 from sizerun.advisor.settings import Settings
 from sizerun.advisor.training import Loss, OnlineWeighting, abstaining, train
 from sizerun.errors import InputError
@@ -33,22 +34,23 @@ def fit_ensemble(
 ) -> Training:
     """`doubts` may bring the out-of-fold scores of the training rows, where several weightings are compared."""
     rows, method, strength = material.train, settings.weighting, settings.strength
-    weights, notes = None, []
+    weights, notes = np.ones(len(rows)), []
     if method in ("hard", "soft", "confident") and doubts is None:
         progress(f"Scoring each purchase in {settings.folds} folds")
         doubts = score_out_of_fold(material, rows, settings)
     earlier, later = material.split(rows)
+    if not len(later) and (settings.optimize or (strength is None and method in ("hard", "soft", "abstaining"))):
+        raise InputError("There are too few days of orders to validate on. Give a --strength, and leave out --optimize")
 
-    def judge(weights: Floats | None, loss: Loss | None = None) -> float:
-        part = None if weights is None else weights[np.searchsorted(rows, earlier)]
-        network = train(material, earlier, settings, settings.seed, part, loss)
-        log_chances = Ensemble([network]).log_chances(material.examples, later)
+    def train_earlier(weights: Floats, loss: Loss | None) -> Network:
+        return train(material, earlier, settings, settings.seed, weights[np.searchsorted(rows, earlier)], loss)
+
+    def judge(weights: Floats, loss: Loss | None = None) -> float:
+        log_chances = Ensemble([train_earlier(weights, loss)]).log_chances(material.examples, later)
         return -fit_scaling(log_chances, np.diff(material.examples.cases.start)[later], material.label[later])[1]
 
     if strength is None and method in ("hard", "soft", "abstaining"):
         progress("Choosing the strength on validation data")
-        if not len(later):
-            raise InputError("There are too few days of orders to choose the --strength on. Give one")
     if doubts is not None and method in ("hard", "soft"):
         doubt = doubts.doubt(settings.metric)
         strength = choose_weights(doubt, judge, method).strength if strength is None else strength
@@ -60,19 +62,25 @@ def fit_ensemble(
         notes.append(Note(f"Confident learning pruned {1 - weights.mean():.0%} of the examples."))
     elif method == "abstaining":
         if strength is None:
-            strength = _PRICES[int(np.argmax(each(lambda price: judge(None, abstaining(price)), _PRICES)))]
+            strength = _PRICES[int(np.argmax(each(lambda price: judge(weights, abstaining(price)), _PRICES)))]
         notes.append(Note(f"The price of abstaining in training was {strength:g}."))
 
+    def new_loss() -> Loss | None:
+        return (
+            OnlineWeighting() if method == "online" else abstaining(strength or 0) if method == "abstaining" else None
+        )
+
+    if settings.optimize:
+        more, said = optimize_weights(material, settings, lambda w: train_earlier(weights * w, new_loss()), progress)
+        weights, notes = weights * more, notes + said
+
     progress("Training")
-    online = [OnlineWeighting() for _ in range(settings.members)]
-
-    def member(at: int) -> Network:
-        loss = online[at] if method == "online" else abstaining(strength or 0) if method == "abstaining" else None
-        return train(material, rows, settings, settings.seed * 100 + at, weights, loss)
-
-    members = each(member, range(settings.members))
-    if method == "online":
-        notes.append(Note(f"Online weighting took {online[0].noise:.0%} of the sizes to be as good as random."))
+    losses = [new_loss() for _ in range(settings.members)]
+    members = each(
+        lambda at: train(material, rows, settings, settings.seed * 100 + at, weights, losses[at]), range(len(losses))
+    )
+    if isinstance(losses[0], OnlineWeighting):
+        notes.append(Note(f"Online weighting took {losses[0].noise:.0%} of the sizes to be as good as random."))
     return Training(Ensemble(members), strength, notes)
 
 

@@ -60,12 +60,16 @@ def _weighting(
     strength: Annotated[
         float | None, _training("The share to prune, beta, or the price of abstaining.", "chosen on validation data")
     ] = None,
+    optimize: Annotated[bool, _training("Search for weights that serve the worst market or category.")] = False,
+    optimize_by: Annotated[
+        Literal["market", "category"] | None, _training("Which of the two.", "market, if there are several")
+    ] = None,
 ) -> dict[str, Any]:
     return locals()
 
 
 @app.command()
-@options.bundled(settings=[_target, _network, _weighting], reading=[options.reading])
+@options.bundled(settings=[_target, _network, _weighting], reading=options.reading)
 def train(
     orders: Orders,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save the advisor in.")],
@@ -92,7 +96,7 @@ def train(
 
 
 @app.command()
-@options.bundled(reading=[options.reading])
+@options.bundled(reading=options.reading)
 def predict(
     model: Annotated[Path, typer.Argument(help="A folder from advisor train.")],
     queries: Annotated[Path, typer.Argument(help="A row for each customer and style to advise on.")],
@@ -130,7 +134,7 @@ def predict(
 
 
 @app.command()
-@options.bundled(settings=[_target, _network, _weighting], reading=[options.reading])
+@options.bundled(settings=[_target, _network, _weighting], reading=options.reading)
 def evaluate(
     orders: Orders,
     catalog: Catalog = None,
@@ -163,7 +167,7 @@ def evaluate(
 
 
 @app.command()
-@options.bundled(settings=[_network], reading=[options.reading])
+@options.bundled(settings=[_network], reading=options.reading)
 def audit(
     orders: Orders,
     catalog: Catalog = None,
@@ -196,7 +200,7 @@ def audit(
 
 
 @app.command()
-@options.bundled(reading=[options.reading])
+@options.bundled(reading=options.reading)
 def flags(
     orders: Orders,
     catalog: Catalog = None,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sizerun.tables import ReadArguments
 
 
-@options.bundled(reading=[options.reading])
+@options.bundled(reading=options.reading)
 def backtest(
     sales: options.Sales,
     stock: options.Stock = None,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _METHODS = 'censored reads a sell-out as "at least this many"; available leaves it out; sales is the plain share.'
 
 
-@options.bundled(reading=[options.reading])
+@options.bundled(reading=options.reading)
 def curves(
     sales: options.Sales,
     output: Annotated[Path | None, options.output("The curves")] = None,
@@ -29,6 +29,9 @@ def curves(
     since: options.Since = None,
     until: options.Until = None,
     half_life: options.HalfLife = None,
+    optimize: Annotated[
+        bool, typer.Option("--optimize", help="Weight weeks by age, markdown and season, if a backtest gains by it.")
+    ] = False,
     *,
     reading: "ReadArguments",
 ) -> None:
@@ -48,6 +51,7 @@ def curves(
             since=since,
             until=until,
             half_life=half_life,
+            optimize=optimize,
             progress=progress,
             **reading,
         )

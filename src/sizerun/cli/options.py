@@ -52,15 +52,17 @@ Encoding = Annotated[str | None, _reading("For text that is not UTF-8, UTF-16 or
 Sheet = Annotated[list[str] | None, _reading("The sheet to read in a workbook. Repeatable.", "NAME")]
 
 
-def reading(
+def spelling(
+    date_order: DateOrder = None, decimal: Decimal = None, encoding: Encoding = None, sheet: Sheet = None
+) -> "ReadArguments":
+    return {"date_order": date_order, "decimal": decimal, "encoding": encoding, "sheet": sheet or ()}
+
+
+def _meaning(
     column: Column = None,
     where: Where = None,
     size_pattern: SizePattern = None,
     size_order: SizeOrder = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
 ) -> "ReadArguments":
     columns: dict[str, list[str]] = {}
     for text in column or ():
@@ -73,11 +75,10 @@ def reading(
         "where": where or (),
         "size_pattern": size_pattern,
         "size_order": size_order or (),
-        "date_order": date_order,
-        "decimal": decimal,
-        "encoding": encoding,
-        "sheet": sheet or (),
     }
+
+
+reading: list[Callable[..., Any]] = [_meaning, spelling]
 
 
 def bundled(**bundles: list[Callable[..., Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -5,15 +5,15 @@ from dataclasses import replace
 from datetime import date
 from typing import Literal, Unpack, get_args
 
-import polars as pl
-
 from sizerun.curves.account import account_for
 from sizerun.curves.available import estimate_available
 from sizerun.curves.censored import estimate_censored
+from sizerun.curves.holdout import between
 from sizerun.curves.plain import estimate_plain
 from sizerun.curves.result import COLUMNS, Curves, curve_table
 from sizerun.curves.shelves import fit_stock_to_sales
-from sizerun.curves.study import prepare
+from sizerun.curves.study import Weigh, prepare
+from sizerun.curves.weeks import optimize_weeks
 from sizerun.errors import InputError
 from sizerun.tables import History, Note, ReadArguments, ReadOptions, Source, read_history
 from sizerun.tables.dates import parse_day
@@ -34,6 +34,7 @@ def fit_curves(
     since: When = None,
     until: When = None,
     half_life: float | None = None,
+    optimize: bool = False,
     progress: Progress | None = None,
     **reading: Unpack[ReadArguments],
 ) -> Curves:
@@ -48,6 +49,7 @@ def fit_curves(
         catalog: Each product's style, colour, size and levels, by SKU, title or style.
         since: The first date or week to use; `until` is the last.
         half_life: The age, in weeks, at which a sale counts half.
+        optimize: Weight the weeks by age, markdown and season, if that clearly helps in a backtest.
         progress: Called with a few words at each stage.
         **reading: See `sizerun.tables.ReadOptions`.
 
@@ -59,9 +61,13 @@ def fit_curves(
         raise InputError(f'"{method}" is not a method. The methods are {", ".join(get_args(Method))}')
     progress = progress or (lambda _: None)
     progress("Reading")
-    return fit_history(
-        load(sales, stock, catalog, by, since, until, ReadOptions(**reading)), method, half_life, progress
-    )
+    history, weigh = load(sales, stock, catalog, by, since, until, ReadOptions(**reading), priced=optimize), None
+    if optimize:
+        weigh, notes = optimize_weeks(
+            history, lambda part, tried: fit_history(part, method, half_life, lambda _: None, tried), progress
+        )
+        history = replace(history, notes=[*history.notes, *notes])
+    return fit_history(history, method, half_life, progress, weigh)
 
 
 def load(
@@ -72,6 +78,8 @@ def load(
     since: When,
     until: When,
     options: ReadOptions,
+    *,
+    priced: bool = False,
 ) -> History:
     """The tables, checked, made to agree, and cut to the window."""
     if by is not None:
@@ -80,7 +88,7 @@ def load(
         )
         if taken := [name for name in by if name.casefold() in COLUMNS]:
             raise InputError(f'--by cannot have "{taken[0]}", which is a column of the result')
-    history = fit_stock_to_sales(read_history(sales, stock, catalog, by, options), chosen=by is not None)
+    history = fit_stock_to_sales(read_history(sales, stock, catalog, by, options, priced=priced), chosen=by is not None)
     if since is None and until is None:
         return history
     window = between(history, _day(since, history, options, last=False), _day(until, history, options, last=True))
@@ -88,16 +96,6 @@ def load(
         raise InputError("No sales lie between --since and --until")
     note = Note(f"{counted(history.sales.height - window.sales.height, 'row')} outside the window left out.")
     return replace(window, notes=[*window.notes, note])
-
-
-def between(history: History, first: int | None, last: int | None) -> History:
-    """The sales and the stock counts from the day `first` to the day `last`."""
-    inside = pl.col("day").is_between(-(2**31) if first is None else first, 2**31 - 1 if last is None else last)
-    return replace(
-        history,
-        sales=history.sales.filter(inside),
-        stock=None if history.stock is None else history.stock.filter(inside),
-    )
 
 
 def _day(when: When, history: History, options: ReadOptions, *, last: bool) -> int | None:
@@ -112,11 +110,13 @@ def _day(when: When, history: History, options: ReadOptions, *, last: bool) -> i
     return day.number + (day.length - 1) * last
 
 
-def fit_history(history: History, method: Method, half_life: float | None, progress: Progress) -> Curves:
+def fit_history(
+    history: History, method: Method, half_life: float | None, progress: Progress, weigh: Weigh | None = None
+) -> Curves:
     if half_life is not None and not (half_life > 0 and history.calendar):
         raise InputError("--half-life must be above 0, and the sales must have a date or a week")
     progress("Setting sales beside stock")
-    study = prepare(history, pooled=method == "censored", half_life=half_life)
+    study = prepare(history, pooled=method == "censored", half_life=half_life, weigh=weigh)
     if not study.panel.sold.any():
         raise InputError("Nothing was sold: no row that is left has units above 0")
     method = method if study.has_styles else "sales"

@@ -1,5 +1,6 @@
 """From checked tables to the arrays that the estimators read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,9 @@ from sizerun.curves.tree import Tree, grow_tree
 from sizerun.parallel import Flags, Floats, Ints, counting_from, elements, offsets
 from sizerun.tables import History
 from sizerun.tables.keys import distinct
+
+Weigh = Callable[[Ints], Floats]
+"""The weight of the periods that start on some days."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class Study:
         return self.tree.add_up(np.bincount(self.leaf_slot, values, self.tree.levels[-1].start[-1]), depth)
 
 
-def prepare(history: History, *, pooled: bool, half_life: float | None = None) -> Study:
+def prepare(history: History, *, pooled: bool, half_life: float | None = None, weigh: Weigh | None = None) -> Study:
     """A `pooled` study leaves bulk lines out, keeps stores apart, and has a curve for every group and place."""
     shelves = sort_lines(history)
     keys = shelves.keys
@@ -104,6 +108,7 @@ def prepare(history: History, *, pooled: bool, half_life: float | None = None) -
     item = item[shelf].astype(np.int64)
 
     intervals, weights = _usable_intervals(shelves.periods, survey), _weights(shelves.periods, survey, half_life)
+    weights *= weigh(shelves.periods.edges[:-1]) if weigh else 1
     first, last = (survey.shelves[name][shelf] for name in ("first", "last"))
     first, stop = _seasons(first, last, item, tracked[shelf], intervals)
     series = make_series(shelf, of_range, ladders, ranges, first, stop, tracked[shelf])

@@ -94,3 +94,27 @@ def calibration_chart() -> dict[str, Any]:
         )
     )
     return _finished(diagonal.encode(x="at:Q", y="at:Q") + points, 230)
+
+
+def search_chart() -> dict[str, Any]:
+    base = alt.Chart(_ROWS).encode(
+        x=alt.X("fit:Q", title="Fit", axis=alt.Axis(tickMinStep=1), scale=alt.Scale(nice=False))
+    )
+    dots = base.mark_circle(size=60, color=_BLUE, opacity=0.7).encode(
+        y=alt.Y("metric:Q", title="Metric", scale=alt.Scale(zero=False), axis=alt.Axis(tickCount=5)),
+        tooltip=["fit:Q", alt.Tooltip("metric:Q", format=".4~g"), alt.Tooltip("effective_share:Q", format=".0%")],
+    )
+    best = base.mark_line(color=_ORANGE, interpolate="step-after").encode(y="best:Q")
+    return _finished(base.mark_line(color=_GREY, strokeDash=[4, 4]).encode(y="uniform:Q") + best + dots, 260)
+
+
+def kinds_chart() -> dict[str, Any]:
+    bars = alt.Chart(_ROWS).mark_bar()
+    chart = bars.encode(
+        y=alt.Y("kind:N", sort=None, title=None, axis=alt.Axis(labelLimit=200)),
+        x=alt.X("weight:Q", title="Weight", scale=alt.Scale(type="log", base=2), axis=alt.Axis(format="~g")),
+        x2=alt.datum(1),
+        color=alt.when(alt.datum.weight > 1).then(alt.value(_BLUE)).otherwise(alt.value(_ORANGE)),
+        tooltip=["kind:N", alt.Tooltip("weight:Q", format=".2f"), alt.Tooltip("examples:Q", format=",")],
+    )
+    return _finished(chart, alt.Step(24))

@@ -50,14 +50,19 @@ def read_history(
     catalog: Source | None = None,
     levels: Sequence[str] | None = None,
     options: ReadOptions | None = None,
+    *,
+    priced: bool = False,
 ) -> History:
-    """Read and check a shop's tables. `levels` defaults to those of `group` and `store` that they have."""
+    """Read and check a shop's tables. `levels` defaults to those of `group` and `store` that they have.
+
+    Prices are read only if `priced`.
+    """
     options = options or ReadOptions()
     names = ["group", "store"] if levels is None else list(levels)
     tested = [Condition.parse(text).column for text in options.where]
     chosen_headers(options, SALES)
     styles = None if catalog is None else read_catalog(catalog, [*names, *tested], options)
-    sold = read_ledger(sales, "sales", names, styles, options)
+    sold = read_ledger(sales, "sales", names, styles, options, priced)
     held = None
     if stock is not None:
         known = styles or (None if sold.products is None else Catalog(sold.products, {}, [], []))

@@ -20,6 +20,7 @@ from sizerun.tables.numbers import parse_counts, parse_flags
 from sizerun.tables.options import ReadOptions
 from sizerun.tables.roles import SALES, STOCK, TIME_ROLES
 from sizerun.tables.rows import Rows
+from sizerun.tables.traits import trait_column
 
 STOCK_ROLES = ("closing_stock", "opening_stock", "stock")
 """In order of preference: a closing figure shows a sell-out even where receipts are not known."""
@@ -30,7 +31,7 @@ MOST_UNITS = 1e9
 class Ledger:
     frame: pl.DataFrame
     """Labels `style` and `size`. Where the table has them: labels `colour`, `store` and levels; Int32 `day`;
-    numbers `units` and `stock` (an opening figure includes the receipts); Boolean `censored`."""
+    numbers `units`, `price` and `stock` (an opening figure includes the receipts); Boolean `censored`."""
     name: str
     roles: dict[str, str]
     headers: list[str]
@@ -47,10 +48,15 @@ class Ledger:
 
 
 def read_ledger(
-    source: Source, what: str, levels: Sequence[str], catalog: Catalog | None, options: ReadOptions
+    source: Source,
+    what: str,
+    levels: Sequence[str],
+    catalog: Catalog | None,
+    options: ReadOptions,
+    priced: bool = False,
 ) -> Ledger:
     """Read the `sales` or the `stock`, with those of the `levels` that it or the catalog has."""
-    sheet, roles, notes = _open(source, what, options)
+    sheet, roles, notes = _open(source, what, options, priced)
     measure = "units" if what == "sales" else next(role for role in STOCK_ROLES if role in roles)
     conditions = [filters.Condition.parse(text) for text in options.where]
     found = {name: place for name in levels if (place := headers.locate(name, roles, sheet.frame.columns))}
@@ -74,6 +80,11 @@ def read_ledger(
     leave_out_unknown_products(rows, frame, catalog)
 
     frame = frame.with_columns(_counts(rows, figures, roles, measure, options))
+    if "price" in roles:
+        price = trait_column(sheet.frame[roles["price"]], "price", options.decimal, lossless=False)
+        if not price.dtype.is_numeric():
+            raise InputError(f'{sheet.name}: "{roles["price"]}" holds no prices. See --column price=HEADER')
+        frame = frame.with_columns(price)
     calendar = None
     if time := _time_role(roles, options):
         days, calendar = parse_days(sheet, time, roles, options.date_order, last=measure == "closing_stock")
@@ -87,9 +98,10 @@ def read_ledger(
     return Ledger(frame, sheet.name, roles, sheet.frame.columns, columns, calendar, products, rows.notes)
 
 
-def _open(source: Source, what: str, options: ReadOptions) -> tuple[Sheet, dict[str, str], list[Note]]:
+def _open(source: Source, what: str, options: ReadOptions, priced: bool) -> tuple[Sheet, dict[str, str], list[Note]]:
     """The table with one figure in each row, and the roles of its columns."""
     known, measures = (SALES, ("units",)) if what == "sales" else (STOCK, STOCK_ROLES[::-1])
+    known = {role: tiers for role, tiers in known.items() if priced or role != "price"}
     sheet = shopify.fill_orders(read_sheet(source, what, headers.spellings(known, options), options))
     roles = headers.assign_roles(sheet.frame, known, options, sheet.name)
     notes = []

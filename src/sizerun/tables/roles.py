@@ -97,6 +97,9 @@ SALES: Roles = {
         "sold, quantity shipped, shipped quantity, inventory units sold",
     ),
     **_STOCK_LEVELS,
+    "price": _tiers(
+        "price, unit price, selling price, price paid, lineitem price", "item price, net price, preis, prix"
+    ),
     "censored": _tiers("censored, is censored"),
     "cancelled": _tiers("cancelled, canceled, is cancelled, is canceled, cancelled at, canceled at, voided"),
 }

@@ -36,7 +36,7 @@ def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
     check_outputs([(path, TABLE_ENDINGS)], [])
     ending = path.suffix.lower()
     if ending != ".parquet":
-        table = table.with_columns((cs.date() | cs.categorical() | cs.enum()).cast(pl.String))
+        table = table.with_columns((~cs.numeric()).cast(pl.String), cs.float().fill_nan(None))
     if ending == ".xlsx":
         return write_sheets({"Table": table}, path)
     with replacing(path) as scratch:

@@ -1,5 +1,8 @@
 """Weights for training examples. This part knows nothing of fashion, and serves any model."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from sizerun.weights.cleaning import (
     Weighting,
     choose_weights,
@@ -8,18 +11,62 @@ from sizerun.weights.cleaning import (
     hard_weights,
     soft_weights,
 )
+from sizerun.weights.metrics import (
+    AccuracyAtCoverage,
+    GroupGap,
+    NoWorse,
+    PrecisionAtK,
+    WorstGroup,
+    accuracy,
+    false_positive_rate,
+)
+from sizerun.weights.search import Search, search_weights
+from sizerun.weights.strategy import Basis
 from sizerun.weights.uncertainty import METRICS, Metric, Uncertainty, measure_uncertainty, out_of_fold
+
+if TYPE_CHECKING:
+    from sizerun.weights.estimators import (
+        MetricWeightedClassifier,
+        MetricWeightedRanker,
+        MetricWeightedRegressor,
+        UniformWeightsWarning,
+    )
+    from sizerun.weights.pairwise import HingeRanker
+    from sizerun.weights.tuning import Tuning
 
 __all__ = [
     "METRICS",
+    "AccuracyAtCoverage",
+    "Basis",
+    "GroupGap",
+    "HingeRanker",
     "Metric",
+    "MetricWeightedClassifier",
+    "MetricWeightedRanker",
+    "MetricWeightedRegressor",
+    "NoWorse",
+    "PrecisionAtK",
+    "Search",
+    "Tuning",
     "Uncertainty",
+    "UniformWeightsWarning",
     "Weighting",
+    "WorstGroup",
+    "accuracy",
     "choose_weights",
     "clean_chance",
     "confident_weights",
+    "false_positive_rate",
     "hard_weights",
     "measure_uncertainty",
     "out_of_fold",
+    "search_weights",
     "soft_weights",
 ]
+
+
+def __getattr__(name: str) -> object:
+    """scikit-learn is slow to import, so what needs it waits until it is used."""
+    if name not in __all__:
+        raise AttributeError(f"module 'sizerun.weights' has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{'pairwise' if name == 'HingeRanker' else 'estimators'}"), name)

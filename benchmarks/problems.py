@@ -1,0 +1,157 @@
+"""The problems that the weight search is measured on. Each metric is in percent, and less is better.
+
+The folder holds `communities_crime.parquet` (UCI Communities and Crime, by Redmond) and `wine_ratings.parquet`
+(X-Wines, by de Azambuja and others). Fashion-MNIST, by Xiao, Rasul and Vollgraf, is Debian's `dataset-fashion-mnist`.
+"""
+
+import gzip
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import OneHotEncoder, scale
+
+from sizerun.weights import (
+    GroupGap,
+    HingeRanker,
+    MetricWeightedClassifier,
+    MetricWeightedRanker,
+    MetricWeightedRegressor,
+    PrecisionAtK,
+    WorstGroup,
+    false_positive_rate,
+)
+from sizerun.weights.examples import Examples
+
+FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
+
+
+@dataclass(frozen=True)
+class Problem:
+    wrapper: type
+    learner: object
+    parts: list[Examples]
+    """Training, validation and test."""
+    metric: Callable
+    """Of a part and the predictions of uniform weights for it; it gives the metric on that part."""
+    loss: Callable
+    response_method: str = "predict"
+
+
+def split(examples, sizes, seed):
+    order = np.random.default_rng(seed).permutation(examples.units.max() + 1)[examples.units]
+    part = np.searchsorted(np.cumsum(sizes), order, "right")
+    return [examples.take(np.flatnonzero(part == one)) for one in range(3)]
+
+
+def error(y, predicted, *_):
+    return 100 * np.mean(y != predicted)
+
+
+def absolute_error(y, predicted, *_):
+    return 100 * np.mean(np.abs(y - predicted))
+
+
+def quartile(values):
+    return np.searchsorted(np.quantile(values, [0.25, 0.5, 0.75]), values)
+
+
+@cache
+def communities(folder):
+    table = pl.read_parquet(folder / "communities_crime.parquet")[:, 5:]
+    x = table.select(name for name in table.columns[:-1] if not table[name].has_nulls()).to_numpy()
+    return x, table["ViolentCrimesPerPop"].to_numpy(), quartile(table["racePctWhite"].to_numpy())
+
+
+def crime(folder, seed):
+    """The gap in false positives between quartiles of white population, plus 5 a point of error beyond one more."""
+    x, rate, groups = communities(folder)
+
+    def metric(part, uniform):
+        most, gap = error(part.y, uniform) + 1, GroupGap(false_positive_rate)
+        return lambda y, predicted, groups: 100 * gap(y, predicted, groups) + 5 * max(error(y, predicted) - most, 0)
+
+    parts = split(Examples(x, (rate > 0.28).astype(int), groups, None), [994, 500, 500], seed)
+    return Problem(MetricWeightedClassifier, LogisticRegression(max_iter=500), parts, metric, error)
+
+
+def crime_rate(folder, seed):
+    """Regression: the absolute error in the worst quartile of the rate."""
+    x, rate, _ = communities(folder)
+    parts = split(Examples(x, rate, quartile(rate), None), [994, 500, 500], seed)
+    return Problem(
+        MetricWeightedRegressor, Ridge(), parts, lambda *_: WorstGroup(absolute_error, False), absolute_error
+    )
+
+
+@cache
+def garments():
+    pixels, labels = (
+        np.frombuffer(gzip.decompress((FASHION_MNIST / f"train-{name}-ubyte.gz").read_bytes()), np.uint8, offset=start)
+        for name, start in (("images-idx3", 16), ("labels-idx1", 8))
+    )
+    x = PCA(40, whiten=True, random_state=0).fit_transform(pixels.reshape(-1, 784).astype(np.float32))
+    return Examples(x, labels.astype(int), labels.astype(int), None)
+
+
+def fashion(folder, seed):
+    """The error in the worst class."""
+    parts, learner = split(garments(), [7_000, 3_000, 10_000], seed), LogisticRegression(max_iter=300, tol=1e-3)
+    return Problem(MetricWeightedClassifier, learner, parts, lambda *_: WorstGroup(error, False), error)
+
+
+@cache
+def ratings(folder):
+    """A query is one user's wines of one country, if there are six or more. A rating above their mean is relevant."""
+    table = pl.read_parquet(folder / "wine_ratings.parquet").filter(pl.len().over("user", "country") >= 6)
+    table = table.filter(pl.n_unique("user").over("country") >= 150).sort("user", "country", maintain_order=True)
+    age = (pl.col("date").dt.year() - pl.col("vintage")).clip(0, 40)
+    numbers = table.select("abv", age.log1p(), popularity=pl.len().over("wine").log()).to_numpy()
+    x = np.hstack([scale(numbers), OneHotEncoder(sparse_output=False).fit_transform(table["type", "body", "acidity"])])
+    y = table.select(pl.col("rating") > pl.mean("rating").over("user", "country")).to_series().to_numpy()
+    labels = (
+        table.select(pl.struct(*keys).rank("dense")).to_series().to_numpy()
+        for keys in (["country"], ["user", "country"])
+    )
+    return Examples(x, y.astype(float), *labels)
+
+
+def wine(folder, seed):
+    """Ranking: the misses in the top three, averaged over seven countries."""
+
+    def misses(y, scores, groups=None, queries=None):
+        return 100 - 100 * PrecisionAtK(3)(y, scores, None, queries)
+
+    def by_country(y, scores, groups, queries):
+        return np.mean(
+            [misses(y[rows], scores[rows], None, queries[rows]) for rows in groups == np.unique(groups)[:, None]]
+        )
+
+    count = ratings(folder).units.max() + 1
+    parts = split(ratings(folder), [0.4 * count, 0.3 * count, count], seed)
+    return Problem(MetricWeightedRanker, HingeRanker(), parts, lambda *_: by_country, misses)
+
+
+def nothing(folder, seed):
+    """Nothing to gain: the labels come from a logistic model, the groups mean nothing, and the metric is the error."""
+    random = np.random.default_rng(seed)
+    x = random.normal(size=(22_500, 10))
+    y = (x @ random.normal(0, 0.5, 10) + random.logistic(size=len(x)) > 0).astype(int)
+    parts = split(Examples(x, y, random.integers(4, size=len(y)), None), [2_000, 500, 20_000], seed)
+    return Problem(MetricWeightedClassifier, LogisticRegression(), parts, lambda *_: error, error)
+
+
+def nothing_real(folder, seed):
+    """Next to nothing to gain: the crime data, judged on the log loss that the learner is trained on."""
+    loss = lambda y, chances, *_: 100 * log_loss(y, chances)  # noqa: E731
+    problem = crime(folder, seed)
+    return Problem(problem.wrapper, problem.learner, problem.parts, lambda *_: loss, loss, "predict_proba")
+
+
+PROBLEMS = {one.__name__: one for one in (crime, fashion, crime_rate, wine, nothing, nothing_real)}

@@ -1,0 +1,79 @@
+"""Any table of labelled examples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from sizerun.errors import InputError
+from sizerun.tables.dates import parse_days
+from sizerun.tables.files import Sheet, Source, read_sheet
+from sizerun.tables.headers import find_header
+from sizerun.tables.keys import as_text, cleaned, plain
+from sizerun.tables.lines import empty_rows
+from sizerun.tables.notes import Note, listed
+from sizerun.tables.numbers import parse_counts
+from sizerun.tables.options import ReadOptions
+from sizerun.tables.rows import Rows
+
+
+@dataclass(frozen=True)
+class Labelled:
+    typed: pl.DataFrame
+    """The rows as they came, without the empty ones."""
+    features: pl.DataFrame
+    """Float64 or text. The group is one of them."""
+    roles: dict[str, pl.Series]
+    """`target`; and if they were named, `group` and `query` as text and `date` as a number of days."""
+    notes: list[Note]
+
+
+def read_labelled(source: Source, named: Mapping[str, str], ignore: Sequence[str], options: ReadOptions) -> Labelled:
+    """`named` has the header of each role."""
+    sheet = read_sheet(source, "examples", {plain(header) for header in [*named.values(), *ignore]}, options)
+    headers = {role: _header(sheet, name, role) for role, name in named.items()}
+    unused = {_header(sheet, name, "ignore") for name in ignore} | {headers[r] for r in headers if r != "group"}
+    if nested := [name for name, dtype in sheet.frame.schema.items() if dtype.is_nested() or dtype == pl.Binary]:
+        raise InputError(f"{sheet.name}: {listed(nested)} must hold numbers or text, and not lists or bytes")
+    rows = Rows(sheet, [])
+    rows.leave_out(empty_rows(sheet.frame).to_numpy())
+    rows.leave_out_headers(headers["target"])
+    roles: dict[str, pl.Series] = {
+        role: cleaned(sheet.frame[headers[role]]).cast(pl.String) for role in ("group", "query") if role in headers
+    }
+    roles["target"] = _values(rows, headers["target"], options)
+    if "date" in headers:
+        roles["date"] = parse_days(sheet, "date", headers, options.date_order, last=False)[0]
+    for role, column in roles.items():
+        rows.refuse(column.is_null() & (role != "group"), headers[role], f"but every row needs a {role}")
+    features = pl.DataFrame(_values(rows, header, options) for header in sheet.frame.columns if header not in unused)
+    features = features.filter(rows.kept) if features.width else features
+    features = features.select(column.name for column in features if column.count())
+    if not features.width:
+        raise InputError(f"{sheet.name}: has no other column to learn {headers['target']} from")
+    kinds = {"numbers": features.select(pl.col(pl.Float64)).columns, "text": features.select(pl.col(pl.String)).columns}
+    said = "; ".join(f"{kind}: {listed(names, 12)}" for kind, names in kinds.items() if names)
+    roles = {role: column.filter(rows.kept) for role, column in roles.items()}
+    return Labelled(sheet.frame.filter(rows.kept), features, roles, [Note(f"{sheet.name}: {said}.")])
+
+
+def _header(sheet: Sheet, name: str, option: str) -> str:
+    if header := find_header(name, sheet.frame.columns):
+        return header
+    raise InputError(f'--{option} "{name}" is not a column of {sheet.name}. It has {listed(sheet.frame.columns, 20)}')
+
+
+def _values(rows: Rows, header: str, options: ReadOptions) -> pl.Series:
+    """Numbers if nearly every cell is one, and then any other cell is an error. Otherwise text."""
+    column = rows.sheet.frame[header]
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
+        numbers = column.cast(pl.Float64).fill_nan(None)
+    else:
+        column = as_text(column).set(pl.Series(~rows.kept), None)
+        numbers = column.str.strip_chars().cast(pl.Float64, strict=False).fill_nan(None)
+        if options.decimal == "," or numbers.count() < column.count():
+            numbers = parse_counts(Sheet(column.to_frame(), rows.sheet.name), header, options.decimal).cast(pl.Float64)
+        if numbers.is_infinite().sum() > 0.05 * numbers.count():
+            return cleaned(column).cast(pl.String)
+    rows.refuse(numbers.is_infinite(), header, "not a number like the rest")
+    return numbers.alias(header)
