@@ -57,6 +57,7 @@ def compare(sales, stock):
         "available": fit_curves(earlier, method="available").table,
         "censored": fit_curves(earlier).table,
         "censored, with the stock file": fit_curves(earlier, stock).table,
+        "censored, optimized": fit_curves(earlier, optimize=True).table,
     }
     return pl.DataFrame({"curves": name} | score(curves, later, chain) for name, curves in rivals.items())
 

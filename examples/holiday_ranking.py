@@ -10,17 +10,17 @@ import polars as pl
 from sizerun.weights import HingeRanker, MetricWeightedRanker, NoWorse, PrecisionAtK
 
 LOCALES = {"US": 0.45, "UK": 0.15, "India": 0.15, "Japan": 0.125, "Brazil": 0.125}
-FEATURES = ["match", "rating", "cheap", "delivery", "giftable", "new"]
+FEATURES = ["match", "cheap", "new", "delivery", "giftable", "rating", "local"]
 TASTES = np.array(
     [
-        [1.0, 0.4, 0.9, 0.1, 0.0, 0.5],
-        [1.0, 0.6, 0.6, 0.4, 0.1, 0.3],
-        [1.0, 0.5, 0.9, 0.3, 0.2, 0.0],
-        [1.0, 0.9, 0.2, 0.8, 0.5, 0.1],
-        [1.0, 0.5, 0.6, 0.6, 0.6, 0.0],
+        [1.0, 0.7, 0.5, 0.0, 0.0, 0.3, 0.0],
+        [1.0, 0.3, 0.5, 0.7, 0.1, 0.3, 0.0],
+        [1.0, 1.0, 0.0, 0.1, 0.7, 0.3, 0.0],
+        [1.0, -0.3, -0.2, 0.7, 0.2, 1.3, 0.6],
+        [1.0, 0.2, -0.2, 0.2, 0.7, 0.3, 1.3],
     ]
 )
-HOLIDAY = np.array([0, 0.1, -0.2, 0.5, 0.6, -0.2])
+HOLIDAY = np.array([0, 0, 0, 0.5, 0.5, 0, 0])
 """In the holidays, everyone cares more for delivery and for gifts."""
 RESULTS = 12
 
@@ -61,10 +61,10 @@ def main():
     )
     print(tuned.result_)
 
-    today = precision(by_hand(US=1), holidays)
+    today = precision(by_hand(US=1.0), holidays)
     rankers = {
-        "more India and UK": by_hand(India=5, UK=5),
-        "more US": by_hand(US=5),
+        "Japan and Brazil x 3": by_hand(Japan=3, Brazil=3),
+        "UK and India x 3 too": by_hand(Japan=3, Brazil=3, UK=3, India=3),
         "metric-optimized": tuned,
     }
     changes = pl.DataFrame(

@@ -48,7 +48,7 @@ def test_a_file_as_people_save_it_gets_the_same_weights(run, table, write, tmp_p
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--metric", "mae"], "holds text"),
+        (["--metric", "mae", "--target", "market"], "holds text"),
         (["--metric", "luck"], "Choose from"),
         (["--metric", "precision@3"], "--query"),
         (["--metric", "f1", "--group", "land"], "is not a column"),

@@ -1,7 +1,7 @@
 """Any table of labelled examples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -35,6 +35,8 @@ def read_labelled(source: Source, named: Mapping[str, str], ignore: Sequence[str
     unused = {_header(sheet, name, "ignore") for name in ignore} | {headers[r] for r in headers if r != "group"}
     if nested := [name for name, dtype in sheet.frame.schema.items() if dtype.is_nested() or dtype == pl.Binary]:
         raise InputError(f"{sheet.name}: {listed(nested)} must hold numbers or text, and not lists or bytes")
+    if not options.decimal and any(_has_decimal_commas(column) for column in sheet.frame.head(1000)):
+        options = replace(options, decimal=",")
     rows = Rows(sheet, [])
     rows.leave_out(empty_rows(sheet.frame).to_numpy())
     rows.leave_out_headers(headers["target"])
@@ -61,6 +63,11 @@ def _header(sheet: Sheet, name: str, option: str) -> str:
     if header := find_header(name, sheet.frame.columns):
         return header
     raise InputError(f'--{option} "{name}" is not a column of {sheet.name}. It has {listed(sheet.frame.columns, 20)}')
+
+
+def _has_decimal_commas(column: pl.Series) -> bool:
+    """One such column settles what 1.971 is in the others."""
+    return column.dtype == pl.String and (column.str.contains(r"^-?(\d+,\d\d?|0,\d+)$").sum() > 0.3 * column.count())
 
 
 def _values(rows: Rows, header: str, options: ReadOptions) -> pl.Series:

@@ -190,9 +190,12 @@ def _scoring(
     if validation.groups is None and any(one.each_group for one in constraints):
         raise InputError("A constraint on each group needs groups")
     count = int(code.max()) + 1
+    labels = [validation.groups, validation.queries]
+    if measure.anonymous and all(one.anonymous for one, _ in limits):
+        labels = [None if one is None else numbered(one) for one in labels]
 
     def score(outputs: Floats, rows: Ints) -> Floats:
-        groups, queries = (None if one is None else one[rows] for one in (validation.groups, validation.queries))
+        groups, queries = (None if one is None else one[rows] for one in labels)
         given = validation.y[rows], task.response(outputs), groups, queries
         return np.hstack(
             [

@@ -23,6 +23,8 @@ _FINE = 5  # what a limit costs when it is broken by a standard error, in standa
 def numbered(labels: ArrayLike) -> Ints:
     """Labels of any kind as 0, 1, 2 and so on."""
     labels = np.asarray(labels)
+    if labels.dtype.kind in "iu" and len(labels) and 0 <= labels.min() <= labels.max() < 8 * len(labels):
+        return np.asarray(np.cumsum(np.bincount(labels.astype(np.intp, copy=False)) > 0)[labels] - 1)  # no sort
     return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[1]
 
 

@@ -38,6 +38,17 @@ class Measure:
         arguments = (y_true, y_pred, groups, *([] if queries is None else [queries]))
         return float(self.metric(*arguments[: self.arguments]))
 
+    @property
+    def anonymous(self) -> bool:
+        """Whether groups and queries may come as numbers, which is much faster than as text."""
+        if isinstance(self.metric, WorstGroup | GroupGap):
+            return Measure.of(self.metric.metric, True).anonymous
+        ours = isinstance(self.metric, PrecisionAtK | AccuracyAtCoverage) or self.metric in (
+            accuracy,
+            false_positive_rate,
+        )
+        return ours or self.arguments == 2
+
     def by_group(self, y_true: Any, y_pred: Any, groups: Any, queries: Any, code: Ints, count: int) -> Floats:
         """NaN for a group that has no rows. `code` numbers the groups."""
         found = np.full(count, np.nan)

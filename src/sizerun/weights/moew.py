@@ -18,7 +18,7 @@ from sizerun.parallel import Floats
 from sizerun.weights.judging import Judge, Trial
 from sizerun.weights.strategy import Basis, Strategy
 
-_DIMENSIONS, _RADIUS, _BATCH = 4, 3, 5
+_DIMENSIONS, _RADIUS, _BATCH = 8, 2, 5
 _CANDIDATES, _MOST_ENCODED = 2_000, 5_000
 
 

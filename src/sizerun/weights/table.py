@@ -14,7 +14,13 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, QuantileTransformer, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    QuantileTransformer,
+    StandardScaler,
+)
 
 from sizerun.errors import InputError
 from sizerun.tables import ReadArguments, ReadOptions, Source
@@ -41,6 +47,8 @@ from sizerun.weights.search import SearchName
 from sizerun.weights.tuning import Tuning
 
 MOST_CLASSES = 100
+
+_TRUTHS = dict.fromkeys(["0", "no", "n", "false"], 0) | dict.fromkeys(["1", "yes", "y", "true"], 1)
 
 
 def _recalls(y_true: Any, y_pred: Any) -> Any:
@@ -132,6 +140,8 @@ def _labels(column: pl.Series, name: str, wrapper: Any, binary: bool, positive: 
     """Classes become 0, 1, 2 and so on, with their names."""
     if wrapper is not MetricWeightedClassifier:
         if column.dtype == pl.String:
+            column = column.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
+        if column.has_nulls():
             raise InputError(f'--target "{name}" holds text, and this metric needs numbers')
         return column.to_numpy(), []
     values = column.unique().sort()
@@ -140,7 +150,7 @@ def _labels(column: pl.Series, name: str, wrapper: Any, binary: bool, positive: 
         wanted = "two classes" if binary else f"from 2 to {MOST_CLASSES} classes; for numbers, choose mae or rmse"
         raise InputError(f'--target "{name}" has the values {listed(names)}, and this metric needs {wanted}')
     code, folded = values.search_sorted(column).to_numpy().astype(int), [one.casefold() for one in names]
-    if binary and (positive or folded not in (["0", "1"], ["no", "yes"], ["false", "true"], ["n", "y"])):
+    if binary and (positive or list(map(_TRUTHS.get, folded)) != [0, 1]):
         if (positive or "").casefold() not in folded:
             raise InputError(f"Say with --positive which class is the positive one: {listed(names)}")
         if (positive or "").casefold() == folded[0]:
@@ -161,17 +171,22 @@ def _latest(read: Labelled) -> Any:
 
 def _learner(read: Labelled, wrapper: Any, kind: str) -> Any:
     classes = wrapper is MetricWeightedClassifier
-    numbers = make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler())
-    last = (
-        LogisticRegression(max_iter=500) if classes else HingeRanker() if wrapper is MetricWeightedRanker else Ridge()
-    )
+    numbers, words = (read.features.select(pl.col(dtype)).columns for dtype in (pl.Float64, pl.String))
+    rare = {"min_frequency": 5, "max_categories": 50}
     if kind == "trees":  # binned first, or scikit-learn sorts every column again for each set of weights
-        ranks = QuantileTransformer(n_quantiles=min(200, max(read.features.height // 4, 2)))
-        numbers = make_pipeline(SimpleImputer(keep_empty_features=True), ranks, FunctionTransformer(_binned))
-        last = HistGradientBoostingClassifier() if classes else HistGradientBoostingRegressor()
-    text = OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=5, max_categories=50, sparse_output=False)
-    columns = (read.features.select(pl.col(dtype)).columns for dtype in (pl.Float64, pl.String))
-    return make_pipeline(make_column_transformer(*zip((numbers, text), columns, strict=True)), last)
+        scaling = [
+            QuantileTransformer(n_quantiles=min(200, read.features.height // 4 + 1)),
+            FunctionTransformer(_binned),
+        ]
+        text = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=np.nan, **rare)
+        trees = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
+        last = trees(categorical_features=[False] * len(numbers) + [True] * len(words), early_stopping=False)
+    else:
+        scaling, text = [StandardScaler()], OneHotEncoder(handle_unknown="infrequent_if_exist", **rare)
+        last = LogisticRegression(max_iter=500) if classes else Ridge()
+        last = HingeRanker() if wrapper is MetricWeightedRanker else last
+    scaled = make_pipeline(SimpleImputer(keep_empty_features=True), *scaling)
+    return make_pipeline(make_column_transformer((scaled, numbers), (text, words), sparse_threshold=0), last)
 
 
 def _binned(ranks: Any) -> Any:

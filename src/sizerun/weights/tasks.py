@@ -12,7 +12,7 @@ from sizerun.parallel import Floats, Ints
 from sizerun.weights.describing import indicators
 from sizerun.weights.judging import numbered
 
-_MOST_CLASSES = 40
+_MOST_CLASSES, _MOST_NAMED = 40, 5
 _FLOOR = 1e-3  # added to a probability before its log is taken
 
 
@@ -102,7 +102,11 @@ class Numbers(Task):
 
     def __init__(self, y: Any, response_method: str) -> None:
         super().__init__(y, response_method)
-        self.edges = np.unique(np.quantile(y, [0.25, 0.5, 0.75], method="lower"))
+        self.edges = np.unique(y)
+        self.names = [f"{value:.6g}" for value in self.edges[:_MOST_NAMED]]
+        if len(self.edges) > _MOST_NAMED:
+            self.edges = np.unique(np.quantile(y, [0.25, 0.5, 0.75], method="lower"))
+            self.names = [f"up to {edge:.4g}" for edge in self.edges]
 
     def outputs(self, model: Any, x: Any) -> Floats:
         return np.asarray(self._method(model)(x), float).reshape(-1, 1)
@@ -119,8 +123,7 @@ class Numbers(Task):
         return np.stack([np.interp(rank, [0, 0.5, 1], peak) for peak in np.eye(3)], axis=1).astype(np.float32)
 
     def kinds(self, y: Any) -> Any:
-        names = [*(f"up to {edge:.4g}" for edge in self.edges), f"above {self.edges[-1]:.4g}"]
-        return np.array(names)[np.searchsorted(self.edges, y)]
+        return np.array([*self.names, f"above {self.edges[-1]:.4g}"])[np.searchsorted(self.edges, y)]
 
     def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
         return y[:, None] - outputs, np.ones_like(outputs)
