@@ -7,7 +7,13 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.parametrize(
-    ("page", "word"), [("README.md", "share"), ("docs/curves.md", "share"), ("docs/advisor.md", "probability")]
+    ("page", "word"),
+    [
+        ("README.md", "share"),
+        ("docs/curves.md", "share"),
+        ("docs/advisor.md", "probability"),
+        ("docs/weights.md", "metric_after"),
+    ],
 )
 def test_the_python_examples_run(page, word, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
