@@ -22,6 +22,7 @@ from sklearn.preprocessing import scale
 from sizerun.weights import MetricWeightedClassifier, MetricWeightedRanker, UniformWeightsWarning, WorstGroup
 from sizerun.weights.metrics import Measure
 
+FIRST_SEED = 1_000  # lower ones served in tuning
 FITS = 50
 REACH = 2.0  # of a log weight, either way
 
@@ -149,7 +150,9 @@ def main():
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     warnings.simplefilter("ignore", UniformWeightsWarning)
     for name in arguments.problems:
-        overhead() if name == "overhead" else compare(name, arguments.folder, range(arguments.splits))
+        overhead() if name == "overhead" else compare(
+            name, arguments.folder, range(FIRST_SEED, FIRST_SEED + arguments.splits)
+        )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,6 @@ Score = Callable[[Floats, Ints], ArrayLike]
 """From the predictions for some validation rows, and those rows: the metric, then any figures that must not fall.
 In all of them, more is better."""
 
-_CLEAR, _LIKELY, _LARGE = 2.3, 0.8, 0.7  # see `Evidence.convincing`
 _BROKEN = 2  # standard errors. There may be many limits, and the final model must meet them all in full
 _DEALS, _PARTS = 2, 10
 _FINE = 5  # what a limit costs when it is broken by a standard error, in standard errors of the metric
@@ -54,15 +53,8 @@ class Evidence:
     after: float
     sureness: float
     """The gain over its own standard error."""
-    size: float
-    """The gain over the metric's standard error."""
     within_limits: bool
     """As far as chance lets one tell."""
-
-    @property
-    def convincing(self) -> bool:
-        """A small gain must be clear. A large one need only be likely, since luck seldom wins much on unseen rows."""
-        return self.within_limits and self.sureness > (_LIKELY if self.size > _LARGE else _CLEAR)
 
 
 class Judge:
@@ -115,7 +107,7 @@ class Judge:
         margins = [one.margins(predictions[one.rows]) for one in (self, *jackknife)]
         (sureness, *room), gain, before = margins[0] / (_error(margins) + 1e-12), margins[0][0], self.before[0]
         within = not (np.array(room) < -_BROKEN).any()
-        return Evidence(before, before + gain, sureness, gain / self.noise(jackknife)[0], within)
+        return Evidence(before, before + gain, sureness, within)
 
 
 def _error(figures: list[Floats]) -> Floats:

@@ -21,6 +21,10 @@ SearchName = Literal["surrogate", "moew"]
 FEWEST_UNITS = 20
 """Of validation rows, or of queries. Fewer can confirm nothing."""
 
+# A gain on unseen rows is adopted if it is clear, in its own standard errors; or if the final model's is more than a
+# search finds by luck, in standard errors of the metric. Luck grows with the root of the number of dimensions.
+_CLEAR, _LUCK = 2.3, 0.57
+_FOLDS = 4
 _LOG = {"fit": pl.Int64, "metric": pl.Float64, "effective_share": pl.Float64, "seconds": pl.Float64, "error": pl.String}
 
 
@@ -90,7 +94,7 @@ def search_weights(
     basis = basis(plain) if callable(basis) else basis if isinstance(basis, Basis) else Basis(np.asarray(basis, float))
     units = everything if units is None else numbered(units)
     strata = np.zeros(len(uniform), int) if strata is None else numbered(strata)
-    evidence, held, after = Evidence(judge.before[0], judge.before[0], 0, 0, True), everything, uniform
+    evidence, held, after = Evidence(judge.before[0], judge.before[0], 0, True), everything, uniform
 
     def result(verdict: str, found: tuple[Floats, Model] | None = None) -> Search[Model]:
         weights, model = found or (np.ones(len(basis.columns)), plain)
@@ -102,7 +106,9 @@ def search_weights(
             f"Kept uniform weights: a search needs 3 fits, {FEWEST_UNITS} validation rows or queries, "
             "and examples of more than one kind."
         )
-    parts = _parts(units, strata, search, max_fits, random) if confirm else [(everything, everything)]
+    # Folds are made alike in what uniform weights predict too, and so in their errors.
+    alike = numbered(strata * uniform[0].size + uniform.reshape(len(uniform), -1).argmax(axis=1))
+    parts = _parts(units, alike, search, max_fits, random) if confirm else [(everything, everything)]
     jackknife = judge.jackknife(units, strata, random)
     strategy = _strategy(search)(basis, [judge.on(seen) for seen, _ in parts], judge.noise(jackknife), random)
     trials = [Trial(np.zeros(strategy.dimensions), uniform, None)]
@@ -123,13 +129,20 @@ def search_weights(
     )
     if not evidence.within_limits and confirm:
         return result("Kept uniform weights: the best that were found broke a constraint on rows new to them.")
-    if not (evidence.convincing if confirm else evidence.after > evidence.before):
-        return result("Kept uniform weights: no others did clearly better on rows that their search never saw.")
+    unconfirmed = "Kept uniform weights: no others did clearly better on rows that their search never saw."
+    if not evidence.after > evidence.before:
+        return result(unconfirmed)
 
     progress("Fitting with the weights")
     found = fits.finish(train, strategy, np.mean([winner.alpha for winner in winners], axis=0))
     if found is None:
         return result("Kept uniform weights: no others that did better met every constraint.")
+    if (
+        confirm
+        and evidence.sureness < _CLEAR
+        and fits.gain < _LUCK * max(strategy.dimensions, 7) ** 0.5 * strategy.noise[0]
+    ):
+        return result(unconfirmed)
     how = f"by {evidence.sureness:.1f} standard errors on rows that their search never saw"
     return result(f"Adopted the weights: they gained {how if confirm else 'on the rows that chose them'}.", found)
 
@@ -168,8 +181,10 @@ class _Fits(Generic[Model]):
     ) -> tuple[Floats, Model] | None:
         """Fit the winners' mean. It stands if it meets every limit and keeps half of the best fit's gain, part of
         which was luck."""
-        self.gain /= 2
+        best, self.gain = (self.best, self.gain), self.gain / 2
         self.run(train, strategy, [(alpha, None)])
+        if self.best is best[0]:
+            self.gain = best[1]
         return self.best
 
 
@@ -191,9 +206,9 @@ def _parts(
 ) -> list[tuple[Ints, Ints]]:
     """For each search, the rows that it sees and those that it is confirmed on. MOEW cannot share its fits between
     searches, so it runs one."""
-    count = 2 if max_fits < 16 else 3
+    count = int(np.clip((max_fits - 2) // 2, 2, _FOLDS)) if search == "surrogate" else 3
     part = deal(units, strata, count, random)
-    searches = 1 if search == "moew" or max_fits < 6 else count
+    searches = 1 if search == "moew" or max_fits < 4 else count
     return [(np.flatnonzero(part != one), np.flatnonzero(part == one)) for one in range(searches)]
 
 

@@ -13,6 +13,7 @@ from sizerun.weights.judging import Judge, Trial
 from sizerun.weights.strategy import Basis, Strategy
 
 _STEP, _FURTHEST = 0.8, 2.5
+_SHRINK = 0.7  # of the trust region, after each step that failed
 _PRICE = 0.3
 _RARE = 0.03  # added to each column's variance, or a handful of examples could take any weight for nothing
 _MOST_LOG_WEIGHT = 4
@@ -53,7 +54,7 @@ class Surrogate(Strategy):
         slopes = self._slopes(trials, centre).reshape(-1, *centre.predictions.shape)[:, judge.rows]
         slopes = slopes.reshape(self.dimensions, -1)
         misses = [trial.fold == fold for trial in trials[[t is centre for t in trials].index(True) + 1 :]]
-        reach = _STEP * 0.7 ** sum(misses)
+        reach = _STEP * _SHRINK ** sum(misses)
         generations = int(np.clip(_ROWS_A_FIT / len(judge.rows) / _BROOD, 2, _MOST_GENERATIONS))
         shares = np.log(_BROOD / 2 + 0.5) - np.log(np.arange(1, _BROOD // 2 + 1))
         step = np.zeros(self.dimensions)
