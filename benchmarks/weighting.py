@@ -22,7 +22,7 @@ from sklearn.preprocessing import scale
 from sizerun.weights import MetricWeightedClassifier, MetricWeightedRanker, UniformWeightsWarning, WorstGroup
 from sizerun.weights.metrics import Measure
 
-FIRST_SEED = 1_000  # lower ones served in tuning
+FIRST_SEED = 2_000  # lower ones served in tuning
 FITS = 50
 REACH = 2.0  # of a log weight, either way
 

@@ -51,10 +51,14 @@ class Evidence:
 
     before: float
     after: float
-    sureness: float
-    """The gain over its own standard error."""
+    error: float
+    """The standard error of the gain."""
     within_limits: bool
     """As far as chance lets one tell."""
+
+    @property
+    def sureness(self) -> float:
+        return (self.after - self.before) / (self.error + 1e-12)
 
 
 class Judge:
@@ -105,9 +109,9 @@ class Judge:
     def weigh(self, predictions: Floats, jackknife: list["Judge"]) -> Evidence:
         """`predictions` are for all validation rows."""
         margins = [one.margins(predictions[one.rows]) for one in (self, *jackknife)]
-        (sureness, *room), gain, before = margins[0] / (_error(margins) + 1e-12), margins[0][0], self.before[0]
-        within = not (np.array(room) < -_BROKEN).any()
-        return Evidence(before, before + gain, sureness, within)
+        errors, before = _error(margins), float(self.before[0])
+        broken = (margins[0] < -_BROKEN * errors - 1e-12)[1:].any()
+        return Evidence(before, before + float(margins[0][0]), float(errors[0]), not broken)
 
 
 def _error(figures: list[Floats]) -> Floats:

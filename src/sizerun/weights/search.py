@@ -21,9 +21,7 @@ SearchName = Literal["surrogate", "moew"]
 FEWEST_UNITS = 20
 """Of validation rows, or of queries. Fewer can confirm nothing."""
 
-# A gain on unseen rows is adopted if it is clear, in its own standard errors; or if the final model's is more than a
-# search finds by luck, in standard errors of the metric. Luck grows with the root of the number of dimensions.
-_CLEAR, _LUCK = 2.3, 0.57
+_CLEAR, _LUCK = 2.3, 2.0  # standard errors
 _FOLDS = 4
 _LOG = {"fit": pl.Int64, "metric": pl.Float64, "effective_share": pl.Float64, "seconds": pl.Float64, "error": pl.String}
 
@@ -112,14 +110,14 @@ def search_weights(
     jackknife = judge.jackknife(units, strata, random)
     strategy = _strategy(search)(basis, [judge.on(seen) for seen, _ in parts], judge.noise(jackknife), random)
     trials = [Trial(np.zeros(strategy.dimensions), uniform, None)]
-    while left := max_fits - 1 - len(fits.log):
+    while (left := max_fits - 1 - len(fits.log)) and (proposals := strategy.propose(trials, left)):
         progress(f"Searching for weights, fit {len(fits.log) + 1} of {max_fits}")
         warm = train if retrain is None else lambda weights: retrain(plain, weights)
-        trials += fits.run(warm, strategy, strategy.propose(trials, left))
+        trials += fits.run(warm, strategy, proposals)
     if len(trials) == 1:
         raise InputError(f"Every fit with weights failed. The first said: {fits.log[1][-1]}")
 
-    winners, after = [strategy.winner(trials, fold) for fold in range(len(parts))], uniform.copy()
+    winners, after = [trials[strategy.best(trials, fold)] for fold in range(len(parts))], uniform.copy()
     for winner, (_, unseen) in zip(winners, parts, strict=True):
         after[unseen] = winner.predictions[unseen]
     held = np.sort(np.concatenate([unseen for _, unseen in parts]))
@@ -137,11 +135,9 @@ def search_weights(
     found = fits.finish(train, strategy, np.mean([winner.alpha for winner in winners], axis=0))
     if found is None:
         return result("Kept uniform weights: no others that did better met every constraint.")
-    if (
-        confirm
-        and evidence.sureness < _CLEAR
-        and fits.gain < _LUCK * max(strategy.dimensions, 7) ** 0.5 * strategy.noise[0]
-    ):
+    # A gain on the unseen rows that is not clear will do if the final model's is more than a search finds by luck.
+    luck = _LUCK * max(strategy.dimensions / 8, 1) ** 0.25 * min(strategy.noise[0], 1.5 * evidence.error)
+    if confirm and evidence.sureness < _CLEAR and fits.gain < luck:
         return result(unconfirmed)
     how = f"by {evidence.sureness:.1f} standard errors on rows that their search never saw"
     return result(f"Adopted the weights: they gained {how if confirm else 'on the rows that chose them'}.", found)

@@ -36,7 +36,7 @@ class Strategy(ABC):
 
     @abstractmethod
     def propose(self, trials: list[Trial], left: int) -> list[tuple[Floats, int | None]]:
-        """From 1 to `left` parameters to fit side by side, each with its fold. The first trial has uniform weights."""
+        """Up to `left` parameters to fit side by side, each with its fold. The first trial has uniform weights."""
 
     def price(self, alpha: Floats) -> float:
         """What uneven weights must earn, in standard errors of the metric."""
@@ -48,6 +48,6 @@ class Strategy(ABC):
             self._worths[at, fold] = judge.worth(trial.predictions[judge.rows], self.noise) - self.price(trial.alpha)
         return self._worths[at, fold]
 
-    def winner(self, trials: list[Trial], fold: int) -> Trial:
+    def best(self, trials: list[Trial], fold: int) -> int:
         own = [at for at, trial in enumerate(trials) if trial.fold in (fold, None)]
-        return trials[max(own, key=lambda at: self.worth(trials, at, fold))]
+        return max(own, key=lambda at: self.worth(trials, at, fold))

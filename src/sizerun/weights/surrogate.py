@@ -15,6 +15,7 @@ from sizerun.weights.strategy import Basis, Strategy
 _STEP, _FURTHEST = 0.8, 2.5
 _SHRINK = 0.7  # of the trust region, after each step that failed
 _PRICE = 0.3
+_PROGRESS = 0.2  # standard errors. After a round that gains less, further ones would fit the validation rows' luck
 _RARE = 0.03  # added to each column's variance, or a handful of examples could take any weight for nothing
 _MOST_LOG_WEIGHT = 4
 _BROOD, _MOST_GENERATIONS = 12, 12
@@ -30,7 +31,7 @@ class Surrogate(Strategy):
         whitening = axes[:, varied] / np.sqrt(variances[varied] + _RARE)
         self.columns, self.dimensions = centred @ whitening, len(varied)
         self.hunches = [whitening.T.astype(np.float32) @ one.reshape(len(one), -1) for one in basis.hunches]
-        self.round = 0
+        self.round, self.reached = 0, list[float]()
 
     def weights(self, alpha: Floats) -> Floats:
         weights = np.exp((self.columns @ alpha).clip(-_MOST_LOG_WEIGHT, _MOST_LOG_WEIGHT))
@@ -45,15 +46,19 @@ class Surrogate(Strategy):
             count = int(np.clip(left - 2 * len(self.folds), (left + 1) // 3, self.dimensions))
             count = max(min(count, self.dimensions), 1)
             return [(0.6 * _STEP * axis, None) for axis in np.eye(self.dimensions)[:count]]
+        reached = np.mean([self.worth(trials, self.best(trials, fold), fold) for fold in range(len(self.folds))])
+        self.reached.append(float(reached))
+        if len(self.reached) > 2 and trials[-1].fold is not None and self.reached[-1] < self.reached[-2] + _PROGRESS:
+            return []
         return [(self._climb(trials, fold), fold) for fold in range(min(len(self.folds), left))]
 
     def _climb(self, trials: list[Trial], fold: int) -> Floats:
         """An evolution strategy. It returns the mean of the better half of a brood, which no lucky spike can move."""
-        judge, centre = self.folds[fold], self.winner(trials, fold)
+        judge, centre = self.folds[fold], trials[best := self.best(trials, fold)]
         start = centre.predictions[judge.rows]
         slopes = self._slopes(trials, centre).reshape(-1, *centre.predictions.shape)[:, judge.rows]
         slopes = slopes.reshape(self.dimensions, -1)
-        misses = [trial.fold == fold for trial in trials[[t is centre for t in trials].index(True) + 1 :]]
+        misses = [trial.fold == fold for trial in trials[best + 1 :]]
         reach = _STEP * _SHRINK ** sum(misses)
         generations = int(np.clip(_ROWS_A_FIT / len(judge.rows) / _BROOD, 2, _MOST_GENERATIONS))
         shares = np.log(_BROOD / 2 + 0.5) - np.log(np.arange(1, _BROOD // 2 + 1))
