@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sizerun.cli import advisor, backtest, curves, demo, weights
+from sizerun.cli import advisor, assistant, backtest, curves, demo, weights
 from sizerun.cli.terminal import say
 from sizerun.errors import SizerunError
 
@@ -15,6 +15,7 @@ app.command()(demo.demo)
 app.command()(curves.curves)
 app.command()(backtest.backtest)
 app.add_typer(advisor.app, name="advisor")
+app.add_typer(assistant.app, name="assistant")
 app.add_typer(weights.app, name="weights")
 
 

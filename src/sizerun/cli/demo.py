@@ -33,7 +33,7 @@ def demo(
 
     chain = write_shop(folder)
     say(f"Wrote a sample shop into {folder}. Its stock was bought on the wrong curves, so sizes sold out.")
-    findings = [*_curves(run, folder, chain), *_advisor(run, folder)]
+    findings = [*_curves(run, folder, chain), *_advisor(run, folder), *_assistant(run, folder)]
     say()
     say("This shop is made up, so the results can be checked against the truth.", bold=True)
     for finding in findings:
@@ -74,3 +74,13 @@ def _advisor(run: Run, folder: Path) -> list[str]:
         f"Advice in the shopper's true size: {right.filter(sure).sum()} of {sure.sum()} recommendations, "
         f"and {right.filter(~sure).sum()} of {(~sure).sum()} other guesses."
     ]
+
+
+def _assistant(run: Run, folder: Path) -> list[str]:
+    try:
+        import_module("sizerun.assistant.practice")
+    except MissingExtraError as error:
+        return [f"The assistant was left out. {error}"]
+    run("assistant index /catalog.csv --encoder none -o /assistant")
+    run("assistant evaluate /assistant --dialogs 300 --report /report.html --append")
+    return [f"Try: sizerun assistant chat {shlex.quote(str(folder / 'assistant'))} 'something blue for a wedding'"]

@@ -58,27 +58,21 @@ def spelling(
     return {"date_order": date_order, "decimal": decimal, "encoding": encoding, "sheet": sheet or ()}
 
 
-def _meaning(
-    column: Column = None,
-    where: Where = None,
-    size_pattern: SizePattern = None,
-    size_order: SizeOrder = None,
-) -> "ReadArguments":
-    columns: dict[str, list[str]] = {}
+def columns(column: Column = None) -> "ReadArguments":
+    chosen: dict[str, list[str]] = {}
     for text in column or ():
         role, equals, header = text.partition("=")
         if not equals:
             raise InputError(f'--column "{text}": write it as ROLE=HEADER, such as "units=Qty Sold"')
-        columns.setdefault(role.strip(), []).append(header.strip())
-    return {
-        "columns": columns,
-        "where": where or (),
-        "size_pattern": size_pattern,
-        "size_order": size_order or (),
-    }
+        chosen.setdefault(role.strip(), []).append(header.strip())
+    return {"columns": chosen}
 
 
-reading: list[Callable[..., Any]] = [_meaning, spelling]
+def _meaning(where: Where = None, size_pattern: SizePattern = None, size_order: SizeOrder = None) -> "ReadArguments":
+    return {"where": where or (), "size_pattern": size_pattern, "size_order": size_order or ()}
+
+
+reading: list[Callable[..., Any]] = [columns, _meaning, spelling]
 
 
 def bundled(**bundles: list[Callable[..., Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -118,3 +118,15 @@ def kinds_chart() -> dict[str, Any]:
         tooltip=["kind:N", alt.Tooltip("weight:Q", format=".2f"), alt.Tooltip("examples:Q", format=",")],
     )
     return _finished(chart, alt.Step(24))
+
+
+def learning_chart(figure: str, form: str) -> dict[str, Any]:
+    legend = alt.Legend(title=None, orient="bottom", labelFontSize=12)
+    lines = alt.Chart(_ROWS).mark_line(point=True)
+    chart = lines.encode(
+        x=alt.X("dialogs:Q", title="Dialogs", axis=alt.Axis(tickCount=5)),
+        y=alt.Y(f"{figure}:Q", title=None, axis=alt.Axis(format=form, tickCount=5), scale=alt.Scale(zero=False)),
+        color=alt.Color("method:N", sort=None, scale=alt.Scale(range=[_BLUE, _ORANGE, _GREY]), legend=legend),
+        tooltip=["method:N", "dialogs:Q", alt.Tooltip(f"{figure}:Q", format=".3~f")],
+    )
+    return _finished(chart, 190)

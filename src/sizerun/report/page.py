@@ -11,23 +11,31 @@ from sizerun.storage import replacing
 
 if TYPE_CHECKING:
     from sizerun.advisor import Evaluation, FitFlags
+    from sizerun.assistant.practice import Practice
     from sizerun.curves import Curves
     from sizerun.weights import Tuning
 
 PAGE_ENDINGS = (".html", ".htm")
 
-_PARTS = {"Curves": "curves", "Evaluation": "evaluation", "FitFlags": "flags", "Tuning": "weights"}
+_PARTS = {
+    "Curves": "curves",
+    "Evaluation": "evaluation",
+    "FitFlags": "flags",
+    "Tuning": "weights",
+    "Practice": "practice",
+}
 """For each kind of result, the name of its module and of its template."""
 _TITLES = {
     "curves": "Size curves",
     "evaluation": "Size advice",
     "flags": "Styles that run small or large",
     "weights": "Example weights",
+    "practice": "The shop assistant",
 }
 
 
 def write_report(
-    result: "Curves | Evaluation | FitFlags | Tuning", path: str | os.PathLike[str], *, append: bool = False
+    result: "Curves | Evaluation | FitFlags | Tuning | Practice", path: str | os.PathLike[str], *, append: bool = False
 ) -> None:
     """With `append`, a report that is at `path` keeps its parts of other kinds."""
     import jinja2

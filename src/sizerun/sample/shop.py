@@ -1,12 +1,16 @@
 """The demo's shop, as the files that a planner would have."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from sizerun.errors import OutputError
 from sizerun.sample.chain import Chain, ChainSettings, simulate_chain
+from sizerun.sample.pictures import draw, dress_up
 from sizerun.sample.webshop import WebshopSettings, simulate_webshop
+from sizerun.storage import replacing
 from sizerun.tables.writing import write_table
 
 TRUTH = "true_curves.csv"
@@ -18,13 +22,20 @@ def write_shop(folder: Path) -> Chain:
     if folder.is_dir() and any(folder.iterdir()) and not (folder / TRUTH).exists():
         raise OutputError(f"{folder}: holds other files, which the demo might replace. Name a new or empty folder")
     chain = simulate_chain(_SETTINGS)
+    write_table(chain.store_curves, folder / TRUTH)
     cells = chain.cells.cast({pl.Categorical: pl.String}).with_columns(closing_stock=pl.col("stock") - pl.col("units"))
     keys = ["week", "store", "group", "style", "size"]
     styles = cells.select("style", "group", "size").unique(maintain_order=True)
     webshop = simulate_webshop(WebshopSettings(seed=_SETTINGS.seed), styles)
     attributes = webshop.catalog.select("style", "brand", "fit").unique().cast(pl.String)
+    looks = dress_up(styles.select("style", "group").unique(maintain_order=True), np.random.default_rng(_SETTINGS.seed))
+    if find_spec("PIL"):
+        looks = looks.with_columns(image=pl.format("pictures/{}.png", pl.col("style").str.replace_all(" ", "-")))
+        for path, *look in looks.select("image", "group", "colour", "pattern").iter_rows():
+            with replacing(folder / path) as scratch:
+                scratch.write_bytes(draw(*look))
+    attributes = attributes.join(looks.drop("group"), "style")
     tables = {
-        TRUTH: chain.store_curves,
         "sales.csv": cells.filter(pl.col("units") > 0).select(*keys, "units"),
         "stock.csv": cells.filter(pl.col("closing_stock") > 0).select(*keys, "closing_stock").drop("group"),
         "catalog.csv": styles.join(attributes, "style", maintain_order="left"),

@@ -12,7 +12,9 @@ from sizerun.tables.options import ReadOptions
 from sizerun.tables.roles import ADVISOR_ROLES, SALES, Roles
 
 
-def chosen_headers(options: ReadOptions, roles: Collection[str] = (*SALES, *ADVISOR_ROLES)) -> dict[str, list[str]]:
+def chosen_headers(
+    options: ReadOptions, roles: Collection[str] = (*SALES, *ADVISOR_ROLES, "image")
+) -> dict[str, list[str]]:
     """The user's own choice of headers for each role. Refuses a name that is none of the `roles`."""
     chosen = {}
     for name, headers in options.columns.items():

@@ -149,6 +149,15 @@ _SHOPPER: Roles = {
     ),
 }
 STYLES: Roles = {**_STYLE, "category": [*_CATEGORY[:2], {"type"}, *_CATEGORY[2:]], "sizes": _SIZES}
+LISTINGS: Roles = {
+    **{role: PRODUCT[role] for role in ("style", "sku", "variant", "size", "colour")},
+    "title": [*PRODUCT["title"][:1], *_tiers("name, display name, product display name"), *PRODUCT["title"][1:]],
+    "sizes": _SIZES,
+    "image": _tiers(
+        "image, photo, picture, bild",
+        "image src, image url, image path, image file, image link, product image url, photo url, photo path",
+    ),
+}
 ORDERS: Roles = {
     **_SHOPPER,
     "order": _ORDER,

@@ -1,0 +1,218 @@
+"""One shopper's dialog."""
+
+from math import log
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sizerun.assistant.belief import MOST_OPTIONS, Belief, Candidates, largest
+from sizerun.assistant.learning import Lesson
+from sizerun.assistant.policy import CLARIFY, CLARIFY_FEATURES, LEARN, LEARN_FEATURES, Action, Observation
+from sizerun.assistant.questions import Answer, Question
+from sizerun.errors import InputError
+from sizerun.parallel import Floats
+
+if TYPE_CHECKING:
+    from sizerun.assistant.model import Assistant
+
+MOST_TURNS, MOST_STEPS, MOST_CHARACTERS = 20, 200, 1_000
+STATE_VERSION = 1
+
+
+class Dialog:
+    """Call `next_question` and `answer` by turns until there is no question, and then `best`."""
+
+    def __init__(self, assistant: "Assistant", shopper: str, lessons: int, *, choices: bool = True) -> None:
+        """It may put `lessons` questions to learn from; and without `choices`, it clarifies by yes or no alone."""
+        self.assistant, self.shopper, self.lessons, self.choices = assistant, shopper, lessons, choices
+        self.vocabulary, self.learning = assistant.products.vocabulary, assistant.learning
+        self.belief = Belief(self.learning.chances, self.vocabulary)
+        self.steps: list[dict[str, Any]] = []
+        self.pending: Question | None = None
+        self.clarified = self.learned = 0
+        self._since_guess, self._ended = 0, False
+        self._said: dict[int, bool] = {}
+
+    def next_question(self) -> Question | None:
+        """None when it is time to show the `best`. A question to learn from comes last."""
+        if self.pending is None and not self._ended:
+            seen, candidates, lessons = self.observe()
+            self.put(self.assistant.policy.act_and_learn(seen), candidates, lessons)
+        return self.pending
+
+    def answer(self, value: Answer) -> None:
+        """See `Question`. Any text will do too, and what is not an answer is read as more of the query."""
+        if (question := self.pending) is None:
+            raise InputError("No question is waiting for an answer. Call next_question first")
+        value, more = question.understand(_checked(value)) if isinstance(value, str) else (value, "")
+        if not isinstance(value, str | None) and (value not in (True, False) or (value and question.options)):
+            raise InputError(f"Answer with {'one of the options' if question.options else 'True'}, False or None")
+        value = value if isinstance(value, str | None) else bool(value)
+        self.pending = None
+        self._take({"question": dict(vars(question)), "answer": value})
+        if question.kind in ("label", "example"):
+            styles = [value] if isinstance(value, str) else [question.style] if question.style else question.options
+            about = self.vocabulary.find(question.attribute, question.value or "")
+            self._teach([(style, about, bool(value)) for style in styles if value is not None])
+        elif more:
+            self.say(more)
+
+    def say(self, text: str) -> None:
+        """More words about the product."""
+        self.pending = None
+        self._take({"text": _checked(text)})
+
+    def best(self, k: int = 5) -> list[str]:
+        """The likeliest styles, without those that were rejected."""
+        rows = largest(self.belief.product, int(np.clip(k, 0, len(self.belief.product))), 0.0)
+        return [self.assistant.products.styles[row] for row in rows]
+
+    def reject(self, *styles: str) -> None:
+        """ "Not this one": the dialog goes on. By default it is the best one."""
+        self.pending = None
+        self._take({"rejected": [self._known(style) for style in styles or self.best(1)]})
+
+    def accept(self, style: str) -> None:
+        """The shopper has found it. If the dialog may learn, their answers are then labels of that product."""
+        self.pending = None
+        self._take({"accepted": self._known(style)})
+        self.report(success=True)
+        self._teach([(style, value, holds) for value, holds in self._said.items() if self.lessons])
+
+    def state(self) -> dict[str, Any]:
+        """What `Assistant.resume` needs, as plain JSON values."""
+        pending = self.pending and dict(vars(self.pending))
+        return {
+            "version": STATE_VERSION,
+            "shopper": self.shopper,
+            "lessons": self.lessons,
+            "steps": list(self.steps),
+            "pending": pending,
+        }
+
+    def replay(self, state: dict[str, Any]) -> None:
+        for step in state["steps"]:
+            self._take(step)
+        self.pending = state["pending"] and _question(state["pending"])
+
+    def observe(self) -> tuple[Observation, Candidates | None, list[Lesson]]:
+        """What a policy sees, and the questions that its action can stand for."""
+        room, known = self.clarified + self.learned < MOST_TURNS, self.learning
+        candidates = self.belief.candidates(self.choices) if room and self.belief.product.any() else None
+        lessons = known.lessons() if room and self.learned < self.lessons else []
+        labels = np.log1p(self.assistant.products.positives + known.asked) / 5
+        clarify = np.zeros((0, CLARIFY_FEATURES))
+        if candidates:
+            offered = candidates.options >= 0
+            count = offered.sum(axis=1)
+            labelled = (labels[candidates.options] * offered).sum(axis=1) / count
+            clarify = np.column_stack(
+                [candidates.gain, 5 * candidates.lift, candidates.entropy, count / MOST_OPTIONS, labelled]
+            )
+        uses = max(known.uses.max(initial=0), 1)
+        learn = [
+            (
+                margin,
+                len(rows) > 1,
+                labels[value],
+                known.uses[value] / uses,
+                known.successes[value] / max(known.uses[value], 1),
+            )
+            for value, rows, margin in lessons
+        ]
+        state = np.array([*_summary(self.belief.product), self._since_guess / 10, self.learned / 10])
+        return Observation(state, clarify, np.array(learn, float).reshape(-1, LEARN_FEATURES)), candidates, lessons
+
+    def put(self, action: Action, candidates: Candidates | None, lessons: list[Lesson]) -> None:
+        attribute, name = self.vocabulary.attribute, self.vocabulary.value
+        if action.decision == CLARIFY and candidates:
+            first, *others = options = [value for value in candidates.options[action.clarify].tolist() if value >= 0]
+            choose = Question("choose", attribute[first], options=tuple(name[value] for value in options))
+            self.pending = choose if others else Question("confirm", attribute[first], name[first])
+        elif action.decision == LEARN:
+            value, rows, _ = lessons[action.learn]
+            styles = tuple(self.assistant.products.styles[row] for row in rows)
+            self.learning.note(value, rows[:1])
+            about = attribute[value], name[value]
+            self.pending = (
+                Question("example", *about, styles) if len(rows) > 1 else Question("label", *about, style=styles[0])
+            )
+
+    def report(self, *, success: bool) -> None:
+        """Count the dialog for the values that it asked about."""
+        self.learning.uses[list(self._said)] += 1
+        self.learning.successes[list(self._said)] += success
+
+    def _take(self, step: dict[str, Any]) -> None:
+        if len(self.steps) >= MOST_STEPS:
+            raise InputError(f"A dialog may have {MOST_STEPS} steps. Start a new one")
+        self.steps.append(step)
+        if "text" in step:
+            reading = self.assistant.search.read(step["text"])
+            self.belief.weigh(np.exp((reading.log_likelihood - reading.log_likelihood.max()).clip(-60)))
+            for evidence in reading.evidence:
+                self.belief.observe(*evidence)
+            for value in reading.told:
+                self._settle(value)
+            self.belief.open[reading.denied] = False
+        elif "rejected" in step:
+            self.belief.product[[self.learning.row[one] for one in step["rejected"] if one in self.learning.row]] = 0
+            self.belief.weigh(np.ones(1))
+            self._since_guess = 0
+        elif "accepted" in step:
+            self._ended = True
+        elif (question := _question(step["question"])).kind in ("label", "example"):
+            self.learned += 1
+        else:
+            self._clarify(question, step["answer"])
+
+    def _clarify(self, question: Question, answer: Answer) -> None:
+        self.clarified, self._since_guess = self.clarified + 1, self._since_guess + 1
+        found = {
+            name: self.vocabulary.find(question.attribute, name) for name in question.options or [question.value or ""]
+        }
+        if not (options := [value for value in found.values() if value is not None]):
+            return  # the index has changed since the question was put
+        self.belief.open[self.vocabulary.siblings(options[0]) if answer is None else options] = False
+        chosen = found.get(answer) if isinstance(answer, str) else options[0] if answer else None
+        if answer is not None:
+            self.belief.answer(options, chosen)
+            self._said |= dict.fromkeys(options, False) if chosen is None else {chosen: True}
+        if chosen is not None:
+            self._settle(chosen)
+
+    def _settle(self, value: int) -> None:
+        """Never ask what has been told, or follows from it."""
+        self.belief.open[self.vocabulary.siblings(value)] = False
+        self.belief.open &= ~self.assistant.implied(value)
+
+    def _teach(self, facts: list[tuple[str, int | None, bool]]) -> None:
+        rows = self.learning.row
+        self.assistant.teach(
+            [
+                self.learning.label(rows[style], value, holds, self.shopper)
+                for style, value, holds in facts
+                if value is not None and style in rows
+            ]
+        )
+
+    def _known(self, style: str) -> str:
+        if style not in self.learning.row:
+            raise InputError(f'"{str(style)[:60]}" is not a style of this index')
+        return style
+
+
+def _question(fields: dict[str, Any]) -> Question:
+    return Question(fields["kind"], fields["attribute"], fields["value"], tuple(fields["options"]), fields["style"])
+
+
+def _checked(text: str) -> str:
+    if not isinstance(text, str) or len(text) > MOST_CHARACTERS:
+        raise InputError(f"A shopper's words must be text of at most {MOST_CHARACTERS:,} characters")
+    return text
+
+
+def _summary(belief: Floats) -> tuple[float, float, float, float]:
+    """The top chance, its lead, the chance of the top five, and a fifth of the collision entropy."""
+    top = [*belief[largest(belief, 5, 0.0)].tolist(), 0, 0]
+    return top[0], top[0] - top[1], sum(top), -log(np.einsum("i,i", belief, belief) + 1e-12) / 5

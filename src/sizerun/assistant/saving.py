@@ -1,0 +1,119 @@
+"""An index as a folder: JSON, Parquet and safetensors. Nothing is pickled."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from sizerun.assistant.encoder import Encoder
+from sizerun.assistant.learning import Label
+from sizerun.assistant.model import Assistant
+from sizerun.assistant.photos import PHOTOS
+from sizerun.assistant.policy import Policy
+from sizerun.assistant.products import Declared, Products
+from sizerun.errors import InputError
+from sizerun.storage import read_manifest, replacing, saving
+
+KIND, VERSION = "assistant", 1
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What outlives a catalog."""
+
+    encoder: str | None
+    declared: Declared
+    learned: list[Label]
+    policy: Policy
+
+
+def save(assistant: Assistant, table: pl.DataFrame, folder: Path) -> None:
+    """`table` has each product's `style`, `title`, `for_sale` and `PHOTOS`."""
+    products, vocabulary = assistant.products, assistant.products.vocabulary
+    declared = {attribute: list(values) for attribute, values in products.declared.items()}
+    with saving(
+        folder, KIND, VERSION, {"encoder": assistant.encoder and assistant.encoder.name, "declared": declared}
+    ) as scratch:
+        table.write_parquet(scratch / "products.parquet", row_group_size=500)
+        products.labels.write_parquet(scratch / "labels.parquet")
+        logits = {"attribute": vocabulary.attribute, "value": vocabulary.value, "logits": assistant.learning.logits}
+        pl.DataFrame(logits if vocabulary.value else dict.fromkeys(logits, ())).write_parquet(
+            scratch / "classifier.parquet"
+        )
+        _write_learned(assistant, scratch)
+
+
+def save_learned(assistant: Assistant, folder: Path) -> None:
+    read_manifest(folder, KIND, VERSION)
+    _write_learned(assistant, folder)
+
+
+def read(folder: Path) -> Stored:
+    contents = read_manifest(folder, KIND, VERSION)
+    with _whole(folder):
+        stored = json.loads((folder / "policy.json").read_text(encoding="utf-8"))
+        scorers = {
+            part: {name: np.array(one, np.float32) for name, one in arrays.items()} for part, arrays in stored.items()
+        }
+        learned = [Label(*row) for row in _table(folder, "learned").collect().iter_rows()]
+        return Stored(contents["encoder"], contents["declared"], learned, Policy(scorers=scorers))
+
+
+def load(folder: Path) -> Assistant:
+    stored = read(folder)
+    with _whole(folder):
+        table = _table(folder, "products").drop("thumbnail").collect()
+        products, rows = (
+            products_of(table, _table(folder, "labels").collect(), stored.declared),
+            _table(folder, "classifier").collect(),
+        )
+        logits = np.zeros((len(products.vocabulary.value), products.for_sale), np.float32)
+        if rows.height:
+            logits[np.array([products.vocabulary.find(*pair) for pair in rows.select("attribute", "value").rows()])] = (
+                rows["logits"].to_numpy()
+            )
+        return Assistant(
+            products, Encoder(stored.encoder) if stored.encoder else None, logits, stored.learned, stored.policy
+        )
+
+
+def photos_of(folder: Path) -> pl.DataFrame:
+    with _whole(folder):
+        return _table(folder, "products").select(*PHOTOS).collect()
+
+
+def products_of(table: pl.DataFrame, labels: pl.DataFrame, declared: Declared) -> Products:
+    found = table["vector"].drop_nulls()
+    vectors = np.zeros((table.height, len(found[0]) if len(found) else 0), np.float32)
+    vectors[table["vector"].is_not_null().to_numpy()] = (
+        found.list.to_array(vectors.shape[1]).to_numpy() if len(found) else 0
+    )
+    styles, titles = table["style"].to_list(), table["title"].to_list()
+    return Products(styles, titles, vectors, int(table["for_sale"].sum()), labels, declared)
+
+
+def _write_learned(assistant: Assistant, folder: Path) -> None:
+    scorers = {
+        part: {name: one.tolist() for name, one in arrays.items()} for part, arrays in assistant.policy.scorers.items()
+    }
+    with replacing(folder / "learned.parquet") as labels, replacing(folder / "policy.json") as policy:
+        assistant.learned().write_parquet(labels)
+        policy.write_text(json.dumps(scorers), encoding="utf-8")
+
+
+def _table(folder: Path, name: str) -> pl.LazyFrame:
+    return pl.scan_parquet(folder / f"{name}.parquet", glob=False)
+
+
+@contextmanager
+def _whole(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, LookupError, TypeError, ValueError, AttributeError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            f"{folder}: the index is damaged ({str(error)[:200]}). Build it again in a new folder"
+        ) from error

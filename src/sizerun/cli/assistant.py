@@ -1,0 +1,212 @@
+"""`sizerun assistant`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from sizerun.cli import options
+from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
+from sizerun.errors import InputError
+
+if TYPE_CHECKING:
+    from sizerun.assistant.practice import Practice
+    from sizerun.tables import ReadArguments
+
+app = typer.Typer(no_args_is_help=True, help="Find a shopper's product by asking, and learn new attributes.")
+
+Index = Annotated[Path, typer.Argument(metavar="DIR", help="A folder from assistant index.")]
+Dialogs = Annotated[int, typer.Option(help="The number of simulated dialogs.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+_LISTED = 20
+
+
+def _manners(
+    wrong: Annotated[float, typer.Option(help="The share of simulated answers that are wrong.")] = 0.05,
+    shrug: Annotated[float, typer.Option(help='The share that are "don\'t know".')] = 0.1,
+    leave: Annotated[float, typer.Option(help="The chance that a shopper leaves at a question.")] = 0.01,
+) -> dict[str, Any]:
+    return locals()
+
+
+def _labels(
+    shopper: Annotated[str | None, typer.Option(help="Only this shopper's labels.")] = None,
+    attribute: Annotated[str | None, typer.Option(help="Only those of this attribute.")] = None,
+    value: Annotated[str | None, typer.Option(help="Only those of this value.")] = None,
+    style: Annotated[str | None, typer.Option(help="Only those of this product.")] = None,
+) -> dict[str, Any]:
+    return {name: text for name, text in locals().items() if text is not None}
+
+
+@app.command()
+@options.bundled(reading=[options.columns, options.spelling])
+def index(
+    catalog: Annotated[Path, typer.Argument(help="Titles, photos and labels; or Shopify's product export.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to keep the index in.")],
+    examples: Annotated[Path | None, typer.Option(help="Labelled products that are not for sale.")] = None,
+    attribute: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME[=VALUES]", help="One to learn, such as 'pattern=striped,plain'. Repeatable."),
+    ] = None,
+    encoder: Annotated[
+        str, typer.Option(metavar="NAME", help="An image-text model's hub name or folder; none to only show photos.")
+    ] = "google/siglip-base-patch16-224",
+    fetch: Annotated[bool, typer.Option("--fetch", help="Download the photos that are given as URLs.")] = False,
+    *,
+    reading: "ReadArguments",
+) -> None:
+    """Index a catalog. A second run embeds only the photos that changed, and keeps what was learned."""
+    declared: dict[str, list[str]] = {}
+    for name, _, values in (text.partition("=") for text in attribute or () if text.strip()):
+        declared.setdefault(name.strip(), []).extend(filter(None, map(str.strip, values.split(","))))
+    with working() as progress:
+        from sizerun.assistant import Assistant
+
+        assistant = Assistant.index(
+            catalog,
+            output,
+            examples=examples,
+            attributes=declared if attribute else None,
+            encoder=None if encoder.lower() == "none" else encoder,
+            fetch=fetch,
+            progress=progress,
+            **reading,
+        )
+    say_notes(assistant.notes)
+    say_written(output)
+
+
+@app.command()
+def tag(folder: Index, output: Annotated[Path | None, options.output("Each product's attributes")] = None) -> None:
+    """Export the known and the predicted attributes of the whole catalog."""
+    from sizerun.assistant import Assistant
+    from sizerun.tables.writing import write_table
+
+    options.check_results([output], None, False, [folder])
+    table = Assistant.load(folder).tag()
+    if output:
+        write_table(table, output)
+    predicted = table.filter(source="predicted")
+    say_table(predicted.drop("source").head(8), "probability")
+    say(f"{predicted.height:,} of {table.height:,} attributes are predicted.", bold=True)
+    say_written(output, otherwise="Save them with -o tags.csv.")
+
+
+@app.command()
+def chat(
+    folder: Index,
+    text: Annotated[str | None, typer.Argument(help="What you are looking for.")] = None,
+    learn: Annotated[bool, typer.Option(help="Ask one question to learn from, and store the answer.")] = True,
+) -> None:
+    """Find a product in the terminal."""
+    from sizerun.assistant import Assistant
+    from sizerun.cli.chatting import converse
+
+    assistant = Assistant.load(folder)
+    before = len(assistant.learning.labels)
+    converse(assistant, text, learn)
+    if new := assistant.learning.labels[before:]:
+        latest = Assistant.load(folder)  # someone else may have taught it meanwhile
+        latest.teach(new)
+        latest.save_learned(folder)
+
+
+@app.command()
+@options.bundled(manners=[_manners])
+def train(
+    folder: Index,
+    algorithm: Annotated[Literal["q-learning", "a3c"], typer.Option(help="How to learn.")] = "q-learning",
+    dialogs: Dialogs = 2_000,
+    seed: Seed = 0,
+    report: options.Report = None,
+    append: options.Append = False,
+    *,
+    manners: dict[str, float],
+) -> None:
+    """Learn a dialog policy from simulated shoppers, and keep it if it beats the greedy one."""
+    options.check_results([], report, append, [folder])
+    with working() as progress:
+        from sizerun.assistant import Assistant, practice
+        from sizerun.assistant.shoppers import Manners
+
+        result = practice.train(Assistant.load(folder), algorithm, dialogs, Manners(**manners), seed, progress)
+        if result.policy:
+            latest = Assistant.load(folder)
+            latest.policy = result.policy
+            latest.save_learned(folder)
+    _summarise(result, report, append)
+
+
+@app.command()
+@options.bundled(manners=[_manners])
+def evaluate(
+    folder: Index,
+    dialogs: Dialogs = 500,
+    seed: Seed = 0,
+    report: options.Report = None,
+    append: options.Append = False,
+    *,
+    manners: dict[str, float],
+) -> None:
+    """Measure the index with simulated shoppers, and how fast it learns."""
+    options.check_results([], report, append, [folder])
+    with working() as progress:
+        from sizerun.assistant import Assistant, practice
+        from sizerun.assistant.shoppers import Manners
+
+        result = practice.evaluate(Assistant.load(folder), dialogs, Manners(**manners), seed, progress)
+    _summarise(result, report, append)
+
+
+@app.command()
+@options.bundled(matching=[_labels])
+def review(
+    folder: Index, output: Annotated[Path | None, options.output("The labels")] = None, *, matching: dict[str, str]
+) -> None:
+    """List what shoppers have taught."""
+    import polars as pl
+
+    from sizerun.assistant import Assistant
+    from sizerun.tables.writing import write_table
+
+    options.check_results([output], None, False, [folder])
+    labels = Assistant.load(folder).learned(**matching)
+    if output:
+        write_table(labels, output)
+    counts = labels.group_by("attribute", "value").agg(
+        yes=pl.sum("holds"), no=(~pl.col("holds")).sum(), shoppers=pl.n_unique("shopper")
+    )
+    say_table(counts.sort("shoppers", "attribute", "value", descending=[True, False, False]).head(_LISTED))
+    say(f"Labels: {labels.height:,}. Shoppers: {labels['shopper'].n_unique():,}.", bold=True)
+    say_written(output)
+
+
+@app.command()
+@options.bundled(matching=[_labels])
+def undo(
+    folder: Index,
+    everything: Annotated[bool, typer.Option("--all", help="Forget every label.")] = False,
+    *,
+    matching: dict[str, str],
+) -> None:
+    """Forget labels that shoppers gave."""
+    from sizerun.assistant import Assistant
+
+    if bool(matching) == everything:
+        raise InputError("Say which labels, with --shopper, --attribute, --value or --style; or else --all")
+    assistant = Assistant.load(folder)
+    count = assistant.undo(**matching)
+    assistant.save_learned(folder)
+    say(f"Labels forgotten: {count:,}.")
+
+
+def _summarise(result: "Practice", report: Path | None, append: bool) -> None:
+    from sizerun.report import write_report
+
+    if report:
+        write_report(result, report, append=append)
+    say_notes(result.notes)
+    say()
+    say_table(result.methods, "success")
+    say_written(report)

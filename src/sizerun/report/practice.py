@@ -1,0 +1,24 @@
+"""The report's part on the assistant's dialogs with simulated shoppers."""
+
+from typing import TYPE_CHECKING, Any
+
+from sizerun.report import charts
+
+if TYPE_CHECKING:
+    from sizerun.assistant.practice import Practice
+
+_FIGURES = {"success": "Success", "average_precision": "Average precision on the novel values", "reward": "Reward"}
+
+
+def contents(practice: "Practice") -> dict[str, Any]:
+    phases = {phase: rows for (phase,), rows in practice.curves.partition_by("phase", as_dict=True).items()}
+    return {
+        "methods": practice.methods.to_dicts(),
+        "phases": list(phases),
+        "figures": {name: title for name, title in _FIGURES.items() if practice.curves[name].count()},
+        "notes": practice.notes,
+        "data": {
+            "charts": {name: charts.learning_chart(name, "~g" if name == "reward" else "%") for name in _FIGURES},
+            "rows": {phase: rows.to_dicts() for phase, rows in phases.items()},
+        },
+    }
