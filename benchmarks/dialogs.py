@@ -63,7 +63,7 @@ def policies(products, encoder):
             rivals = {f"static, {length} turns": Policy(Static(length)) for length in (4, 10, 20)} | {
                 "greedy, tuned": greedy
             }
-            rivals |= {name: learn_policy(training, name, 15, seed)[0] for name in ALGORITHMS}
+            rivals |= {name: learn_policy(training, name, 25, seed)[0] for name in ALGORITHMS}
             rows += [{"wrong": wrong, "policy": name, **tested(testing, one, seed)} for name, one in rivals.items()]
             plain = tested(testing, Policy(Static()), seed, choices=False)
             rows.append({"wrong": wrong, "policy": "static, 20 turns, yes or no", **plain})

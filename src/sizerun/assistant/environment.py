@@ -21,7 +21,7 @@ class ShopEnv(gymnasium.Env[Any, Any]):
     """An episode is a dialog. A right guess earns 20. A wrong one, or a shopper who leaves, costs 20; a question, 0.5.
 
     An observation and an action are those of `policy`. A question that is not there counts as a guess. `info` has the
-    `standing`, which is what a guess would earn now. A reset with a seed also resets the classifiers.
+    `standing`: about what a guess would earn now. A reset with a seed also resets the classifiers.
     """
 
     def __init__(self, world: World, *, choices: bool = True, lessons: int = MOST_TURNS, seed: int = 0) -> None:
@@ -56,8 +56,8 @@ class ShopEnv(gymnasium.Env[Any, Any]):
         dialog, shoppers, there = self.dialog, self.world.shoppers, (1, len(self.seen.clarify), len(self.seen.learn))
         guessed = decision == GUESS or not there[decision]
         if guessed or self.dice.random() < shoppers.manners.leave:
-            dialog.report(success=(success := guessed and self.standing > 0))
-            return Observation(*map(np.copy, self.seen)), PRIZE if success else -PRIZE, True, False, {"standing": 0.0}
+            dialog.report(success=(success := guessed and dialog.best(1) == [self.wanted]))
+            return Observation(*map(np.copy, self.seen)), PRIZE if success else -PRIZE, True, False, {"standing": self.standing if guessed else -PRIZE}
         dialog.put(
             Action(decision, *(pick % max(count, 1) for pick, count in zip(picks, there[1:], strict=True))),
             *self.questions,
@@ -75,7 +75,6 @@ class ShopEnv(gymnasium.Env[Any, Any]):
     def _look(self) -> tuple[Observation, dict[str, Any]]:
         self.seen, candidates, lessons = self.dialog.observe()
         self.questions = candidates, lessons
-        self.standing = (
-            PRIZE if self.assistant.products.styles[self.dialog.belief.product.argmax()] == self.wanted else -PRIZE
-        )
+        odds = self.dialog.belief.product**2
+        self.standing = float(PRIZE * (2 * odds[self.dialog.learning.row[self.wanted]] / odds.sum() - 1))
         return self.seen, {"standing": self.standing}

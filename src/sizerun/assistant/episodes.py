@@ -13,8 +13,8 @@ class Step(NamedTuple):
     seen: Observation
     action: Action
     gain: float
-    """The reward, plus the change in what a guess would earn, in prizes. That shaping leaves the best policy as it is,
-    makes a guess worth exactly 0, and takes most of the luck out of the rest."""
+    """The cost of a question plus the change in the standing, in prizes. A dialog's gains add up to about its reward,
+    less that of guessing at once, with far less luck in them. A guess gains 0."""
 
 
 class Episode(NamedTuple):
@@ -30,7 +30,7 @@ def play(env: ShopEnv, act: Callable[[Observation], Action], dialogs: int) -> li
         while not over:
             action = act(seen)
             following, reward, over, _, after = env.step(action)
-            steps.append(Step(seen, action, (reward + after["standing"] - info["standing"]) / PRIZE))
+            steps.append(Step(seen, action, (reward * (not over) + after["standing"] - info["standing"]) / PRIZE))
             seen, info, total = following, after, total + reward
         episodes.append(Episode(steps, total, reward > 0))
     return episodes

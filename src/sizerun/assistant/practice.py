@@ -80,7 +80,7 @@ def try_policy(
 def train(
     assistant: Assistant,
     algorithm: Algorithm = "q-learning",
-    dialogs: int = 2_000,
+    dialogs: int = 2_500,
     manners: Manners | None = None,
     seed: int = 0,
     progress: Progress = lambda _: None,

@@ -115,13 +115,13 @@ class A3C(Learner):
     """Advantage actor-critic. Each worker plays and takes its gradient with the weights that it last fetched, and the
     others change the shared ones meanwhile. They take turns on one thread, so that a seed gives one result."""
 
-    _WORKERS, _DIALOGS, _TRACE, _ENTROPY = 4, 5, 0.5, 0.002
+    _WORKERS, _DIALOGS, _TRACE, _ENTROPY = 4, 5, 0.3, 0.01
 
     def begin(self, env: ShopEnv) -> list[Episode]:
         episodes = play(env, Policy(self.rule).act, BATCH)
         steps = [step for one in episodes for step in one.steps]
         inputs = {part: _padded(part, steps) for part in self.parts}
-        for _ in range(12):  # a loose imitation, which leaves room to explore
+        for _ in range(7):  # a loose imitation, which leaves room to explore
             taken, _ = self._chances(self.weights, inputs, steps)
             self._descend((self._advantages(self.weights, episodes) ** 2).mean() - taken.mean())
         self.fetched = [_copied(self.weights) for _ in range(self._WORKERS)]
@@ -129,7 +129,9 @@ class A3C(Learner):
 
     def improve(self, env: ShopEnv, left: float) -> list[Episode]:
         played = []
-        self.optimizer.param_groups[0]["lr"] = 0.002 + 0.01 * left
+        for part in self.parts:  # in use it takes its likeliest action, so it must end up nearly sure of each
+            self.weights[part]["out"].data *= 1 + 0.4 * (1 - left) ** 2
+        self.optimizer.param_groups[0]["lr"] = 0.001 + 0.008 * left
         for turn in range(BATCH // self._DIALOGS):
             own = self.fetched[turn % self._WORKERS]
             policy = self._policy(own)
@@ -137,7 +139,7 @@ class A3C(Learner):
             steps = [step for one in episodes for step in one.steps]
             taken, entropy = self._chances(own, {part: _padded(part, steps) for part in self.parts}, steps)
             advantage = self._advantages(own, episodes)
-            loss = (advantage**2 / 2 - advantage.detach() * taken - self._ENTROPY * entropy).sum()
+            loss = (advantage**2 / 2 - advantage.detach() * taken - self._ENTROPY * (left + 0.1) * entropy).sum()
             for shared, slope in zip(
                 _flat(self.weights), torch.autograd.grad(loss, _flat(own), allow_unused=True), strict=True
             ):

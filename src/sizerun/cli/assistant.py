@@ -117,7 +117,7 @@ def chat(
 def train(
     folder: Index,
     algorithm: Annotated[Literal["q-learning", "a3c"], typer.Option(help="How to learn.")] = "q-learning",
-    dialogs: Dialogs = 2_000,
+    dialogs: Dialogs = 2_500,
     seed: Seed = 0,
     report: options.Report = None,
     append: options.Append = False,
