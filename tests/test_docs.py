@@ -13,6 +13,7 @@ ROOT = Path(__file__).parent.parent
         ("docs/curves.md", "share"),
         ("docs/advisor.md", "probability"),
         ("docs/weights.md", "metric_after"),
+        ("docs/assistant.md", "Which occasion?"),
     ],
 )
 def test_the_python_examples_run(page, word, tmp_path, monkeypatch, capsys):

@@ -73,7 +73,7 @@ def test_a_shopper_who_leaves_is_a_loss(world):
 
 @pytest.mark.parametrize("algorithm", ["q-learning", "a3c"])
 def test_a_learned_policy_asks_what_pays_and_no_more(world, algorithm):
-    policies = learn_policy(world, algorithm, 8, 0)[0], Policy(Static()), Policy(Greedy(most=0))
+    policies = learn_policy(world, algorithm, 16, 0)[0], Policy(Static()), Policy(Greedy(most=0))
     learned, static, silent = (pl.DataFrame(try_policy(world, one, 3)[1]).mean().row(0, named=True) for one in policies)
     assert learned["reward"] > silent["reward"] + 5
     assert learned["questions"] < static["questions"]

@@ -57,7 +57,13 @@ class ShopEnv(gymnasium.Env[Any, Any]):
         guessed = decision == GUESS or not there[decision]
         if guessed or self.dice.random() < shoppers.manners.leave:
             dialog.report(success=(success := guessed and dialog.best(1) == [self.wanted]))
-            return Observation(*map(np.copy, self.seen)), PRIZE if success else -PRIZE, True, False, {"standing": self.standing if guessed else -PRIZE}
+            return (
+                Observation(*map(np.copy, self.seen)),
+                PRIZE if success else -PRIZE,
+                True,
+                False,
+                {"standing": self.standing if guessed else -PRIZE},
+            )
         dialog.put(
             Action(decision, *(pick % max(count, 1) for pick, count in zip(picks, there[1:], strict=True))),
             *self.questions,
@@ -67,9 +73,14 @@ class ShopEnv(gymnasium.Env[Any, Any]):
         seen, info = self._look()
         return seen, QUESTION, False, False, info
 
-    def _restart(self, seed: int) -> None:
-        self.assistant, self.seed, self.dialogs = self.world.fresh(), seed, 0
+    def forget(self) -> None:
+        """Reset the classifiers."""
+        self.assistant = self.world.fresh()
         self.assistant.on_labels = lambda _: None
+
+    def _restart(self, seed: int) -> None:
+        self.forget()
+        self.seed, self.dialogs = seed, 0
         self.order = [self.styles[at] for at in np.random.default_rng(seed).permutation(len(self.styles))]
 
     def _look(self) -> tuple[Observation, dict[str, Any]]:

@@ -21,7 +21,7 @@ with needing("assistant"):
 Algorithm = Literal["q-learning", "a3c"]
 Progress = Callable[[str], None]
 
-_BEGINNING = 2  # batches
+_BEGINNING, _ERA = 2, 3  # batches by the baseline; and between resets of the classifiers
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,8 @@ def learn_policy(
     try:
         for batch in range(-_BEGINNING, batches):
             progress(f"Training, dialog {env.dialogs:,} of {BATCH * (batches + _BEGINNING):,}")
+            if batch % _ERA == 0:  # or it would forget what to do while there is still much to learn
+                env.forget()
             curve.append(summary(env, learner.begin(env) if batch < 0 else learner.improve(env, 1 - batch / batches)))
     finally:
         torch.set_num_threads(threads)

@@ -129,8 +129,6 @@ class A3C(Learner):
 
     def improve(self, env: ShopEnv, left: float) -> list[Episode]:
         played = []
-        for part in self.parts:  # in use it takes its likeliest action, so it must end up nearly sure of each
-            self.weights[part]["out"].data *= 1 + 0.4 * (1 - left) ** 2
         self.optimizer.param_groups[0]["lr"] = 0.001 + 0.008 * left
         for turn in range(BATCH // self._DIALOGS):
             own = self.fetched[turn % self._WORKERS]
