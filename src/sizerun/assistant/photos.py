@@ -84,7 +84,7 @@ def embed_photos(
         if new := {key: image for key, image in found if key and image}:
             parts.append(_embedded(new, encoder))
             have.update(new)
-            embedded += len(new)
+            embedded += sum(image is not None for _, image in found)
             if checkpoints:
                 with replacing(checkpoints / f"{os.urandom(8).hex()}.parquet") as scratch:
                     parts[-1].write_parquet(scratch)

@@ -7,7 +7,7 @@ from sizerun.report import charts
 if TYPE_CHECKING:
     from sizerun.assistant.practice import Practice
 
-_FIGURES = {"success": "Success", "average_precision": "Average precision on the novel values", "reward": "Reward"}
+_FIGURES = {"success": "Success", "average_precision": "Average precision, new values", "reward": "Reward"}
 
 
 def contents(practice: "Practice") -> dict[str, Any]:
@@ -18,7 +18,7 @@ def contents(practice: "Practice") -> dict[str, Any]:
         "figures": {name: title for name, title in _FIGURES.items() if practice.curves[name].count()},
         "notes": practice.notes,
         "data": {
-            "charts": {name: charts.learning_chart(name, "~g" if name == "reward" else "%") for name in _FIGURES},
+            "charts": {name: charts.learning_chart(name, ".1f" if name == "reward" else "%") for name in _FIGURES},
             "rows": {phase: rows.to_dicts() for phase, rows in phases.items()},
         },
     }

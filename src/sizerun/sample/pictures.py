@@ -20,6 +20,7 @@ PATTERNS, OCCASIONS = ("Plain", "Striped", "Dotted"), ("Everyday", "Work", "Wedd
 _OUTLINES: dict[str, list[tuple[int, int] | None]] = {
     "T-shirts": [(50, 22), (41, 15), (26, 19), (9, 37), (20, 47), (29, 39), (29, 86), (50, 86)],
     "Knitwear": [(50, 20), (41, 14), (25, 18), (7, 74), (18, 78), (29, 44), (29, 86), (50, 86)],
+    "Jackets": [(50, 34), (42, 10), (36, 16), (22, 20), (8, 78), (20, 81), (28, 46), (27, 90), (49, 90), (50, 34)],
     "Dresses": [(50, 18), (43, 7), (36, 8), (38, 26), (40, 40), (20, 90), (50, 94)],
     "Skirts": [(50, 22), (35, 22), (34, 30), (16, 78), (50, 84)],
     "Jeans": [(50, 8), (32, 8), (28, 40), (27, 93), (43, 93), (50, 38)],
@@ -30,13 +31,13 @@ _SIDE, _FINER = 240, 3
 
 def dress_up(styles: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
     """Give rows of `style` and `group` a `colour`, `pattern`, `occasion` and `title`."""
-    kind = pl.col("group").replace({"Dresses": "Dress", "Knitwear": "Jumper", "T-shirts": "T-shirt", "Skirts": "Skirt"})
+    kind = pl.col("group").replace({"Dresses": "Dress", "Knitwear": "Jumper", "T-shirts": "T-shirt", "Skirts": "Skirt", "Jackets": "Jacket"})
     drawn = styles.with_columns(
         colour=random.choice(list(COLOURS), styles.height),
         pattern=random.choice(PATTERNS, styles.height, p=[0.5, 0.25, 0.25]),
         occasion=random.choice(OCCASIONS, styles.height),
     )
-    formal = pl.col("group").is_in(["Dresses", "Skirts"]) | (pl.col("occasion") != "Wedding")
+    formal = pl.col("group").is_in(["Dresses", "Jackets"]) | (pl.col("occasion") != "Wedding")
     return drawn.with_columns(
         occasion=pl.when(formal).then("occasion").otherwise(pl.lit(OCCASIONS[0])),
         title=pl.concat_str(pl.col("pattern").replace("Plain", None), "colour", kind, separator=" ", ignore_nulls=True),
