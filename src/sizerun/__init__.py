@@ -6,14 +6,29 @@ from typing import TYPE_CHECKING
 from sizerun.errors import SizerunError
 
 if TYPE_CHECKING:
+    from sizerun.buying import Buy, allocate, buy, cluster_stores, override_curves
     from sizerun.curves import Backtest, Curves, backtest, fit_curves
     from sizerun.report import write_report, write_workbook
 
-__all__ = ["Backtest", "Curves", "SizerunError", "backtest", "fit_curves", "write_report", "write_workbook"]
+__all__ = [
+    "Backtest",
+    "Buy",
+    "Curves",
+    "SizerunError",
+    "allocate",
+    "backtest",
+    "buy",
+    "cluster_stores",
+    "fit_curves",
+    "override_curves",
+    "write_report",
+    "write_workbook",
+]
 
 
 def __getattr__(name: str) -> object:
     """Import a part when it is first used, so that `sizerun --help` loads neither polars nor numba."""
     if name not in __all__:
         raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
-    return getattr(import_module("sizerun.report" if name.startswith("write_") else "sizerun.curves"), name)
+    part = "curves" if name in ("Backtest", "Curves", "backtest", "fit_curves") else "buying"
+    return getattr(import_module(f"sizerun.{'report' if name.startswith('write_') else part}"), name)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sizerun.cli import advisor, assistant, backtest, curves, demo, weights
+from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, weights
 from sizerun.cli.terminal import say
 from sizerun.errors import SizerunError
 
@@ -14,6 +14,9 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(demo.demo)
 app.command()(curves.curves)
 app.command()(backtest.backtest)
+app.command()(buying.buy)
+app.command()(buying.allocate)
+app.command()(buying.clusters)
 app.add_typer(advisor.app, name="advisor")
 app.add_typer(assistant.app, name="assistant")
 app.add_typer(weights.app, name="weights")

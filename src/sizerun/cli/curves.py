@@ -23,6 +23,7 @@ def curves(
     catalog: options.Catalog = None,
     by: options.By = None,
     method: Annotated[Literal["censored", "available", "sales"], typer.Option(help=_METHODS)] = "censored",
+    overrides: options.Overrides = None,
     report: options.Report = None,
     append: options.Append = False,
     lost: Annotated[Path | None, typer.Option(help="A table of lost sales by style, store and size.")] = None,
@@ -40,7 +41,7 @@ def curves(
     from sizerun.report import write_report, write_workbook
     from sizerun.tables.writing import write_table
 
-    options.check_results([output, lost], report, append, [sales, stock, catalog])
+    options.check_results([output, lost], report, append, [sales, stock, catalog, overrides])
     with working() as progress:
         fitted = fit_curves(
             sales,
@@ -55,6 +56,10 @@ def curves(
             progress=progress,
             **reading,
         )
+        if overrides:
+            from sizerun.buying import override_curves
+
+            fitted = override_curves(fitted, overrides, **reading)
         progress("Writing")
         if output and output.suffix.lower() == ".xlsx":
             write_workbook(fitted, output)

@@ -34,6 +34,8 @@ def demo(
     chain = write_shop(folder)
     say(f"Wrote a sample shop into {folder}. Its stock was bought on the wrong curves, so sizes sold out.")
     findings = [*_curves(run, folder, chain), *_advisor(run, folder), *_assistant(run, folder)]
+    keeping = "--orders /orders.csv" + " --flags /flags.csv" * (folder / "flags.csv").exists()
+    run(f"buy /curves.csv /plan.csv --catalog /catalog.csv {keeping} --report /report.html --append -o /order.xlsx")
     say()
     say("This shop is made up, so the results can be checked against the truth.", bold=True)
     for finding in findings:

@@ -31,6 +31,7 @@ Stock = Annotated[Path | None, typer.Option(help="Dated stock figures, unless th
 Catalog = Annotated[Path | None, typer.Option(help="Each product's style, colour, size and levels.")]
 By = Annotated[str | None, typer.Option(metavar="LEVELS", help="The levels of the curves.", show_default="group,store")]
 
+Overrides = Annotated[Path | None, typer.Option(help="Your own shares, by level and size, to lay over the curves.")]
 Report = Annotated[Path | None, typer.Option(help="An HTML page of the results.")]
 Append = Annotated[bool, typer.Option("--append", help="Add to the report that is there, and keep its other parts.")]
 

@@ -130,3 +130,16 @@ def learning_chart(figure: str, form: str) -> dict[str, Any]:
         tooltip=["method:N", "dialogs:Q", alt.Tooltip(f"{figure}:Q", format=".3~f")],
     )
     return _finished(chart, 190)
+
+
+def buy_chart() -> dict[str, Any]:
+    legend = alt.Legend(title=None, orient="bottom", labelFontSize=12, labelLimit=200, columns=2)
+    chart = alt.Chart(_ROWS).mark_bar()
+    bars = chart.encode(
+        x=alt.X("size:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, labelOverlap="parity")),
+        xOffset=alt.XOffset("buy:N", sort=None),
+        y=alt.Y("units:Q", title=None, axis=alt.Axis(tickCount=4)),
+        color=alt.Color("buy:N", sort=None, scale=alt.Scale(range=[_BLUE, _ORANGE, _GREY]), legend=legend),
+        tooltip=["buy:N", "size:N", alt.Tooltip("units:Q", format=",")],
+    )
+    return _finished(bars, 180)

@@ -12,6 +12,7 @@ from sizerun.storage import replacing
 if TYPE_CHECKING:
     from sizerun.advisor import Evaluation, FitFlags
     from sizerun.assistant.practice import Practice
+    from sizerun.buying import Buy
     from sizerun.curves import Curves
     from sizerun.weights import Tuning
 
@@ -23,10 +24,12 @@ _PARTS = {
     "FitFlags": "flags",
     "Tuning": "weights",
     "Practice": "practice",
+    "Buy": "buy",
 }
 """For each kind of result, the name of its module and of its template."""
 _TITLES = {
     "curves": "Size curves",
+    "buy": "The buy",
     "evaluation": "Size advice",
     "flags": "Styles that run small or large",
     "weights": "Example weights",
@@ -35,7 +38,10 @@ _TITLES = {
 
 
 def write_report(
-    result: "Curves | Evaluation | FitFlags | Tuning | Practice", path: str | os.PathLike[str], *, append: bool = False
+    result: "Curves | Evaluation | FitFlags | Tuning | Practice | Buy",
+    path: str | os.PathLike[str],
+    *,
+    append: bool = False,
 ) -> None:
     """With `append`, a report that is at `path` keeps its parts of other kinds."""
     import jinja2

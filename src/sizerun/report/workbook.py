@@ -1,17 +1,21 @@
-"""The curves as a planner keeps them: a row for each curve, and a column for each size."""
+"""Curves and buys as a planner keeps them, with a column for each size."""
 
 import os
 from pathlib import Path
 
 import polars as pl
 
+from sizerun.buying import Buy
 from sizerun.curves import Curves
 from sizerun.sizes import order_sizes
-from sizerun.tables.writing import write_sheets
+from sizerun.tables.writing import TOTAL, write_sheets
 
 
-def write_workbook(curves: Curves, path: str | os.PathLike[str]) -> None:
-    """Write the sheets Curves, Chain (if there are stores), Details (`curves.table`), Lost sales and Notes."""
+def write_workbook(curves: Curves | Buy, path: str | os.PathLike[str]) -> None:
+    """Curves get the sheets Curves, Chain (if there are stores), Details (their `table`), Lost sales and Notes.
+    A buy gets By style, By store, By pack and Packs (if it has packs), Details, Outlook and Notes."""
+    if isinstance(curves, Buy):
+        return _write_buy(curves, Path(path))
     sizes = _ladder(curves.groups, curves.group_by)
     sheets = {"Curves": _side_by_side(curves.table, curves.by, sizes)}
     if curves.group_by != curves.by:
@@ -22,8 +26,43 @@ def write_workbook(curves: Curves, path: str | os.PathLike[str]) -> None:
             pl.selectors.by_name("style", "colour", "size", require_all=False), maintain_order=True
         )
         sheets["Lost sales"] = by_style.agg(pl.sum("units", "lost_units"))
-    sheets["Notes"] = pl.DataFrame({"What was done to the data": [note.text for note in curves.notes]})
-    write_sheets(sheets, Path(path), [*sizes, "share", "low", "high", "sales_share"])
+    return write_sheets(sheets | _notes(curves), Path(path), [*sizes, "share", "low", "high", "sales_share"])
+
+
+def _write_buy(buy: Buy, path: Path) -> None:
+    sizes, keys = (
+        order_sizes(buy.table["size"].unique().to_list()),
+        [n for n in ("store", "style", "colour") if n in buy.table],
+    )
+
+    def across(table: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+        own = [size for size in sizes if size in table["size"]]
+        table = (
+            table.group_by(*keys, "size", maintain_order=True).agg(pl.sum("units")).with_columns(pl.col("size") + " ")
+        )
+        wide = table.pivot("size", [f"{size} " for size in own], index=keys, values="units")
+        wide = wide.with_columns(units=pl.sum_horizontal(pl.lit(0), pl.exclude(keys)))
+        return wide.rename({f"{size} ": size for size in own if size not in wide})
+
+    sheets = {"By style": buy.by_style, "By store": across(buy.table, keys).sort("store", maintain_order=True)}
+    sheets |= {"By pack": buy.by_pack} if buy.recipes.height else {}
+    sheets = {name: _with_total(table) for name, table in sheets.items()}
+    if buy.recipes.height:
+        sizes = order_sizes(buy.recipes["size"].unique().to_list())
+        sheets["Packs"] = across(buy.recipes, [name for name in ("pack", "style", "group") if name in buy.recipes])
+    write_sheets(sheets | {"Details": buy.table, "Outlook": buy.outlook} | _notes(buy), path, ["sell_through"])
+
+
+def _with_total(table: pl.DataFrame) -> pl.DataFrame:
+    sums = table.select(
+        pl.lit(TOTAL).alias(table.columns[0]),
+        (pl.selectors.numeric() - pl.selectors.by_name("cost", require_all=False)).sum(),
+    )
+    return pl.concat([table, sums], how="diagonal_relaxed")
+
+
+def _notes(result: Curves | Buy) -> dict[str, pl.DataFrame]:
+    return {"Notes": pl.DataFrame({"What was done to the data": [note.text for note in result.notes]})}
 
 
 def _ladder(groups: pl.DataFrame, by: list[str]) -> list[str]:

@@ -31,7 +31,9 @@ _SIDE, _FINER = 240, 3
 
 def dress_up(styles: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
     """Give rows of `style` and `group` a `colour`, `pattern`, `occasion` and `title`."""
-    kind = pl.col("group").replace({"Dresses": "Dress", "Knitwear": "Jumper", "T-shirts": "T-shirt", "Skirts": "Skirt", "Jackets": "Jacket"})
+    kind = pl.col("group").replace(
+        {"Dresses": "Dress", "Knitwear": "Jumper", "T-shirts": "T-shirt", "Skirts": "Skirt", "Jackets": "Jacket"}
+    )
     drawn = styles.with_columns(
         colour=random.choice(list(COLOURS), styles.height),
         pattern=random.choice(PATTERNS, styles.height, p=[0.5, 0.25, 0.25]),

@@ -14,11 +14,12 @@ from sizerun.storage import replacing
 from sizerun.tables.writing import write_table
 
 TRUTH = "true_curves.csv"
+_PRICES = {"T-shirts": 20, "Dresses": 80, "Jeans": 60, "Trainers": 100, "Knitwear": 60, "Jackets": 120}
 _SETTINGS = ChainSettings(groups=6, styles=12, stores=24, rate=3, cover=1.1, seed=1)
 
 
 def write_shop(folder: Path) -> Chain:
-    """Write sales, stock, catalog, web orders, queries and the truth into an empty folder, or a demo's."""
+    """Write sales, stock, catalog, plan, web orders, queries and the truth into an empty folder, or a demo's."""
     if folder.is_dir() and any(folder.iterdir()) and not (folder / TRUTH).exists():
         raise OutputError(f"{folder}: holds other files, which the demo might replace. Name a new or empty folder")
     chain = simulate_chain(_SETTINGS)
@@ -35,10 +36,19 @@ def write_shop(folder: Path) -> Chain:
             with replacing(folder / path) as scratch:
                 scratch.write_bytes(draw(*look))
     attributes = attributes.join(looks.drop("group"), "style")
+    price = pl.col("group").replace_strict(_PRICES)
+    attributes = attributes.join(looks.select("style", price=price, cost=0.35 * price), "style")
+    plan = cells.group_by("style", maintain_order=True).agg(
+        units=(pl.sum("demand") / 120).round().cast(int) * 120 + 120
+    )
+    catalog = styles.join(attributes, "style", maintain_order="left")
     tables = {
         "sales.csv": cells.filter(pl.col("units") > 0).select(*keys, "units"),
         "stock.csv": cells.filter(pl.col("closing_stock") > 0).select(*keys, "closing_stock").drop("group"),
-        "catalog.csv": styles.join(attributes, "style", maintain_order="left"),
+        "catalog.csv": catalog.with_columns(
+            sku=pl.format("{}-{}", pl.col("style").str.to_uppercase().str.replace(" ", "-"), "size")
+        ),
+        "plan.csv": plan,
         "orders.csv": webshop.orders,
         "queries.csv": webshop.queries.drop("true_size"),
         "true_sizes.csv": webshop.queries,

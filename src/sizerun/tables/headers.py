@@ -9,11 +9,11 @@ from sizerun.errors import AmbiguousInputError, InputError
 from sizerun.tables.keys import plain
 from sizerun.tables.notes import Note, listed
 from sizerun.tables.options import ReadOptions
-from sizerun.tables.roles import ADVISOR_ROLES, SALES, Roles
+from sizerun.tables.roles import ADVISOR_ROLES, BUYING, SALES, Roles
 
 
 def chosen_headers(
-    options: ReadOptions, roles: Collection[str] = (*SALES, *ADVISOR_ROLES, "image")
+    options: ReadOptions, roles: Collection[str] = (*SALES, *ADVISOR_ROLES, *BUYING, "image")
 ) -> dict[str, list[str]]:
     """The user's own choice of headers for each role. Refuses a name that is none of the `roles`."""
     chosen = {}

@@ -188,3 +188,21 @@ QUERIES: Roles = {
     "wears_size": _tiers("wears size, usual size, reference size, ref size"),
 }
 ADVISOR_ROLES = tuple(dict.fromkeys([*ORDERS, *QUERIES, "attribute", "body"]))
+BUYING: Roles = {
+    **{role: SALES[role] for role in ("style", "sku", "size", "colour", "group", "store", "date", "week")},
+    "brand": _STYLE["brand"],
+    "pack": _named("pack, prepack, ratio pack, assortment"),
+    "units": _tiers(
+        "units, qty, quantity, pieces, pcs, pairs, menge, buy, buy units, buy qty, plan units, planned units, "
+        "order qty,"
+        "order quantity, total units, units received, received, delivered"
+    ),
+    "demand": _tiers("demand, forecast, expected demand, demand forecast, sales forecast, forecast units"),
+    "price": _tiers("price, retail price, selling price, unit price, rrp"),
+    "cost": _tiers("cost, unit cost, cost price"),
+    "share": _tiers("share, size share, share of demand", "percent, pct, ratio, mix, size mix, size curve, profile"),
+    "sold": _tiers("units, units sold"),
+    "stock": [*_STOCK_LEVELS["closing_stock"], *STOCK["stock"]],
+    "on_order": _tiers("on order, on order units, on order qty, incoming, in transit, open orders"),
+    **{role: _tiers(role) for role in ("system", "low", "high", "sales_share", "lost_units", "shift", "verdict")},
+}

@@ -12,6 +12,7 @@ from sizerun.storage import replacing
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 TABLE_ENDINGS = (*_SEPARATORS, ".parquet", ".xlsx")
+TOTAL = "Total"
 _EXCEL_ROWS = 1_048_575
 _FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
 
@@ -62,12 +63,14 @@ def write_sheets(sheets: Mapping[str, pl.DataFrame], path: Path, shares: Iterabl
         head = book.add_format({"bold": True, "font_color": "white", "bg_color": "#1F3A5F", "align": "center"})
         percent, number = (book.add_format({"num_format": "0.0%"}), book.add_format({"num_format": "#,##0.0##"}))
         whole = book.add_format({"num_format": "#,##0"})
+        total = book.add_format({"bold": True, "top": 1, "num_format": "#,##0"})
         for name, table in sheets.items():
             sheet = book.add_worksheet(name)
             for at, column in enumerate(table):
                 text = column.dtype == pl.String
+                counts = column.name.endswith("units") or column.dtype.is_integer()
                 longest = max([len(column.name), *(len(cell) for cell in column.head(1000).drop_nulls() if text)])
-                style = percent if column.name in shares else whole if column.name.endswith("units") else number
+                style = percent if column.name in shares else whole if counts else number
                 sheet.set_column(at, at, min(max(longest + 4, 9), 150), None if text else style)
                 sheet.write_string(0, at, column.name, head)
                 if column.name in shares and "share" not in table.columns and table.height:
@@ -75,12 +78,14 @@ def write_sheets(sheets: Mapping[str, pl.DataFrame], path: Path, shares: Iterabl
                     colours = {"type": "2_color_scale", "min_color": "#FFFFFF", "max_color": "#7FB2E5"}
                     sheet.conditional_format(1, at, table.height, at, shade | colours)
             writers = [sheet.write_string if dtype == pl.String else sheet.write_number for dtype in table.dtypes]
+            totalled = table.height > 0 and table[-1, 0] == TOTAL
             for row, cells in enumerate(table.iter_rows(), 1):
+                last = [total] * (totalled and row == table.height)
                 for at, cell in enumerate(cells):
                     if cell is not None:
-                        writers[at](row, at, cell)
+                        writers[at](row, at, cell, *last)
             sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, table.height, table.width - 1)
+            sheet.autofilter(0, 0, table.height - totalled, table.width - 1)
         try:
             book.close()
         except FileCreateError as error:

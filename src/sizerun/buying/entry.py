@@ -1,0 +1,168 @@
+"""The entry points: tables in, a buy out."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+import polars as pl
+
+from sizerun.buying.demand import Cells
+from sizerun.buying.inputs import read_inputs
+from sizerun.buying.loose import fill
+from sizerun.buying.matching import named, tidy_curves
+from sizerun.buying.problem import Problem, pose, with_shares
+from sizerun.buying.result import Buy
+from sizerun.buying.solving import Limits, Solution, solve
+from sizerun.errors import InputError
+from sizerun.parallel import Ints, offsets
+from sizerun.tables import Note, ReadArguments, ReadOptions, Source, read_orders, read_styles
+from sizerun.tables.headers import chosen_headers
+from sizerun.tables.roles import ADVISOR_ROLES, BUYING
+
+
+def buy(
+    curves: Source,
+    plan: Source,
+    packs: Source | None = None,
+    *,
+    design_packs: int = 0,
+    pack_size: tuple[int, int] = Limits.pack_size,
+    tolerance: float = 0.0,
+    top_up: bool = False,
+    display_minimum: int = 0,
+    style_minimum: int = 0,
+    size_minimum: int = 0,
+    multiple: int = 1,
+    catalog: Source | None = None,
+    stock: Source | None = None,
+    overrides: Source | None = None,
+    current: Source | None = None,
+    orders: Source | None = None,
+    returns: Source | None = None,
+    flags: Source | None = None,
+    **reading: Unpack[ReadArguments],
+) -> Buy:
+    """Turn curves and a plan into whole units by style, store and size. The arguments are those of `sizerun buy`.
+
+    >>> curves = pl.DataFrame({"size": ["S", "M", "L"], "share": [0.2, 0.5, 0.3]})
+    >>> buy(curves, pl.DataFrame({"style": ["tee"], "units": [10]})).table["units"].to_list()
+    [2, 5, 3]
+    """
+    limits = Limits(display_minimum, style_minimum, size_minimum, multiple, design_packs, pack_size, tolerance, top_up)
+    limits.check(packs is not None)
+    sources = {"curves": curves, "plan": plan, "packs": packs, "catalog": catalog, "stock": stock}
+    sources |= {"overrides": overrides, "current": current, "flags": getattr(flags, "all", flags)}
+    problem, frames, notes = _posed(sources, orders, returns, display_minimum, ReadOptions(**reading))
+    solution = solve(problem, problem.arrays, limits, frames.get("packs"))
+    alike = replace(limits, design_packs=0, style_minimum=0)
+    rivals = _rivals(problem, frames, lambda cells: solve(problem, cells, alike, solution.recipes).bought)
+    planned, bought = int(problem.lines.unique("pool")["units"].sum()), int(solution.bought.sum())
+    if bought != planned:
+        why = "whole packs that pay" if problem.priced else "whole packs"
+        notes.append(
+            Note(f"The buy has {bought:,} units of the plan's {planned:,}, in {why}. See --top-up and --tolerance.")
+        )
+    return Buy(notes, problem, solution, rivals)
+
+
+def allocate(
+    curves: Source,
+    plan: Source,
+    delivery: Source,
+    *,
+    display_minimum: int = 0,
+    catalog: Source | None = None,
+    stock: Source | None = None,
+    overrides: Source | None = None,
+    **reading: Unpack[ReadArguments],
+) -> Buy:
+    """Share out a delivery, size by size, over the stores. The plan gives their demand."""
+    Limits(display_minimum).check(False)
+    sources = {
+        "curves": curves,
+        "plan": plan,
+        "delivery": delivery,
+        "catalog": catalog,
+        "stock": stock,
+        "overrides": overrides,
+    }
+    problem, frames, notes = _posed(sources, None, None, display_minimum, ReadOptions(**reading))
+    keys: list[str] = [
+        name for name in ("style", "colour", "size") if name in [*problem.keys, "size"] and name in frames["delivery"]
+    ]
+    arrived = frames["delivery"].group_by(keys, maintain_order=True).agg(arrived=pl.sum("units").cast(pl.Int64))
+    pools = problem.cells.with_row_index("cell").group_by(keys, maintain_order=True).agg("cell")
+    if (stray := arrived.filter(pl.col("arrived") > 0).join(pools, keys, "anti", maintain_order="left")).height:
+        raise InputError(
+            f"The delivery has {named(stray, keys)}, which is not in the plan or has no share in its curves"
+        )
+    pools = pools.join(arrived, keys, "left", maintain_order="left").with_columns(pl.col("arrived").fill_null(0))
+    order, start = pools["cell"].explode().to_numpy(), offsets(pools["cell"].list.len().to_numpy())
+    totals = pools["arrived"].to_numpy()
+    floor = problem.arrays.floor[order] * np.repeat(totals > 0, np.diff(start))
+    if len(short := np.flatnonzero((needed := np.add.reduceat(floor, start[:-1])) > totals)):
+        raise InputError(
+            f"The delivery has {totals[short[0]]:,} of {named(pools[int(short[0])], keys)}, "
+            f"and --display-minimum {display_minimum} needs {needed[short[0]]:,}"
+        )
+
+    def share_out(cells: Cells) -> Ints:
+        return fill(cells.take(order), start, totals, floor)[np.argsort(order)]
+
+    return Buy(notes, problem, Solution(share_out(problem.arrays)), _rivals(problem, frames, share_out))
+
+
+def _posed(
+    sources: dict[str, Source | None], orders: Source | None, returns: Source | None, display: int, options: ReadOptions
+) -> tuple[Problem, dict[str, pl.DataFrame], list[Note]]:
+    chosen_headers(options, (*BUYING, *ADVISOR_ROLES))
+    more, notes = {}, []
+    if orders is not None:
+        theirs = replace(
+            options, columns={role: one for role, one in chosen_headers(options).items() if role in ADVISOR_ROLES}
+        )
+        read = read_orders(
+            orders,
+            None if sources["catalog"] is None else read_styles(sources["catalog"], theirs),
+            theirs,
+            returns=returns,
+            traits=(),
+        )
+        lines = read.frame.select(
+            "style",
+            "size",
+            "day",
+            customer=pl.col("customer").to_physical(),
+            group="category",
+            outcome=pl.col("outcome").cast(pl.String),
+        )
+        more, notes = {"orders": lines}, read.notes
+    elif returns is not None:
+        raise InputError("--returns is joined to --orders. Give both")
+    inputs = read_inputs(sources, options, more)
+    problem = pose(inputs.frames, display)
+    return problem, inputs.frames, [*inputs.notes, *notes, *problem.notes]
+
+
+def _rivals(
+    problem: Problem, frames: dict[str, pl.DataFrame], buy_for: Callable[[Cells], Ints]
+) -> Callable[[], dict[str, Ints]]:
+    """The same plan and limits on other curves, worked out when they are first wanted."""
+
+    def rivals() -> dict[str, Ints]:
+        curves, found = {"on the curves in use": frames.get("current")}, {}
+        if "sales_share" in (ours := frames["curves"]):
+            plain = ours.drop("low", "high", strict=False).with_columns(share="sales_share").drop_nulls("share")
+            curves["on plain sales shares"] = plain if plain.height else None
+        for name, table in curves.items():
+            if table is not None:
+                shares = with_shares(problem.lines, tidy_curves(table), frames, [], corrected=False)
+                cells = problem.cells.select("line", "size", "demand").join(
+                    shares, ["line", "size"], "left", maintain_order="left"
+                )
+                mean = np.array((cells["demand"] * cells["share"]).fill_null(0))
+                found[name] = buy_for(problem.arrays._replace(mean=mean, doubt=np.zeros(len(mean))))
+        return found
+
+    return rivals

@@ -1,0 +1,41 @@
+"""The report's part on a buy."""
+
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from sizerun.report import charts
+
+if TYPE_CHECKING:
+    from sizerun.buying import Buy
+
+MOST_CHARTS, MOST_STYLES = 6, 15
+
+
+def contents(buy: "Buy") -> dict[str, Any]:
+    ours, *rivals = buy.outlook.to_dicts()
+    level = "group" if "group" in buy.changes else "style"
+    sizes = buy.changes.group_by(pl.col(level).fill_null("(blank)"), "size", "buy", maintain_order=True).agg(
+        pl.sum("units")
+    )
+    largest = sorted(sizes.partition_by(level, maintain_order=True), key=lambda rows: -rows["units"].sum())[
+        :MOST_CHARTS
+    ]
+    styles = buy.styles.filter(buy=ours["buy"])
+    rival = buy.styles.filter(buy=rivals[0]["buy"]) if rivals else styles
+    styles = styles.with_columns(gain=styles["sold"] - rival["sold"]).sort("gain", "units", descending=True)
+    packs = buy.recipes.group_by("pack", maintain_order=True).agg("size", "units").rows() if buy.recipes.height else []
+    counts = dict(buy.by_pack.group_by("pack").agg(pl.sum("packs")).rows()) if packs else {}
+    return {
+        "ours": ours,
+        "rivals": rivals,
+        "gap": buy.gap,
+        "names": [rows[level][0] for rows in largest],
+        "styles": styles.head(MOST_STYLES).to_dicts(),
+        "packs": [(name, list(zip(*recipe, strict=True)), counts.get(name, 0)) for name, *recipe in packs],
+        "notes": buy.notes,
+        "data": {
+            "charts": {"sizes": charts.buy_chart()},
+            "rows": {str(at): rows.to_dicts() for at, rows in enumerate(largest)},
+        },
+    }
