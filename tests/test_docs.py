@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
     [
         ("README.md", "share"),
         ("docs/curves.md", "share"),
+        ("docs/buying.md", "sell_through"),
         ("docs/advisor.md", "probability"),
         ("docs/weights.md", "metric_after"),
         ("docs/assistant.md", "Which occasion?"),
