@@ -18,7 +18,7 @@ def meet_terms(
     there is none."""
     pool, size = (np.unique(labels, return_inverse=True)[1] for labels in (pool, size))
     totals, count, sizes = np.bincount(pool, free), len(free), size.max() + 1
-    reach = 2 + 3 * -(-max(multiple, minimum) * sizes // count)
+    reach = 1 + 2 * -(-max(multiple, minimum) * sizes // count)
     most = totals[pool].astype(int)
     near = free[:, None] + np.arange(-reach, reach + 1)
     edges = np.column_stack([cells.floor, near.clip(cells.floor[:, None], most[:, None]), most])
@@ -41,14 +41,16 @@ def meet_terms(
         ]
     )
     exact = np.r_[totals - np.bincount(pool, cells.floor), -np.bincount(size, cells.floor)]
-    found = milp(
-        np.r_[-np.diff(worths)[cell, piece] / length, np.zeros(2 * sizes)],
-        integrality=1,
-        bounds=Bounds(0, np.r_[length, np.full(sizes, totals.sum()), np.ones(sizes)]),
-        constraints=LinearConstraint(rows, np.r_[exact, np.zeros(2 * sizes)], np.r_[exact, np.full(2 * sizes, np.inf)]),
-        options={"mip_rel_gap": 1e-5, "node_limit": 2_000},
-    )
+    costs, pieces = np.r_[-np.diff(worths)[cell, piece] / length, np.zeros(2 * sizes)], len(cell)
+    limits = LinearConstraint(rows, np.r_[exact, np.zeros(2 * sizes)], np.r_[exact, np.full(2 * sizes, np.inf)])
+    low, high = np.zeros(len(costs)), np.r_[length, np.full(sizes, totals.sum()), np.ones(sizes)]
+    # Once the sizes' totals are whole, the rest is a transport problem, whose corners are whole by themselves.
+    whole, options = np.arange(len(costs)) >= pieces, {"mip_rel_gap": 1e-4, "node_limit": 2_000, "presolve": False}
+    found = milp(costs, integrality=whole, bounds=Bounds(low, high), constraints=limits, options=options)
     if found.x is None:
         return None
-    bought = cells.floor + np.bincount(cell, np.rint(found.x[: len(cell)]), count).astype(np.int64)
-    return bought, max(found.fun - found.mip_dual_bound, 0)
+    low[pieces:] = high[pieces:] = np.rint(found.x[pieces:])
+    corner = milp(costs, bounds=Bounds(low, high), constraints=limits).x[:pieces]
+    return cells.floor + np.bincount(cell, np.rint(corner), count).astype(np.int64), max(
+        found.fun - found.mip_dual_bound, 0
+    )
