@@ -16,9 +16,11 @@ from sklearn.linear_model import LogisticRegression
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import scaled
 from sizerun.advisor.choice import choose
+from sizerun.advisor.ensemble import Ensemble
 from sizerun.advisor.material import prepare
 from sizerun.advisor.model import read_shop
 from sizerun.advisor.settings import Settings
+from sizerun.advisor.training import train
 from sizerun.advisor.weighting import fit_ensemble, score_out_of_fold
 from sizerun.tables import ReadOptions, read_queries
 from sizerun.weights import METRICS, choose_weights, confident_weights, measure_uncertainty, out_of_fold
@@ -93,6 +95,10 @@ def shop_tables(name, folder, seeds):
             clean.append(row)
             metrics += test.metrics(ensemble) if row["training"] == "none" else []
         label = mislabelled(material.label, np.diff(material.examples.cases.start), np.random.default_rng(seed))
+        known = train(material, material.train, Settings(), 100 * seed, 1.0 * (label == material.label)[material.train])
+        choices, right = test.advise(Ensemble([known]))
+        at = accuracies(choices.chance, right)
+        noisy.append({"training": "knowing which are wrong", **at, "mean": np.mean(list(at.values()))})
         noisy += [row for _, row in test.trainings(replace(material, label=label), NOISY, seed, strengths[1])]
     show(f"{name}: accuracy by coverage, for each metric", summarise(metrics, "metric"))
     show(f"{name}: training", summarise(clean, "training"))

@@ -266,3 +266,8 @@ def test_files_as_people_save_them_give_the_same_buy(run, fitted, write, tmp_pat
     assert (
         'row 2: units is "2.5", not a whole' in run("buy", tmp_path / "curves.xlsx", write("style,units\ntee,2.5\n"))[1]
     )
+
+
+def test_a_remark_beside_some_sizes_is_no_level():
+    remarked = STORES.with_columns(status=pl.Series(["checked", None, None] * 2))
+    assert buy(remarked, plan(40, store="A")).table.equals(buy(STORES, plan(40, store="A")).table)

@@ -10,7 +10,7 @@ import numpy as np
 from sizerun.buying.demand import Cells, worth_table
 from sizerun.parallel import Flags, Floats, Ints, each, kernel
 
-_EFFORT = 20_000  # combinations for one line
+_EFFORT, _SPARE_EFFORT = 20_000, 30_000_000  # combinations for each line, and to share among them all
 _CHUNK = 1_000_000  # table entries
 _SHORTFALL = 1e3  # what a unit below a floor costs, in prices
 
@@ -32,7 +32,7 @@ def pack(cells: Cells, room: Ints, recipes: Ints) -> Packing:
 
     def solve(lines: Ints) -> Packing:
         table = line_tables(cells, room, lines, width)
-        counts, worth, exact = best_counts(table, room[lines], recipes, _EFFORT)
+        counts, worth, exact = best_counts(table, room[lines], recipes, _EFFORT + _SPARE_EFFORT // len(room))
         return Packing(counts, worth, np.where(exact, 0, _gap(table, counts @ recipes, room[lines], recipes)))
 
     return Packing(*(np.concatenate(parts)[np.argsort(order)] for parts in zip(*each(solve, chunks), strict=True)))
@@ -74,7 +74,8 @@ def best_counts(table: Floats, room: Ints, recipes: Ints, effort: int) -> tuple[
             continue
         # Long strides first. With many packs, only a few may change at once.
         stride = 1 + room[line] // (8 * sizes.max())
-        reach, changes = (3, packs) if 7.0**packs <= effort else (2, packs) if 5.0**packs <= effort else (2, 3)
+        reach = min(int((effort ** (1 / packs) - 1) / 2), 6)
+        reach, changes = (reach, packs) if reach > 1 else (2, 3)
         while stride:
             for p in range(packs):
                 low[p], high[p] = (

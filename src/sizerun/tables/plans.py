@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
+import polars.selectors as cs
 
 from sizerun.errors import InputError
+from sizerun.parallel import Flags
 from sizerun.tables import wide
 from sizerun.tables.dates import parse_days
 from sizerun.tables.files import Source, read_sheet
@@ -83,6 +85,8 @@ def read_table(source: Source, what: str, layout: Layout, options: ReadOptions, 
     rows.leave_out_totals(labels, roles)
     numbers = {role: _numbers(rows, role, header, options) for role, header in roles.items() if role in _NUMBERS}
     frame = labels.with_columns(**numbers) if labels.width else pl.DataFrame(numbers)
+    if layout.open:
+        frame = _without_remarks(frame, [role for role in labels.columns if role not in known], rows.kept)
     if sheet.height is not None:
         rows.leave_out(frame[measure].is_null().to_numpy())
     for role in layout.needs:
@@ -125,6 +129,16 @@ def _numbers(rows: Rows, role: str, header: str, options: ReadOptions) -> pl.Ser
     if role not in ("stock", "shift"):
         rows.refuse(column < 0, header, "below zero")
     return column.round() if role in _WHOLE else column
+
+
+def _without_remarks(frame: pl.DataFrame, extras: list[str], kept: Flags) -> pl.DataFrame:
+    """A column that cuts up curves whose shares add up to 1 or 100 without it is no level."""
+    for name in extras:
+        rows, others = frame.filter(kept), frame.select(cs.enum() | cs.categorical()).drop(name, "size").columns
+        curves = rows.group_by(others or pl.lit(0)).agg(pl.sum("share"), parts=pl.n_unique(name))
+        whole = curves["share"].is_between(0.97, 1.03).all() or curves["share"].is_between(97, 103).all()
+        frame = frame.drop(name) if whole and (curves["parts"] > 1).any() else frame
+    return frame
 
 
 def _is_level(column: pl.Series, sizes: pl.Series) -> bool:
