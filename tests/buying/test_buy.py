@@ -271,3 +271,10 @@ def test_files_as_people_save_them_give_the_same_buy(run, fitted, write, tmp_pat
 def test_a_remark_beside_some_sizes_is_no_level():
     remarked = STORES.with_columns(status=pl.Series(["checked", None, None] * 2))
     assert buy(remarked, plan(40, store="A")).table.equals(buy(STORES, plan(40, store="A")).table)
+
+
+def test_numbered_levels_in_any_order_and_a_curve_of_zeros():
+    curves = STORES.drop("group", "units").with_columns(store=pl.Series([7] * 3 + [8] * 3)).rename({"store": "dept"})
+    curves = pl.concat([curves, curves[:3].with_columns(dept=pl.lit(9, pl.Int64), share=0.0)]).sort("size")
+    found = buy(curves, plan([100, 100], style=["a", "b"], dept=[8, 9])).table["units"]
+    assert found.to_list() == pytest.approx([10, 30, 60, 35, 30, 35], abs=4)

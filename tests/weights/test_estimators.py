@@ -212,3 +212,15 @@ def test_the_holiday_ranker_is_better_overall_and_worse_nowhere():
     *by_hand, tuned = changes.drop("weights").rows()
     assert (min(tuned) >= 0, tuned[0] > 1) == (True, True)
     assert all(min(row) < 0 for row in by_hand)
+
+
+def test_a_failed_final_fit_keeps_the_searchs_model():
+    class Cramped(LogisticRegression):
+        def fit(self, x, y, sample_weight=None):
+            if len(y) > 1_000:
+                raise MemoryError("no room")
+            return super().fit(x, y, sample_weight)
+
+    x, y = rare(1_200, 0)
+    with pytest.warns(UserWarning, match="final fit failed"):
+        assert balanced_accuracy_score(y, balanced(Cramped()).fit(x, y).predict(x)) > 0.75

@@ -25,8 +25,8 @@ def tidy_curves(curves: pl.DataFrame) -> pl.DataFrame:
         )
     order = _size_order(curves)
     total = pl.sum("share").over(keys)
-    if (empty := curves.filter(total <= 0)).height:
-        raise InputError(f"The shares of the curve for {named(empty, levels) or 'all styles'} add up to 0")
+    if (curves := curves.filter(total > 0)).is_empty():  # a curve of zeros is no curve, and its nearest level serves
+        raise InputError("The shares of the curves are all 0")
     width = (pl.col("high") - pl.col("low")).fill_null(0) if has("low") and has("high") else pl.lit(0.0)
     volume = (
         pl.sum_horizontal(name for name in ("sold", "lost_units") if has(name)).sum().over(keys) if has("sold") else 1.0

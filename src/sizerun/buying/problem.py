@@ -19,6 +19,7 @@ from sizerun.tables.notes import counted, listed
 ALL_STORES = "(all)"
 
 _MOST_DOUBT = 4.0
+_LEAST_DEMAND = 1e-3  # so that units which nobody wants still follow the curve
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def pose(frames: dict[str, pl.DataFrame], display: int) -> Problem:
     )
     cells = cells.hstack(described[cells["line"]])
     cells = cells.with_columns(
-        mean=pl.col("demand") * pl.col("share"),
+        mean=pl.col("demand").clip(_LEAST_DEMAND) * pl.col("share"),
         doubt=(pl.col("variance") / pl.col("share") ** 2).fill_nan(0).clip(0, _MOST_DOUBT),
     )
     problem = Problem(

@@ -52,7 +52,7 @@ def read_listings(source: Source, options: ReadOptions) -> Listings:
     if exported := bool(find_header("Option1 Name", table.columns)):
         own |= {"group"}  # a copy of its Type
     free = [header for header in table.columns if header not in own]
-    found = catalog_traits(Sheet(table, sheet.name), free, style, options).values()
+    found = catalog_traits(Sheet(table, sheet.name), free, style, options, variety=0.9).values()
     asked = {plain(header) for header in chosen.get("attribute", ())}
     lists = [h for h in free if (plain(h) in _LISTS or table[h].dtype == pl.List(pl.String)) and table[h].count()]
     words = [

@@ -72,9 +72,7 @@ def read_table(source: Source, what: str, layout: Layout, options: ReadOptions, 
     free = [header for header in sheet.frame.columns if header not in roles.values()]
     roles |= {level: header for level in levels if level not in roles and (header := find_header(level, free))}
     if layout.open:
-        roles |= {
-            plain(header): header for header in free if _is_level(sheet.frame[header], sheet.frame[roles["size"]])
-        }
+        roles |= {plain(header): header for header in free if _is_level(sheet.frame[header])}
 
     rows = Rows(sheet, [describe(sheet.name, roles)])
     rows.leave_out(empty_rows(sheet.frame.select(set(roles.values()))).to_numpy())
@@ -141,9 +139,10 @@ def _without_remarks(frame: pl.DataFrame, extras: list[str], kept: Flags) -> pl.
     return frame
 
 
-def _is_level(column: pl.Series, sizes: pl.Series) -> bool:
-    """Any column that is no remark and no figure for each size."""
+def _is_level(column: pl.Series) -> bool:
+    """Text, or a few whole numbers, as departments may be. Other numbers are figures for each size."""
     if plain(column.name) in _EXPLANATIONS or column.dtype.is_nested() or not column.count():
         return False
-    numeric = all(parse_measure(text, None, None) is not None for text in list(encode(column).texts.values())[:200])
-    return not numeric or (column.rle_id() != column.rle_id().shift()).sum() <= len(column) / 2 or sizes.is_sorted()
+    texts = list(encode(column).texts.values())
+    numeric = all(parse_measure(text, None, None) is not None for text in texts[:200])
+    return not numeric or (len(texts) <= len(column) / 2 and all(fold(text).isdigit() for text in texts))

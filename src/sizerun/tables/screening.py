@@ -47,11 +47,13 @@ _ADDRESS_OR_PHONE = r"\S@\S+\.\w|^\+\d[\d ()-]{7,}$|^\(?\d{3}\)?[ .-]\d{3}[ .-]\
 _LINK_OR_DATE = r"(?i)://|^www\.|\.(jpe?g|png|webp|gif)$|</?\w+>|^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}"
 
 
-def catalog_traits(sheet: Sheet, free: list[str], styles: pl.Series, options: ReadOptions) -> dict[str, str]:
-    """The header for each attribute among a catalog's `free` columns."""
+def catalog_traits(
+    sheet: Sheet, free: list[str], styles: pl.Series, options: ReadOptions, variety: float = 0.5
+) -> dict[str, str]:
+    """The header for each attribute among a catalog's `free` columns. It has at most `variety` values to a style."""
     found, looking = _chosen(sheet, "attribute", options, per_line=False)
     for header in free if looking else ():
-        if header not in found.values() and _may_describe(sheet.frame[header], styles):
+        if header not in found.values() and _may_describe(sheet.frame[header], styles, variety):
             found.setdefault(trait_name("attribute", header), header)
     return found
 
@@ -126,7 +128,7 @@ def _objection(column: pl.Series) -> str | None:
     return "something known only after the purchase" if _AFTERWARDS.search(words) else None
 
 
-def _may_describe(column: pl.Series, styles: pl.Series) -> bool:
+def _may_describe(column: pl.Series, styles: pl.Series, variety: float = 0.5) -> bool:
     """Whether a column is free of objections, and no identifier, link or prose."""
     usual = _is_usual(column.name)
     if not _is_readable(column) or _objection(column) or (not usual and _BOOKKEEPING.search(_words(column.name))):
@@ -136,7 +138,7 @@ def _may_describe(column: pl.Series, styles: pl.Series) -> bool:
     values = trait_column(column, "", None, lossless=False).drop_nulls()
     if values.dtype.is_float() and (usual or (values != values.round()).any() or (values < 1_000).all()):
         return not values.is_empty()
-    return 0 < values.n_unique() <= max(20, styles.n_unique() / 2)
+    return 0 < values.n_unique() <= max(20, styles.n_unique() * variety)
 
 
 def _follows_style(column: pl.Series, lines: pl.DataFrame) -> bool:

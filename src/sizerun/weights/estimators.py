@@ -157,8 +157,11 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         )
         model = found.model
         if len(held):
-            learner = Learner(self.estimator, whole.x, whole.y, whole.queries, seed)
-            model = learner.train(found.weights if found.adopted else None)
+            try:
+                final = Learner(self.estimator, whole.x, whole.y, whole.queries, seed)
+                learner, model = final, final.train(found.weights if found.adopted else None)
+            except Exception as error:  # whatever the learner raises, the search is not lost
+                warnings.warn(f"The final fit failed ({error}), so the model lacks the validation rows", stacklevel=3)
         self.estimator_, self.weights_ = learner.assemble(model), found.weights
         self.result_: Tuning = account_for(found, task, measure, whole, validation)
         for name in ("classes_", "n_features_in_", "feature_names_in_"):
