@@ -16,8 +16,16 @@ class AmbiguousInputError(InputError):
     """A table can be read in two ways. The message names the option that settles it."""
 
 
+class NothingLeftError(InputError):
+    """Every row of a table was left out, such as for being cancelled."""
+
+
 class OutputError(SizerunError):
     """A result cannot be written where it was asked for."""
+
+
+class NotReadyError(SizerunError):
+    """A shop lacks the model that a request needs."""
 
 
 class MissingExtraError(SizerunError, ImportError):

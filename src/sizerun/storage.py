@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,6 +51,17 @@ def saving(folder: Path, kind: str, version: int, contents: dict[str, Any]) -> I
                 old.rename(folder)
             for leftover in (scratch, old):
                 shutil.rmtree(leftover, ignore_errors=True)
+
+
+def secret_in(path: Path) -> str:
+    """The secret in a file that only its owner can read. It is made if it is not there."""
+    if not path.is_file():
+        with replacing(path) as scratch:
+            scratch.chmod(0o600)
+            scratch.write_text(secrets.token_urlsafe(32), encoding="utf-8")
+    if not (secret := path.read_text(encoding="utf-8").strip()):
+        raise InputError(f"{path}: is empty")
+    return secret
 
 
 def check_model_folder(folder: Path, kind: str) -> None:

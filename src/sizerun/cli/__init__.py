@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, weights
+from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, serve, weights
 from sizerun.cli.terminal import say
 from sizerun.errors import SizerunError
 
@@ -17,6 +17,7 @@ app.command()(backtest.backtest)
 app.command()(buying.buy)
 app.command()(buying.allocate)
 app.command()(buying.clusters)
+app.command()(serve.serve)
 app.add_typer(advisor.app, name="advisor")
 app.add_typer(assistant.app, name="assistant")
 app.add_typer(weights.app, name="weights")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from sizerun.errors import InputError
+from sizerun.errors import InputError, NothingLeftError
 from sizerun.tables import filters
 from sizerun.tables.catalog import Catalog
 from sizerun.tables.completion import complete_products, leave_out_unknown_products, naming_columns
@@ -79,7 +79,7 @@ def read_orders(
     lines = with_returns(rows, lines, roles, report, finder, options)
     lines = lines.select(*_COLUMNS, pl.col("^(attribute|body):.*$"))
     if not rows.kept.any():
-        raise InputError(" ".join([f"{sheet.name}: no rows are left.", *map(str, rows.notes)]))
+        raise NothingLeftError(" ".join([f"{sheet.name}: no rows are left.", *map(str, rows.notes)]))
     return Orders(lines if rows.kept.all() else lines.filter(rows.kept), sheet.name, discreet(rows.notes))
 
 

@@ -1,0 +1,8 @@
+"""The HTTP service."""
+
+from sizerun.errors import needing
+
+with needing("serve"):
+    from sizerun.service.app import create_app
+
+__all__ = ["create_app"]
