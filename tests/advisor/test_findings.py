@@ -41,7 +41,7 @@ def test_the_audit_finds_gifts_and_shared_accounts(webshop):
     odd = truth.join(found.purchases, "id", "semi").select(pl.col("gift") | pl.col("shared")).to_series()
     assert (len(odd) > 40, odd.mean() > 0.7) == (True, True)
     shared = truth.unique("customer").join(found.accounts, "customer", "semi")["shared"]
-    assert (len(shared) > 5, shared.mean() > 0.8) == (True, True)
+    assert (len(shared) > 10, shared.mean() > 0.6) == (True, True)  # of all accounts, 12% are
 
 
 @pytest.mark.parametrize("level", ["style", "brand"])

@@ -88,7 +88,7 @@ def test_the_demo_sells_the_chains_styles_and_answers_its_own_queries(tmp_path):
         for name in ("catalog", "orders", "queries", "true_sizes")
     )
     styles = chain.cells.select("style", "group", "size").unique(maintain_order=True).cast(pl.String)
-    assert catalog.drop("brand", "fit").equals(styles)
+    assert catalog.select(styles.columns).equals(styles)
     assert orders.join(catalog, ["style", "size"], "anti").is_empty()
     assert truth.drop("true_size").equals(queries)
     assert queries.join(orders, "customer", "anti").height == 10

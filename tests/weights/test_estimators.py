@@ -138,7 +138,7 @@ def test_a_ranker_serves_the_worst_market_whatever_the_order_of_the_rows(learner
 def test_a_shift_is_followed_without_groups():
     random = np.random.default_rng(0)
     x, later = random.normal(0, 1, (3_000, 1)), random.normal(1.2, 0.4, (1_000, 1))
-    model = MetricWeightedRegressor(Ridge(), max_fits=10, random_state=0)
+    model = MetricWeightedRegressor(Ridge(), random_state=0)
     model.fit(x, x[:, 0] ** 2, X_val=later, y_val=later[:, 0] ** 2)
     assert model.result_.overall["metric_after"] < 0.25 * model.result_.overall["metric_before"]
     assert "column 0 above" in " ".join(model.result_.kinds.filter(pl.col("weight") > 1)["kind"])

@@ -43,7 +43,7 @@ def test_a_failed_fit_does_not_lose_the_search():
 
     def train(weights):
         calls.append(1)
-        if len(calls) in (3, 4, 12):
+        if len(calls) in (2, 4, 5):
             raise RuntimeError("the cluster went away")
         return mean_of_kinds(weights)
 

@@ -21,7 +21,8 @@ DOUBTFUL = 0.02
 """The chance below which a kept size is listed."""
 
 _LATEST = 100
-_FEWEST_EACH, _LEAST_SHARE = 3, 0.15  # or the second person could be a gift or two
+_FEWEST_EACH, _LEAST_SHARE = 3, 0.2  # or the second person could be a gift or two
+_OWN_NOISE = 0.3  # the part of a ladder's noise that one person has: it was measured on whole accounts
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _doubtful_purchases(material: Material, lines: pl.DataFrame, settings: Setti
 def _shared_accounts(memory: Memory, lines: pl.DataFrame) -> pl.DataFrame:
     records = memory.lines.records
     kept = np.flatnonzero((records["outcome"] == KEPT) & (records["known"] <= memory.today))
-    person = _people(kept, memory.past, memory.present.tallies)
+    person = _people(kept, memory.past._replace(noise=_OWN_NOISE * memory.past.noise), memory.present.tallies)
     bought = lines[kept].with_columns(account=records["first"][kept], person=person).filter(pl.col("person") >= 0)
     count = pl.len().over("account", "person")
     bought = bought.filter((count >= _FEWEST_EACH) & (count >= _LEAST_SHARE * pl.len().over("account")))

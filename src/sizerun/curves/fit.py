@@ -53,6 +53,7 @@ def fit_curves(
         progress: Called with a few words at each stage.
         **reading: See `sizerun.tables.ReadOptions`.
 
+    >>> import polars as pl
     >>> sales = pl.DataFrame({"style": "tee", "week": 1, "size": ["L", "S", "M"], "units": [3, 1, 4]})
     >>> fit_curves(sales, method="sales").table.select("size", "share").rows()
     [('S', 0.125), ('M', 0.5), ('L', 0.375)]
