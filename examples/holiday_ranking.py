@@ -45,7 +45,7 @@ def precision(ranker, rows):
 
 def main():
     random = np.random.default_rng(0)
-    year, last_holidays, holidays = searches(4_000, 0, random), searches(3_000, 1, random), searches(20_000, 1, random)
+    year, last_holidays, holidays = searches(2_000, 0, random), searches(3_000, 1, random), searches(20_000, 1, random)
 
     def by_hand(**weights):
         weight = year["locale"].replace_strict(weights, default=1.0)

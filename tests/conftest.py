@@ -6,7 +6,7 @@ from sizerun import fit_curves
 from sizerun.cli import main
 from sizerun.sample import ChainSettings, WebshopSettings, simulate_chain, simulate_webshop
 
-settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
 

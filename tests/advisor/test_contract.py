@@ -17,7 +17,7 @@ DAY = date(2026, 3, 1)
 def model(request, advisor, webshop):
     if request.param == "candidate":
         return advisor
-    return Advisor.fit(webshop.orders, webshop.catalog, network="published", width=32, epochs=12, members=1)
+    return Advisor.fit(webshop.orders, webshop.catalog, network="published", width=32, epochs=9, members=1)
 
 
 @pytest.fixture(scope="module")

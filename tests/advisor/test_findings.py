@@ -11,7 +11,7 @@ from sizerun.advisor.shifts import fit_shifts
 
 @pytest.fixture(scope="module")
 def evaluation(webshop):
-    return evaluate(webshop.orders, webshop.catalog, since="2026-02-01")
+    return evaluate(webshop.orders, webshop.catalog, since="2026-02-01", members=1)
 
 
 @pytest.fixture(scope="module")

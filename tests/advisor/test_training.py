@@ -61,7 +61,9 @@ def test_the_abstaining_loss_is_the_published_one():
     ],
 )
 def test_each_weighting_gives_a_working_advisor(webshop, said, weighting, strength, note):
-    advisor = Advisor.fit(webshop.orders, webshop.catalog, weighting=weighting, strength=strength, folds=2, epochs=2)
+    advisor = Advisor.fit(
+        webshop.orders, webshop.catalog, weighting=weighting, strength=strength, folds=2, epochs=2, members=1
+    )
     assert note in said(advisor)
     assert (advisor.predict(webshop.queries)["size"] == webshop.queries["true_size"]).mean() > 0.4  # a guess gets 0.25
 

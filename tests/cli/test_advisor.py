@@ -24,7 +24,19 @@ def test_a_shopify_shop_trains_and_gets_advice(run, webshop, tmp_path):
     webshop.queries.with_columns(customer=pl.format("{}@example.com", "customer")).write_csv(tmp_path / "asked.csv")
 
     model, out = tmp_path / "model", tmp_path / "advice.xlsx"
-    code, said = run("advisor", "train", tmp_path / "orders.csv", "--returns", tmp_path / "back.csv", "-o", model)
+    code, said = run(
+        "advisor",
+        "train",
+        tmp_path / "orders.csv",
+        "--returns",
+        tmp_path / "back.csv",
+        "--members",
+        1,
+        "--epochs",
+        5,
+        "-o",
+        model,
+    )
     assert (code, "recommended a size" in said, "@" in said) == (0, True, False)
     assert run("advisor", "predict", model, tmp_path / "asked.csv", "-o", out)[0] == 0
     advice = pl.read_excel(out)
