@@ -1,7 +1,7 @@
 """The buy for a problem, within the planner's limits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,6 @@ from sizerun.buying.packs import pack
 from sizerun.buying.problem import Problem
 from sizerun.errors import InputError
 from sizerun.parallel import Ints, each, elements, offsets
-from sizerun.tables import Note
 from sizerun.tables.notes import counted, listed
 
 MOST_PACKS = 20
@@ -61,7 +60,6 @@ class Solution:
     recipes: pl.DataFrame | None = None
     gap: float = 0.0
     """How much more the best possible buy could be worth, at most."""
-    notes: list[Note] = field(default_factory=list)
 
     @property
     def bought(self) -> Ints:
@@ -92,7 +90,7 @@ def solve(problem: Problem, cells: Cells, limits: Limits, recipes: pl.DataFrame 
         found = _packed(problem, cells, limits, recipes, free)
         if limits.top_up:
             extra = fill(cells, start, totals, found.bought) - found.bought
-            found = Solution(found.loose + extra, found.packed, found.recipes, found.gap, found.notes)
+            found = replace(found, loose=found.loose + extra)
     else:
         found = (
             _on_terms(problem, cells, limits, free) if limits.multiple > 1 or limits.size_minimum else Solution(free)
