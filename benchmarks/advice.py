@@ -12,7 +12,8 @@ from shops import accuracies, load, summarise
 from sizerun.advisor import Advisor
 from sizerun.advisor.choice import choose
 from sizerun.advisor.rules import RULES
-from sizerun.tables import ReadOptions, read_queries
+from sizerun.io import read_queries
+from sizerun.settings.reading import ReadOptions
 
 
 def scores(chance, right, true_chance):

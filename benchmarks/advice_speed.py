@@ -22,7 +22,7 @@ from sizerun.advisor.model import read_shop
 from sizerun.advisor.settings import Settings
 from sizerun.advisor.training import schedule, train
 from sizerun.sample import LARGE_WEBSHOP, simulate_webshop
-from sizerun.tables import ReadOptions
+from sizerun.settings.reading import ReadOptions
 
 
 def timed(work, turns=3):

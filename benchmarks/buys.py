@@ -12,7 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from shops import summarise
 
 from sizerun import buy, fit_curves
-from sizerun.buying.designing import rounded
+from sizerun.planning.solvers.pack_design import rounded
 from sizerun.sample import ChainSettings, simulate_chain
 
 SIZES = ["XS", "S", "M", "L", "XL", "XXL"]

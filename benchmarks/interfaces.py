@@ -21,9 +21,9 @@ from serving import finish, served
 import sizerun
 from sizerun import advisor
 from sizerun.assistant import Assistant
+from sizerun.io.writing import write_table
 from sizerun.sample import ChainSettings, WebshopSettings, simulate_chain, simulate_webshop
 from sizerun.sample.pictures import dress_up
-from sizerun.tables.writing import write_table
 from sizerun.weights.table import tune_table
 
 FOLDER = Path((_KEPT := TemporaryDirectory()).name)

@@ -22,7 +22,8 @@ from sizerun.advisor.model import read_shop
 from sizerun.advisor.settings import Settings
 from sizerun.advisor.training import train
 from sizerun.advisor.weighting import fit_ensemble, score_out_of_fold
-from sizerun.tables import ReadOptions, read_queries
+from sizerun.io import read_queries
+from sizerun.settings.reading import ReadOptions
 from sizerun.weights import METRICS, choose_weights, confident_weights, measure_uncertainty, out_of_fold
 
 NOISE = 0.2

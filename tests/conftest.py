@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 from hypothesis import settings
 
-from sizerun import fit_curves
+import sizerun
 from sizerun.cli import main
 from sizerun.sample import ChainSettings, WebshopSettings, simulate_chain, simulate_webshop
 
@@ -23,7 +23,7 @@ def sales(chain):
 
 @pytest.fixture(scope="session")
 def fitted(sales):
-    return fit_curves(sales)
+    return sizerun.fit_curves(sales)
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 import sizerun
 from sizerun.errors import InputError
-from sizerun.tables import chunks
+from sizerun.io import chunks
 from sizerun.weights import MetricWeightedClassifier
 
 
@@ -115,7 +115,7 @@ def test_a_buy_in_parts_is_that_in_memory(case, fitted, plan, sales, tmp_path, m
     files = fitted, folder_of(plan, tmp_path / "plan")
     whole = sizerun.buy(*files, **arguments)
     monkeypatch.setattr(chunks, "ROWS", 3_000 if case != "designed packs" else 500)
-    monkeypatch.setattr("sizerun.buying.parted._WEIGHT", 1 if case == "designed packs" else 3)
+    monkeypatch.setattr("sizerun.planning.parted._WEIGHT", 1 if case == "designed packs" else 3)
     with sizerun.on_cluster(None, tmp_path):
         parted = sizerun.buy(*files, **arguments)
     assert len(list(tmp_path.glob("sizerun-*/*"))) > 10

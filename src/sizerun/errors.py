@@ -3,9 +3,24 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sizerun.messages import Piece, Wording, as_keyword, worded
+
 
 class SizerunError(Exception):
-    """The base of all our exceptions. The command line prints these without a traceback."""
+    """The base of all our exceptions. The command line prints these without a traceback.
+
+    Its arguments are the pieces of its message: text, and the settings that it names.
+    """
+
+    def __init__(self, *pieces: Piece) -> None:
+        super().__init__(*pieces)
+
+    def __str__(self) -> str:
+        return self.worded(as_keyword)
+
+    def worded(self, wording: Wording) -> str:
+        """The message, with its settings in the `wording` of an interface."""
+        return worded(self.args, wording)
 
 
 class InputError(SizerunError, ValueError):
@@ -13,7 +28,7 @@ class InputError(SizerunError, ValueError):
 
 
 class AmbiguousInputError(InputError):
-    """A table can be read in two ways. The message names the option that settles it."""
+    """A table can be read in two ways. The message names the setting that settles it."""
 
 
 class NothingLeftError(InputError):
@@ -40,16 +55,9 @@ class MissingExtraError(SizerunError, ImportError):
     """A part needs libraries that are not installed."""
 
 
-def check_ranges(settings: object, **ranges: tuple[float, float]) -> None:
-    """Refuse an attribute of the `settings` that is outside its range, by the name of its option. None is allowed."""
-    for name, (low, high) in ranges.items():
-        if (value := getattr(settings, name)) is not None and not low <= value <= high:
-            raise InputError(f"--{name.replace('_', '-')} must be from {low:,} to {high:,}, not {value:,}")
-
-
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
-    """Around the imports that an extra provides."""
+    """Around the imports that an `extra` provides."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -15,7 +15,7 @@ from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, meet
 from sizerun.advisor.settings import Settings, Target
 from sizerun.advisor.training import OnlineWeighting, abstaining, train
 from sizerun.advisor.weighting import score_out_of_fold
-from sizerun.tables import ReadOptions
+from sizerun.settings.reading import ReadOptions
 
 
 @pytest.fixture(scope="module")

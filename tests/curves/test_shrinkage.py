@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from sizerun.curves import shrinkage
+from sizerun.curves.estimators.censored import shrinkage
 from sizerun.curves.study import prepare
-from sizerun.tables import read_history
+from sizerun.io import read_history
 
 
 def test_the_passes_over_the_tree_equal_one_large_gaussian_solve(sales):

@@ -8,7 +8,7 @@ import vl_convert
 
 from sizerun import fit_curves, write_report, write_workbook
 from sizerun.errors import OutputError
-from sizerun.storage import replacing
+from sizerun.runtime.storage import replacing
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 

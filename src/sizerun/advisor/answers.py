@@ -10,7 +10,7 @@ from sizerun.advisor.calibration import BETWEEN, DECISIONS, Promise
 from sizerun.advisor.choice import Choices
 from sizerun.advisor.network import Examples
 from sizerun.advisor.reasons import explain
-from sizerun.parallel import Floats, offsets
+from sizerun.runtime.arrays import Floats, offsets
 
 _DECIMALS = 6
 

@@ -8,7 +8,7 @@ import polars.selectors as cs
 
 from sizerun.advisor.ladders import RUNG, Ladders, bell
 from sizerun.advisor.names import index_of, keys_of, paired, slots
-from sizerun.parallel import Ints, Records, offsets
+from sizerun.runtime.arrays import Ints, Records, offsets
 
 ALWAYS, NEVER = -1, 2**30
 DESCRIPTION = cs.by_name("brand", "category") | cs.starts_with("attribute:")

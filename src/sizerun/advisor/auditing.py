@@ -14,9 +14,11 @@ from sizerun.advisor.model import Arguments, read_shop, split_arguments
 from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, meet, recall
 from sizerun.advisor.settings import Settings
 from sizerun.advisor.weighting import score_out_of_fold
-from sizerun.parallel import Ints, Records, kernel
+from sizerun.io import Source
+from sizerun.notes import Note
 from sizerun.progress import Progress, silent
-from sizerun.tables import Note, Source
+from sizerun.runtime.arrays import Ints, Records
+from sizerun.runtime.kernels import kernel
 
 DOUBTFUL = 0.02
 """The chance below which a kept size is listed."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from sizerun.parallel import Floats, Ints, offsets
+from sizerun.runtime.arrays import Floats, Ints, offsets
 
 FACTORS = 4
 

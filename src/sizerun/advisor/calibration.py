@@ -7,7 +7,7 @@ import numpy as np
 
 from sizerun.advisor.choice import Choices
 from sizerun.advisor.settings import Target
-from sizerun.parallel import Flags, Floats, Ints, offsets
+from sizerun.runtime.arrays import Flags, Floats, Ints, offsets
 
 DECISIONS = ("recommend", "between", "abstain")
 RECOMMEND, BETWEEN, ABSTAIN = range(3)

@@ -19,7 +19,8 @@ from sizerun.advisor.features import (
 )
 from sizerun.advisor.memory import Knowledge
 from sizerun.advisor.network import ABSENT, Dropout, Examples, Feed, Network, Recipe
-from sizerun.parallel import Floats, Ints, kernel
+from sizerun.runtime.arrays import Floats, Ints
+from sizerun.runtime.kernels import kernel
 
 _HEADS, _VALUES, _WIDTH, _SECOND_WIDTH = 4, 8, 48, 16
 _DROPOUT, _FORGETTING = 0.1, 0.3  # of hidden units; of rungs and tags, so that a new one does no harm

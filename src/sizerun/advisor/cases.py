@@ -14,7 +14,7 @@ from sizerun.advisor.experience import Past
 from sizerun.advisor.ladders import Ladders
 from sizerun.advisor.memory import Memory
 from sizerun.advisor.names import key, keys_of, slots
-from sizerun.parallel import Flags, Floats, Ints, Records, elements, offsets, owners
+from sizerun.runtime.arrays import Flags, Floats, Ints, Records, elements, offsets, owners
 
 
 @dataclass(frozen=True)

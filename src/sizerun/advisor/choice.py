@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizerun.advisor.network import Examples
-from sizerun.parallel import Flags, Floats, Ints, Records, elements, kernel, offsets
+from sizerun.runtime.arrays import Flags, Floats, Ints, Records, elements, offsets
+from sizerun.runtime.kernels import kernel
 
 _OUT_OF_RANGE = 0.75
 

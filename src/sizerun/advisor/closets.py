@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sizerun.parallel import Floats, Ints, Records, counting_from, offsets
+from sizerun.runtime.arrays import Floats, Ints, Records, counting_from, offsets
 
 
 class Closet(NamedTuple):

@@ -12,11 +12,13 @@ from sizerun.advisor.memory import remember
 from sizerun.advisor.model import Advisor
 from sizerun.advisor.names import keys_of, pseudonyms
 from sizerun.advisor.saving import HISTORY
+from sizerun.data.catalog import Catalog
+from sizerun.data.text import fold
 from sizerun.errors import NothingLeftError
-from sizerun.parallel import counting_from
-from sizerun.storage import replacing
-from sizerun.tables import Catalog, ReadOptions, read_orders
-from sizerun.tables.keys import fold
+from sizerun.io import read_orders
+from sizerun.runtime.arrays import counting_from
+from sizerun.runtime.storage import replacing
+from sizerun.settings.reading import ReadOptions
 
 _LAST_DAY = 2**20 - 1
 

@@ -13,7 +13,8 @@ from sizerun.advisor.network import Dropout, Examples, Feed, Network
 from sizerun.advisor.published import PublishedAttention
 from sizerun.advisor.settings import Settings
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints, each
+from sizerun.runtime.arrays import Floats, Ints
+from sizerun.runtime.kernels import each
 
 NETWORKS: dict[str, type[Network]] = {"candidate": CandidateAttention, "published": PublishedAttention}
 DROPOUT_PASSES = 20

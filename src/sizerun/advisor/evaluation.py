@@ -14,11 +14,13 @@ from sizerun.advisor.memory import remember
 from sizerun.advisor.model import Advisor, Arguments, read_shop, split_arguments
 from sizerun.advisor.rules import RULES
 from sizerun.advisor.settings import Target
+from sizerun.data.calendar import day_name
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints
+from sizerun.io import Source
+from sizerun.io.cells.dates import parse_day
+from sizerun.notes import Note
 from sizerun.progress import Progress, silent
-from sizerun.tables import Note, Source
-from sizerun.tables.dates import day_name, parse_day
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights import measure_uncertainty
 
 ADVISOR = "advisor"

@@ -10,7 +10,8 @@ import numpy as np
 from sizerun.advisor.lines import KEPT, RETURNED, TOO_LARGE, TOO_SMALL
 from sizerun.advisor.names import index_of, paired, slots
 from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, agreement, likeliest, meet, recall
-from sizerun.parallel import Floats, Ints, Record, Records, inlined, kernel
+from sizerun.runtime.arrays import Floats, Ints, Record, Records
+from sizerun.runtime.kernels import inlined, kernel
 
 TALLY = np.dtype(
     [

@@ -13,7 +13,8 @@ from sizerun.advisor.experience import Past, faded, learn, shift_of, variances_o
 from sizerun.advisor.lines import KEPT, LINE, OPEN, RETURNED
 from sizerun.advisor.memory import REMEMBERED_DAYS, Memory
 from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, agreement, chance_between, expect, meet, recall
-from sizerun.parallel import Flags, Floats, Ints, Record, Records, inlined, kernel, offsets
+from sizerun.runtime.arrays import Flags, Floats, Ints, Record, Records, offsets
+from sizerun.runtime.kernels import inlined, kernel
 
 UNIT = 16
 MOST_EVENTS = 20

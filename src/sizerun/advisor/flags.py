@@ -14,9 +14,12 @@ from sizerun.advisor.names import index_of, keys_of, slots
 from sizerun.advisor.reasons import stated_lean
 from sizerun.advisor.settings import Settings
 from sizerun.advisor.shifts import fit_shifts
+from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints, owners
-from sizerun.tables import Catalog, Note, Orders, ReadArguments, ReadOptions, Source
+from sizerun.io import Orders, Source
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Floats, Ints, owners
+from sizerun.settings.reading import ReadArguments, ReadOptions
 
 RUNS_SMALL, RUNS_LARGE = "runs small", "runs large"
 

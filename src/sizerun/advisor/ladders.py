@@ -15,9 +15,9 @@ import polars as pl
 from scipy.special import ndtri
 
 from sizerun.advisor.names import key, keys_of
-from sizerun.parallel import Floats, Ints, Records
+from sizerun.data.labels import encode
+from sizerun.runtime.arrays import Floats, Ints, Records
 from sizerun.sizes import Size, parse_size, split_systems
-from sizerun.tables.keys import encode
 
 RUNG = [
     ("size", "u8"),

@@ -9,7 +9,8 @@ import polars.selectors as cs
 from sizerun.advisor.assortment import NEVER, Assortment
 from sizerun.advisor.ladders import Ladders
 from sizerun.advisor.names import index_of, keys_of, pseudonyms, slots
-from sizerun.parallel import Floats, Ints, Records, fan_out, kernel
+from sizerun.runtime.arrays import Floats, Ints, Records
+from sizerun.runtime.kernels import fan_out, kernel
 
 KEPT, RETURNED, TOO_SMALL, TOO_LARGE, OPEN = range(5)
 """The codes of `tables.OUTCOMES`. An outcome that is unknown stays open for ever."""

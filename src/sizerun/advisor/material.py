@@ -11,11 +11,13 @@ from sizerun.advisor.features import describe
 from sizerun.advisor.lines import KEPT, arrange
 from sizerun.advisor.memory import study, survey
 from sizerun.advisor.network import Examples
+from sizerun.data.calendar import first_of_latest
+from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
-from sizerun.parallel import Ints
-from sizerun.tables import Catalog, Note, Orders
-from sizerun.tables.latest import first_of_latest
-from sizerun.tables.notes import counted
+from sizerun.io import Orders
+from sizerun.messages import counted
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Ints
 
 FEWEST_PURCHASES, FEWEST_HELD_OUT = 100, 20
 MOST_EXAMPLES = 3_000_000
@@ -96,10 +98,12 @@ def prepare(
         notes.append(Note("There is no --catalog, so a size is advised only once someone has ordered the style in it."))
     if (examples.outcome == KEPT).all():
         notes.append(
-            Note("No line was returned, so the advisor learns what people order, whether or not it fits.", True)
+            Note("No line was returned, so the advisor learns what people order, whether or not it fits.", warning=True)
         )
     if taught < _THIN:
-        notes.append(Note(f"With only {taught:,} kept purchases to learn from, expect it to keep quiet often.", True))
+        notes.append(
+            Note(f"With only {taught:,} kept purchases to learn from, expect it to keep quiet often.", warning=True)
+        )
     return Material(examples, table, line, label, train, held_out, notes)
 
 

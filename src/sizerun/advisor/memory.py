@@ -15,10 +15,11 @@ from sizerun.advisor.ladders import Ladders, fit_ladders
 from sizerun.advisor.lines import KEPT, Lines, encode_lines, fitting_places
 from sizerun.advisor.shifts import fit_shifts
 from sizerun.advisor.traits import Measures, Tags, fit_measures, fit_tags
-from sizerun.parallel import Floats, Ints, Records, owners
+from sizerun.data.catalog import Catalog
+from sizerun.data.sizes import in_order, size_meanings, size_notes
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Floats, Ints, Records, owners
 from sizerun.sizes import Size
-from sizerun.tables import Catalog, Note
-from sizerun.tables.sizing import in_order, size_meanings, size_notes
 
 REMEMBERED_DAYS = 3
 

@@ -23,21 +23,14 @@ from sizerun.advisor.names import keys_of, pseudonyms
 from sizerun.advisor.network import Examples
 from sizerun.advisor.settings import Settings, SettingsArguments, Target
 from sizerun.advisor.weighting import fit_ensemble
+from sizerun.data.calendar import day_name
+from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
-from sizerun.parallel import Ints, owners
+from sizerun.io import Orders, Source, read_catalog, read_orders, read_queries
+from sizerun.notes import Note
 from sizerun.progress import Progress, silent
-from sizerun.tables import (
-    Catalog,
-    Note,
-    Orders,
-    ReadArguments,
-    ReadOptions,
-    Source,
-    read_orders,
-    read_queries,
-    read_styles,
-)
-from sizerun.tables.dates import day_name
+from sizerun.runtime.arrays import Ints, owners
+from sizerun.settings.reading import ReadArguments, ReadOptions
 from sizerun.weights import measure_uncertainty
 
 MOST_PASSES = 200
@@ -104,7 +97,9 @@ class Advisor:
         if not calibration.promise(settings.target).coverage:
             wanted = f"{settings.accuracy or DEFAULT_ACCURACY:.0%}"
             notes.append(
-                Note(f"No share of the advice was right {wanted} of the time. Lower --accuracy to get any.", True)
+                Note(
+                    f"No share of the advice was right {wanted} of the time. Lower --accuracy to get any.", warning=True
+                )
             )
         traits = [name for name in orders.frame.columns if ":" in name]
         trained = remember(
@@ -161,7 +156,7 @@ class Advisor:
         if history is None and returns is not None:
             raise InputError("--returns is joined to the orders of --history. Give both")
         options = ReadOptions(**reading)
-        styles = self.catalog if catalog is None else read_styles(catalog, options)
+        styles = self.catalog if catalog is None else read_catalog(catalog, options, facts=True)
         orders = None if history is None else read_orders(history, styles, options, returns=returns, traits=self.traits)
         notes = [*(styles.notes if styles and catalog is not None else ()), *(orders.notes if orders else ())]
         offers = self.offers if catalog is None or not styles else offer_table(styles.products, None, self.offers)
@@ -219,7 +214,7 @@ def split_arguments(arguments: Arguments) -> tuple[Settings, ReadOptions]:
 def read_shop(
     orders: Source, catalog: Source | None, returns: Source | None, options: ReadOptions
 ) -> tuple[Orders, Catalog | None]:
-    styles = None if catalog is None else read_styles(catalog, options)
+    styles = None if catalog is None else read_catalog(catalog, options, facts=True)
     return read_orders(orders, styles, options, returns=returns), styles
 
 

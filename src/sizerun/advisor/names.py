@@ -7,8 +7,9 @@ from hashlib import blake2b
 import numpy as np
 import polars as pl
 
-from sizerun.parallel import Ints
-from sizerun.tables.keys import encode, fold
+from sizerun.data.labels import encode
+from sizerun.data.text import fold
+from sizerun.runtime.arrays import Ints
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 

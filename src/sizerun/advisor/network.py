@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from sizerun.advisor.cases import Cases
 from sizerun.advisor.features import Features
 from sizerun.advisor.memory import Knowledge, Memory
-from sizerun.parallel import Ints
+from sizerun.runtime.arrays import Ints
 
 ABSENT = -1e4
 """The logit of a place in a row that no candidate fills."""

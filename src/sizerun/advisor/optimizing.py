@@ -9,9 +9,9 @@ from sizerun.advisor.ensemble import Ensemble
 from sizerun.advisor.material import Material
 from sizerun.advisor.network import Network
 from sizerun.advisor.settings import Settings
-from sizerun.parallel import Floats, Ints
+from sizerun.notes import Note
 from sizerun.progress import Progress
-from sizerun.tables import Note
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights import AccuracyAtCoverage, WorstGroup, search_weights
 
 _FITS, _COVERAGE = 16, 0.8

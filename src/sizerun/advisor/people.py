@@ -10,7 +10,8 @@ import numpy as np
 
 from sizerun.advisor.body import FACTORS
 from sizerun.advisor.lines import KEPT, MISS, OPEN, RETURNED, TOO_LARGE, TOO_SMALL
-from sizerun.parallel import Floats, Record, Records, inlined
+from sizerun.runtime.arrays import Floats, Record, Records
+from sizerun.runtime.kernels import inlined
 
 MOST_PEOPLE = 3
 PERSON = np.dtype(

@@ -13,7 +13,8 @@ from torch.nn.functional import scaled_dot_product_attention
 from sizerun.advisor.lines import KEPT
 from sizerun.advisor.memory import Knowledge
 from sizerun.advisor.network import ABSENT, Dropout, Examples, Feed, Network, Recipe
-from sizerun.parallel import Ints, Records, kernel, offsets
+from sizerun.runtime.arrays import Ints, Records, offsets
+from sizerun.runtime.kernels import kernel
 
 _MOST_PURCHASES, _SEARCHED = 40, 400
 _HEADS, _WIDTH, _LAYERS, _DROPOUT = 4, 256, 2, 0.3

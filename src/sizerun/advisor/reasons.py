@@ -11,7 +11,8 @@ from sizerun.advisor.experience import Past
 from sizerun.advisor.lines import KEPT, OPEN, RETURNED, TOO_LARGE, TOO_SMALL
 from sizerun.advisor.network import Examples
 from sizerun.advisor.people import agreement
-from sizerun.parallel import Floats, Ints, Record, Records, inlined, kernel
+from sizerun.runtime.arrays import Floats, Ints, Record, Records
+from sizerun.runtime.kernels import inlined, kernel
 
 _SEARCHED = 300  # of a customer's latest lines
 _STYLE, _BRAND, _CATEGORY, _ELSEWHERE = range(4)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sizerun.advisor.features import KEPT_EVENT, SAME_CATEGORY, STYLE_SHARE, UNIT, Features
-from sizerun.parallel import Floats, counting_from, owners
+from sizerun.runtime.arrays import Floats, counting_from, owners
 
 
 def popular_size(features: Features) -> Floats:

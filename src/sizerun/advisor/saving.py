@@ -1,6 +1,6 @@
 """An advisor as a folder: settings in JSON, arrays in safetensors, and tables in Parquet. Nothing is pickled."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +19,9 @@ from sizerun.advisor.lines import as_text
 from sizerun.advisor.memory import Knowledge, remember
 from sizerun.advisor.settings import Settings
 from sizerun.advisor.traits import Measures, Tags
-from sizerun.storage import read_manifest, saving, undamaged
-from sizerun.tables import Catalog, Note
+from sizerun.data.catalog import Catalog
+from sizerun.notes import Note
+from sizerun.runtime.storage import read_manifest, saving, undamaged
 
 if TYPE_CHECKING:
     from sizerun.advisor.model import Advisor
@@ -43,7 +44,7 @@ _PARTS = {
 def save(advisor: "Advisor", folder: Path) -> None:
     memory = advisor.memory
     parts: dict[str, Any] = vars(memory.knowledge) | {"experience": memory.trained, "calibration": advisor.calibration}
-    contents: dict[str, Any] = {"traits": advisor.traits, "notes": [asdict(note) for note in advisor.notes]}
+    contents: dict[str, Any] = {"traits": advisor.traits, "notes": [note.to_dict() for note in advisor.notes]}
     arrays: dict[str, Any] = {}
     for name, part in (parts | {"settings": replace(advisor.settings, device=None)}).items():
         values = {field.name: getattr(part, field.name) for field in fields(part)}
@@ -94,8 +95,8 @@ def _load(folder: Path, contents: dict[str, Any], device: str | None) -> dict[st
         "ensemble": Ensemble(members),
         "calibration": parts["calibration"],
         "offers": offers,
-        "catalog": Catalog(table("catalog"), {}, ["stored"], []) if "catalog.parquet" in contents["files"] else None,
+        "catalog": Catalog(table("catalog")) if "catalog.parquet" in contents["files"] else None,
         "traits": contents["traits"],
         "secret": secret_of(folder),
-        "notes": [Note(**note) for note in contents["notes"]],
+        "notes": [Note.from_dict(note) for note in contents["notes"]],
     }

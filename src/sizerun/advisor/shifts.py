@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 
 _SPREAD = 0.05  # to start from
 _FAR = 2.5  # standard deviations, beyond which a purchase is probably someone else's

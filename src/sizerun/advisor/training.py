@@ -12,7 +12,7 @@ from sizerun.advisor.lines import KEPT
 from sizerun.advisor.material import MOST_EXAMPLES, Material
 from sizerun.advisor.network import ABSENT, Dropout, Feed, Network
 from sizerun.advisor.settings import Settings
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights import clean_chance
 
 Loss = Callable[[Tensor, Tensor, float], Tensor]

@@ -7,7 +7,7 @@ import polars as pl
 from scipy.special import ndtri
 
 from sizerun.advisor.names import index_of, key, keys_of, paired, slots
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 
 _LEVELS = np.linspace(0.002, 0.998, 100)
 _FEWEST_LINES = 30

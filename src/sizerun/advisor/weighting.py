@@ -13,9 +13,10 @@ from sizerun.advisor.optimizing import optimize_weights
 from sizerun.advisor.settings import Settings
 from sizerun.advisor.training import Loss, OnlineWeighting, abstaining, train
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints, each, elements
+from sizerun.notes import Note
 from sizerun.progress import Progress
-from sizerun.tables import Note
+from sizerun.runtime.arrays import Floats, Ints, elements
+from sizerun.runtime.kernels import each
 from sizerun.weights import Uncertainty, choose_weights, confident_weights, hard_weights, out_of_fold, soft_weights
 
 MOST_CONFIDENT_CELLS = 300_000_000

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sizerun.assistant.products import Vocabulary
-from sizerun.parallel import Flags, Floats, Ints, kernel
+from sizerun.runtime.arrays import Flags, Floats, Ints
+from sizerun.runtime.kernels import kernel
 
 MOST_OPTIONS = 8
 MOST_CANDIDATES = 10

@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 
 from sizerun.assistant.encoder import Encoder
 from sizerun.assistant.products import Products, Vocabulary
-from sizerun.parallel import Flags, Floats, offsets
+from sizerun.runtime.arrays import Flags, Floats, offsets
 
 _PROMPT = "a product photo. {attribute}: {name}."
 _PHOTO_NAME, _TITLE_NAME = 80, 5  # logits for a unit of cosine, and for a mention

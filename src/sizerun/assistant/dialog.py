@@ -11,7 +11,7 @@ from sizerun.assistant.learning import Lesson
 from sizerun.assistant.policy import CLARIFY, CLARIFY_FEATURES, LEARN, LEARN_FEATURES, Action, Observation
 from sizerun.assistant.questions import Answer, Question
 from sizerun.errors import InputError
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
 
 if TYPE_CHECKING:
     from sizerun.assistant.model import Assistant

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sizerun.errors import InputError, needing
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -12,11 +12,13 @@ from sizerun.assistant.model import Assistant
 from sizerun.assistant.photos import PHOTOS, embed_photos
 from sizerun.assistant.products import LABELS, Declared
 from sizerun.errors import InputError
+from sizerun.io import Source
+from sizerun.io.products.listings import read_listings
+from sizerun.messages import counted, listed
+from sizerun.notes import Note
 from sizerun.progress import Progress
-from sizerun.storage import MANIFEST, check_model_folder
-from sizerun.tables import Note, ReadOptions, Source
-from sizerun.tables.listings import read_listings
-from sizerun.tables.notes import counted, listed
+from sizerun.runtime.storage import MANIFEST, check_model_folder
+from sizerun.settings.reading import ReadOptions
 
 
 def build_index(

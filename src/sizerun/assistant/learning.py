@@ -17,7 +17,7 @@ from scipy.special import expit, logit
 
 from sizerun.assistant.classifier import chances
 from sizerun.assistant.products import Products, Vocabulary
-from sizerun.parallel import Floats, offsets
+from sizerun.runtime.arrays import Floats, offsets
 
 LEARNED = {
     **dict.fromkeys(["style", "attribute", "value"], pl.String()),

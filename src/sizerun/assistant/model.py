@@ -15,11 +15,13 @@ from sizerun.assistant.learning import LEARNED, Label, Learning
 from sizerun.assistant.policy import Policy
 from sizerun.assistant.products import Declared, Products
 from sizerun.assistant.search import Search
+from sizerun.data.text import fold
 from sizerun.errors import InputError
-from sizerun.parallel import Flags, Floats
+from sizerun.io import Source
+from sizerun.notes import Note
 from sizerun.progress import Progress, silent
-from sizerun.tables import Note, ReadArguments, ReadOptions, Source
-from sizerun.tables.keys import fold
+from sizerun.runtime.arrays import Flags, Floats
+from sizerun.settings.reading import ReadArguments, ReadOptions
 
 _IMPLIED, _FEWEST_TO_IMPLY = 0.97, 3
 

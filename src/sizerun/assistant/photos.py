@@ -22,11 +22,11 @@ import polars as pl
 
 from sizerun.assistant.encoder import BATCH, Encoder
 from sizerun.errors import needing
-from sizerun.parallel import each
+from sizerun.messages import counted, listed
+from sizerun.notes import Note
 from sizerun.progress import Progress
-from sizerun.storage import replacing
-from sizerun.tables import Note
-from sizerun.tables.notes import counted, listed
+from sizerun.runtime.kernels import each
+from sizerun.runtime.storage import replacing
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -93,7 +93,7 @@ def embed_photos(
     notes = [Note(f"{counted(table['key'].count(), 'photo')}, {embedded:,} of them new.")] * bool(table["key"].count())
     if problems:
         named = listed([f"{style} ({why})" for style, why in sorted(problems.items())], 20)
-        notes.append(Note(f"{counted(len(problems), 'photo')} skipped: {named}.", True))
+        notes.append(Note(f"{counted(len(problems), 'photo')} skipped: {named}.", warning=True))
     if not fetch and remote.any():
         notes.append(Note(f"{counted(int(remote.sum()), 'photo')} at a URL left out. --fetch downloads them.", True))
     return table, notes

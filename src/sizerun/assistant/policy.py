@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
 
 GUESS, CLARIFY, LEARN = range(3)
 PARTS = ("decision", "clarification", "learning")

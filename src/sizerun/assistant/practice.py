@@ -12,8 +12,8 @@ from sizerun.assistant.policy import PARTS, Greedy, Policy, Static
 from sizerun.assistant.shoppers import Manners
 from sizerun.assistant.worlds import World, labelled_rows, shoppers_for, split_worlds
 from sizerun.errors import InputError, needing
+from sizerun.notes import Note
 from sizerun.progress import Progress, silent
-from sizerun.tables import Note
 
 with needing("assistant"):
     from sizerun.assistant.environment import BATCH, ShopEnv

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from sizerun.assistant.words import Lexicon, words_in
+from sizerun.data.text import fold
 from sizerun.errors import InputError
-from sizerun.parallel import Flags, Floats, Ints, offsets, owners
-from sizerun.tables.keys import fold
+from sizerun.runtime.arrays import Flags, Floats, Ints, offsets, owners
 
 MOST_VALUES_EACH, MOST_VALUES = 300, 2_000
 

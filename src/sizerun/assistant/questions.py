@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from sizerun.tables.keys import fold
+from sizerun.data.text import fold
 
 Kind = Literal["confirm", "choose", "label", "example"]
 Answer = bool | str | None

@@ -14,7 +14,7 @@ from sizerun.assistant.model import Assistant
 from sizerun.assistant.photos import PHOTOS
 from sizerun.assistant.policy import Policy
 from sizerun.assistant.products import Declared, Products
-from sizerun.storage import read_manifest, replacing, saving, undamaged
+from sizerun.runtime.storage import read_manifest, replacing, saving, undamaged
 
 KIND, VERSION = "assistant", 1
 

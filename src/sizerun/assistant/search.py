@@ -14,7 +14,7 @@ from scipy import sparse
 from sizerun.assistant.encoder import Encoder
 from sizerun.assistant.products import Products
 from sizerun.assistant.words import words_in
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
 
 MOST_WORDS = 40
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import sparse
 
-from sizerun.parallel import offsets
+from sizerun.runtime.arrays import offsets
 
 _EMPTY = re.compile(
     "a|an|and|any|at|be|by|for|from|i|im|in|is|it|like|looking|me|my|need|of|on|one|or|please|show|some|something|"

@@ -11,7 +11,7 @@ from sizerun.assistant.model import Assistant
 from sizerun.assistant.products import Products
 from sizerun.assistant.shoppers import Manners, Shoppers, Truth, half_of
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 
 FEWEST_LABELLED, MOST_FOR_SALE, MOST_EXAMPLES = 30, 1_000, 2_000
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, serve, weights
+from sizerun.cli.options import as_option
 from sizerun.cli.terminal import say
 from sizerun.errors import SizerunError
 
@@ -39,11 +40,12 @@ def _sizerun(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command in some `arguments`, by default those of the process."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a shop's names may not fit the terminal's encoding
     try:
         app(arguments, prog_name="sizerun")
     except SizerunError as error:
-        say(f"Error: {error}", colour="red", err=True)
+        say(f"Error: {error.worded(as_option)}", colour="red", err=True)
         sys.exit(1)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sizerun.advisor import Evaluation
     from sizerun.advisor.calibration import Promise
     from sizerun.advisor.settings import SettingsArguments
-    from sizerun.tables import ReadArguments
+    from sizerun.settings.reading import ReadArguments
 
 app = typer.Typer(no_args_is_help=True, help="Advise customers on size, from a shop's orders and returns.")
 
@@ -81,7 +81,7 @@ def train(
     reading: "ReadArguments",
 ) -> None:
     """Learn from orders and returns, and save an advisor."""
-    from sizerun.storage import check_model_folder
+    from sizerun.runtime.storage import check_model_folder
 
     check_model_folder(output, "advisor")
     with working() as progress:
@@ -113,7 +113,7 @@ def predict(
     reading: "ReadArguments",
 ) -> None:
     """Advise on each query: a size, how sure it is, and why."""
-    from sizerun.tables.writing import TABLE_ENDINGS, check_outputs, write_table
+    from sizerun.io.writing import TABLE_ENDINGS, check_outputs, write_table
 
     check_outputs([(output, TABLE_ENDINGS)], [model, queries, history, returns, catalog])
     with working() as progress:
@@ -152,8 +152,8 @@ def evaluate(
     reading: "ReadArguments",
 ) -> None:
     """Train on the earlier orders and test on the later ones, beside the simple rules."""
+    from sizerun.io.writing import write_table
     from sizerun.report import write_report
-    from sizerun.tables.writing import write_table
 
     options.check_results([output], report, append, [orders, catalog, returns])
     with working() as progress:
@@ -182,7 +182,7 @@ def audit(
     reading: "ReadArguments",
 ) -> None:
     """List the doubtful purchases, and the accounts that look shared."""
-    from sizerun.tables.writing import write_table
+    from sizerun.io.writing import write_table
 
     options.check_results([output, accounts], None, False, [orders, catalog, returns])
     with working() as progress:
@@ -217,8 +217,8 @@ def flags(
     reading: "ReadArguments",
 ) -> None:
     """List the styles and brands that run small or large."""
+    from sizerun.io.writing import write_table
     from sizerun.report import write_report
-    from sizerun.tables.writing import write_table
 
     options.check_results([output], report, append, [orders, catalog, returns])
     with working():

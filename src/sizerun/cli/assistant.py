@@ -11,7 +11,7 @@ from sizerun.errors import InputError
 
 if TYPE_CHECKING:
     from sizerun.assistant.practice import Practice
-    from sizerun.tables import ReadArguments
+    from sizerun.settings.reading import ReadArguments
 
 app = typer.Typer(no_args_is_help=True, help="Find a shopper's product by asking, and learn new attributes.")
 
@@ -81,7 +81,7 @@ def index(
 def tag(folder: Index, output: Annotated[Path | None, options.output("Each product's attributes")] = None) -> None:
     """Export the known and the predicted attributes of the whole catalog."""
     from sizerun.assistant import Assistant
-    from sizerun.tables.writing import write_table
+    from sizerun.io.writing import write_table
 
     options.check_results([output], None, False, [folder])
     table = Assistant.load(folder).tag()
@@ -168,7 +168,7 @@ def review(
     import polars as pl
 
     from sizerun.assistant import Assistant
-    from sizerun.tables.writing import write_table
+    from sizerun.io.writing import write_table
 
     options.check_results([output], None, False, [folder])
     labels = Assistant.load(folder).learned(**matching)

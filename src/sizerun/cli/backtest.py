@@ -1,51 +1,30 @@
 """`sizerun backtest`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import Annotated, Any
 
 from sizerun.cli import options
 from sizerun.cli.terminal import say, say_notes, working
+from sizerun.settings.curves import BacktestSettings
+from sizerun.settings.reading import ReadOptions
 
-if TYPE_CHECKING:
-    from sizerun.tables import ReadArguments
 
-
-@options.bundled(reading=options.reading)
+@options.taking(BacktestSettings, ReadOptions)
 def backtest(
     sales: options.Sales,
     stock: options.Stock = None,
     catalog: options.Catalog = None,
-    by: options.By = None,
-    weeks: Annotated[
-        int | None, typer.Option(help="How many of the last weeks to score on.", show_default="30% of them")
-    ] = None,
+    stores: options.Stores = None,
     output: Annotated[Path | None, options.output("The scores")] = None,
-    since: options.Since = None,
-    until: options.Until = None,
-    half_life: options.HalfLife = None,
-    *,
-    reading: "ReadArguments",
+    **keywords: Any,
 ) -> None:
     """Compare the methods: fit each on earlier weeks, and score it on later ones."""
     from sizerun.curves import backtest
-    from sizerun.tables.writing import TABLE_ENDINGS, check_outputs, write_table
+    from sizerun.io.writing import write_table
 
-    check_outputs([(output, TABLE_ENDINGS)], [sales, stock, catalog])
+    options.check_results([output], None, False, [sales, stock, catalog, stores])
     with working() as progress:
-        result = backtest(
-            sales,
-            stock,
-            by,
-            weeks=weeks,
-            catalog=catalog,
-            since=since,
-            until=until,
-            half_life=half_life,
-            progress=progress,
-            **reading,
-        )
+        result = backtest(sales, stock, catalog=catalog, stores=stores, progress=progress, **keywords)
     if output:
         write_table(result.table, output)
     say_notes(result.notes)

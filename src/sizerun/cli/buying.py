@@ -1,6 +1,5 @@
 """`sizerun buy`, `allocate` and `clusters`."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,81 +8,66 @@ import typer
 from sizerun.cli import options
 from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
 from sizerun.errors import InputError
+from sizerun.settings.planning import AllocationSettings, BuySettings
+from sizerun.settings.reading import ReadOptions
 
 if TYPE_CHECKING:
-    from sizerun.buying import Buy
-    from sizerun.tables import ReadArguments
+    from sizerun.planning import Buy
 
 Curves = Annotated[Path, typer.Argument(help="Any table with size, share and level columns.")]
 Plan = Annotated[Path, typer.Argument(help="Units by style, for each store or for the chain.")]
+Catalog = Annotated[Path | None, typer.Option(help="Each style's sizes, colours, levels, SKUs, supplier and cost.")]
+Stock = Annotated[Path | None, typer.Option(help="What is on hand, in transit and on order.")]
+
+_KEPT = "What customers keep"
 
 
-def _in(panel: str, text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, rich_help_panel=panel, metavar=metavar)
-
-
-def _shop(
-    catalog: Annotated[Path | None, typer.Option(help="Each style's sizes, group, SKUs, supplier and cost.")] = None,
-    stock: Annotated[Path | None, typer.Option(help="What is on hand and on order.")] = None,
-    overrides: options.Overrides = None,
-    display_minimum: Annotated[int, _in("Limits", "The least of each size in each store.")] = 0,
-) -> dict[str, Any]:
-    return locals()
-
-
-def _order(
-    packs: Annotated[Path | None, _in("Packs", "Their recipes: pack, size and units.")] = None,
-    design_packs: Annotated[int, _in("Packs", "Or design this many for each range of sizes.", "N")] = 0,
-    pack_size: Annotated[str, _in("Packs", "The least and the most units in a designed pack.", "MIN-MAX")] = "4-12",
-    tolerance: Annotated[float, _in("Packs", "How far packs may exceed the plan, such as 0.05.")] = 0,
-    top_up: Annotated[bool, _in("Packs", "Make up the plan with loose units.")] = False,
-    style_minimum: Annotated[int, _in("Limits", "The least that the supplier makes of a style.")] = 0,
-    size_minimum: Annotated[int, _in("Limits", "The least of one size of it, if any.")] = 0,
-    multiple: Annotated[int, _in("Limits", "Each size's total must be a multiple of this.")] = 1,
-    orders: Annotated[Path | None, _in("What customers keep", "Orders with their outcomes.")] = None,
-    returns: Annotated[Path | None, _in("What customers keep", "A returns report for those orders.")] = None,
-    flags: Annotated[Path | None, _in("What customers keep", "The table from advisor flags.")] = None,
-    current: Annotated[Path | None, typer.Option(help="The curves in use, to compare with.")] = None,
-) -> dict[str, Any]:
-    given = dict(locals())
-    if not (sizes := re.fullmatch(r"(\d{1,3})(?: *- *(\d{1,3}))?", pack_size.strip())):
-        raise InputError(f'--pack-size "{pack_size}": write it as 6-12, or as 8')
-    return given | {"pack_size": (int(sizes[1]), int(sizes[2] or sizes[1]))}
+def _under(topic: str, meaning: str) -> Any:
+    return typer.Option(help=meaning, rich_help_panel=topic)
 
 
 @options.clustered
-@options.bundled(settings=[_shop, _order], reading=[options.columns, options.spelling])
+@options.taking(BuySettings, ReadOptions)
 def buy(
     curves: Curves,
     plan: Plan,
     output: Annotated[Path | None, options.output("The buy")] = None,
-    recipes: Annotated[Path | None, _in("Packs", "A table to write the designed packs to.")] = None,
     report: options.Report = None,
     append: options.Append = False,
-    *,
-    settings: dict[str, Any],
-    reading: "ReadArguments",
+    catalog: Catalog = None,
+    stores: options.Stores = None,
+    stock: Stock = None,
+    overrides: options.Overrides = None,
+    current: Annotated[Path | None, typer.Option(help="The curves in use, to compare with.")] = None,
+    packs: Annotated[Path | None, _under("Packs", "Their recipes: pack, size and units.")] = None,
+    recipes: Annotated[Path | None, _under("Packs", "A table to write the designed packs to.")] = None,
+    orders: Annotated[Path | None, _under(_KEPT, "Orders with their outcomes.")] = None,
+    returns: Annotated[Path | None, _under(_KEPT, "A returns report for those orders.")] = None,
+    flags: Annotated[Path | None, _under(_KEPT, "The table from advisor flags.")] = None,
+    **keywords: Any,
 ) -> None:
     """Turn curves and a plan into an order: whole units or packs by style, store and size."""
-    from sizerun import buying
-    from sizerun.tables.writing import write_table
+    from sizerun import planning
+    from sizerun.io.writing import write_table
 
-    options.check_results([output, recipes], report, append, [curves, plan, *_paths(settings)])
-    if recipes and not settings["design_packs"]:
+    tables = {"catalog": catalog, "stores": stores, "stock": stock, "overrides": overrides, "current": current}
+    tables |= {"packs": packs, "orders": orders, "returns": returns, "flags": flags}
+    options.check_results([output, recipes], report, append, [curves, plan, *tables.values()])
+    if recipes and not keywords["design_packs"]:
         raise InputError("--recipes goes with --design-packs")
     with working() as progress:
         progress("Buying")
-        result = buying.buy(curves, plan, **settings, **reading)
+        result = planning.buy(curves, plan, **tables, **keywords)
         _write(result, output, report, append)
         if recipes:
             write_table(result.recipes, recipes)
     _summarise(result)
-    for (name,), rows in result.recipes.group_by("pack", maintain_order=True) if settings["design_packs"] else ():
+    for (name,), rows in result.recipes.group_by("pack", maintain_order=True) if keywords["design_packs"] else ():
         say(f"  {name}: " + ", ".join(f"{units} × {size}" for size, units in rows.select("size", "units").rows()))
     say_written(output, recipes, report, otherwise="Save the order with -o order.xlsx.")
 
 
-@options.bundled(settings=[_shop], reading=[options.columns, options.spelling])
+@options.taking(AllocationSettings, ReadOptions)
 def allocate(
     curves: Curves,
     plan: Plan,
@@ -91,48 +75,46 @@ def allocate(
     output: Annotated[Path | None, options.output("The allocation")] = None,
     report: options.Report = None,
     append: options.Append = False,
-    *,
-    settings: dict[str, Any],
-    reading: "ReadArguments",
+    catalog: Catalog = None,
+    stores: options.Stores = None,
+    stock: Stock = None,
+    overrides: options.Overrides = None,
+    **keywords: Any,
 ) -> None:
     """Share out a delivery over the stores, size by size."""
-    from sizerun import buying
+    from sizerun import planning
 
-    options.check_results([output], report, append, [curves, plan, delivery, *_paths(settings)])
+    tables = {"catalog": catalog, "stores": stores, "stock": stock, "overrides": overrides}
+    options.check_results([output], report, append, [curves, plan, delivery, *tables.values()])
     with working():
-        result = buying.allocate(curves, plan, delivery, **settings, **reading)
+        result = planning.allocate(curves, plan, delivery, **tables, **keywords)
         _write(result, output, report, append)
     _summarise(result)
     say_written(output, report, otherwise="Save the allocation with -o allocation.xlsx.")
 
 
-@options.bundled(reading=[options.columns, options.spelling])
+@options.taking(ReadOptions, without=("where", "size_pattern"))
 def clusters(
     curves: Curves,
     count: Annotated[int, typer.Option("--count", "-n", help="The number of clusters.")] = 5,
     output: Annotated[Path | None, options.output("Each store's cluster and its curves")] = None,
-    *,
-    reading: "ReadArguments",
+    **keywords: Any,
 ) -> None:
     """Put stores with like size curves into a few clusters."""
-    from sizerun.buying import cluster_stores
-    from sizerun.tables.writing import write_table
+    from sizerun.io.writing import write_table
+    from sizerun.planning import cluster_stores
 
     options.check_results([output], None, False, [curves])
-    table, notes = cluster_stores(curves, count, **reading)
+    table, notes = cluster_stores(curves, count, **keywords)
     if output:
         write_table(table, output)
     say_notes(notes)
     say_written(output, otherwise="Save the clusters with -o clusters.csv.")
 
 
-def _paths(settings: dict[str, Any]) -> list[Path]:
-    return [value for value in settings.values() if isinstance(value, Path)]
-
-
 def _write(result: "Buy", output: Path | None, report: Path | None, append: bool) -> None:
+    from sizerun.io.writing import write_table
     from sizerun.report import write_report, write_workbook
-    from sizerun.tables.writing import write_table
 
     result.outlook  # noqa: B018  (any error in it comes before a file is written)
     if output and output.suffix.lower() == ".xlsx":

@@ -1,102 +1,66 @@
-"""The arguments that several commands share."""
+"""The arguments that several commands share, and options made from a task's settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from sizerun.errors import InputError
+from sizerun.messages import Setting
+from sizerun.settings.fields import Declared, Settings
+from sizerun.settings.running import ClusterSettings
 
-if TYPE_CHECKING:
-    from sizerun.tables import ReadArguments
+Command = Callable[..., None]
 
-
-def _reading(text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading the files", show_default=False)
-
-
-def _choosing(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Choosing the sales", show_default=False)
+_SINGULAR = {"columns": "column", "files": "file"}
 
 
-def _scaling(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Beyond one machine", show_default=False)
+def as_option(setting: Setting) -> str:
+    """A `setting` as the command line spells it.
+
+    >>> as_option(Setting("date_order", "dmy")), as_option(Setting("columns", {"units": "Qty Sold"}))
+    ('--date-order dmy', '--column "units=Qty Sold"')
+    """
+    name, value = setting
+    if value is False:
+        return f"--no-{name.replace('_', '-')}"
+    flag = f"--{_SINGULAR.get(name, name).replace('_', '-')}"
+    if value is None or value is True:
+        return flag
+    if isinstance(value, Mapping):
+        value = "=".join(next(iter(value.items())))
+    bare = not isinstance(value, str) or value.isalnum() or value.endswith("=HEADER")
+    return f"{flag} {value}" if bare else f'{flag} "{value}"'
 
 
 def output(what: str) -> Any:
+    """The option that names the file for `what` a command makes."""
     return typer.Option("--output", "-o", help=f"{what}: .csv, .tsv, .xlsx or .parquet.")
 
 
 Sales = Annotated[Path, typer.Argument(help="Order lines or totals: CSV, TSV, xlsx, Parquet or a folder of Parquet.")]
 Stock = Annotated[Path | None, typer.Option(help="Dated stock figures, unless they are a column of the sales.")]
 Catalog = Annotated[Path | None, typer.Option(help="Each product's style, colour, size and levels.")]
-By = Annotated[str | None, typer.Option(metavar="LEVELS", help="The levels of the curves.", show_default="group,store")]
-
+Stores = Annotated[Path | None, typer.Option(help="Each store's kind, opening, closing, like-store and levels.")]
 Overrides = Annotated[Path | None, typer.Option(help="Your own shares, by level and size, to lay over the curves.")]
 Report = Annotated[Path | None, typer.Option(help="An HTML page of the results.")]
 Append = Annotated[bool, typer.Option("--append", help="Add to the report that is there, and keep its other parts.")]
 
-Where = Annotated[
-    list[str] | None, _reading("Keep the rows that meet this, such as 'channel!=wholesale'. Repeatable.", "CONDITION")
-]
-Since = Annotated[str | None, _choosing("The first date or week to use.", "DATE")]
-Until = Annotated[str | None, _choosing("The last date or week to use.", "DATE")]
-HalfLife = Annotated[float | None, _choosing("The age at which a sale counts half.", "WEEKS")]
 
-Column = Annotated[
-    list[str] | None, _reading("The header that has a role, such as 'units=Qty Sold'. Repeatable.", "ROLE=HEADER")
-]
-SizePattern = Annotated[str | None, _reading(r"Cuts the size out of a SKU or title, such as '(\d\d)$'.", "REGEX")]
-SizeOrder = Annotated[str | None, _reading("Sizes from the smallest, with commas or semicolons between.", "SIZES")]
-DateOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, _reading("The order of day, month and year.")]
-Decimal = Annotated[Literal[".", ","] | None, _reading("The decimal mark.")]
-Encoding = Annotated[str | None, _reading("For text that is not UTF-8, UTF-16 or Windows-1252.", "NAME")]
-Sheet = Annotated[list[str] | None, _reading("The sheet to read in a workbook. Repeatable.", "NAME")]
+def taking(*kinds: type[Settings], without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command an option for each setting of some `kinds`, `without` a few. They arrive as its `**keywords`."""
 
+    def decorate(command: Command) -> Command:
+        own = [one for one in signature(command).parameters.values() if one.kind != Parameter.VAR_KEYWORD]
+        added = {one.name: one for kind in kinds for one in kind.declared() if one.name not in without}
 
-def spelling(
-    date_order: DateOrder = None, decimal: Decimal = None, encoding: Encoding = None, sheet: Sheet = None
-) -> "ReadArguments":
-    return {"date_order": date_order, "decimal": decimal, "encoding": encoding, "sheet": sheet or ()}
-
-
-def columns(column: Column = None) -> "ReadArguments":
-    chosen: dict[str, list[str]] = {}
-    for text in column or ():
-        role, equals, header = text.partition("=")
-        if not equals:
-            raise InputError(f'--column "{text}": write it as ROLE=HEADER, such as "units=Qty Sold"')
-        chosen.setdefault(role.strip(), []).append(header.strip())
-    return {"columns": chosen}
-
-
-def _meaning(where: Where = None, size_pattern: SizePattern = None, size_order: SizeOrder = None) -> "ReadArguments":
-    return {"where": where or (), "size_pattern": size_pattern, "size_order": size_order or ()}
-
-
-reading: list[Callable[..., Any]] = [columns, _meaning, spelling]
-
-
-def bundled(**bundles: list[Callable[..., Any]]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the options of some functions. Under each bundle's name it gets their dictionaries, merged."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
         def call(**given: Any) -> None:
-            for name, functions in bundles.items():
-                made = [one(**{key: given.pop(key) for key in signature(one).parameters}) for one in functions]
-                given[name] = {key: value for part in made for key, value in part.items()}
-            command(**given)
+            command(**{name: value for name, value in given.items() if name not in added or value is not None})
 
-        parameters = [
-            parameter.replace(kind=Parameter.KEYWORD_ONLY)
-            for function in (command, *(function for functions in bundles.values() for function in functions))
-            for parameter in signature(function).parameters.values()
-            if parameter.name not in bundles
-        ]
+        parameters = [*(one.replace(kind=Parameter.KEYWORD_ONLY) for one in own), *map(_parameter, added.values())]
         call.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return call
@@ -104,34 +68,40 @@ def bundled(**bundles: list[Callable[..., Any]]) -> Callable[[Callable[..., None
     return decorate
 
 
-def _cluster(
-    scheduler: Annotated[
-        str | None, _scaling("Run on this Dask scheduler, such as tcp://10.0.0.5:8786.", "ADDRESS")
-    ] = None,
-    scratch: Annotated[
-        Path | None, _scaling("A folder for the parts of large tables, which all workers see.", "DIR")
-    ] = None,
-) -> dict[str, Any]:
-    return locals()
+def _parameter(declared: Declared) -> Parameter:
+    """A setting that has a form of its own comes as text. Its default is then left to the settings."""
+    name, kind, default, about = declared
+    flag, shown = as_option(Setting(name)), default not in (None, (), False)
+    if kind is bool and default:
+        flag += f"/{as_option(Setting(name, False))}"
+    if about.parse:
+        kind, shown = (list[str] if about.repeatable else str) | None, shown and "-".join(map(str, default))
+        default = None
+    meaning = about.meaning + " Repeatable." * about.repeatable
+    option = typer.Option(flag, help=meaning, metavar=about.form, rich_help_panel=about.topic, show_default=shown)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
 
 
-def clustered(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `--scheduler` and `--scratch`."""
+def clustered(command: Command) -> Command:
+    """Give a `command` the options of `ClusterSettings`, and run it where they say."""
 
     @wraps(command)
-    def call(cluster: dict[str, Any], **given: Any) -> None:
-        from sizerun.cluster import on_cluster
+    def call(scheduler: str | None = None, scratch: Path | None = None, **given: Any) -> None:
+        from sizerun.runtime.executors import on_cluster
 
-        with on_cluster(**cluster):
+        with on_cluster(scheduler, scratch):
             command(**given)
 
-    return bundled(cluster=[_cluster])(call)
+    return taking(ClusterSettings)(call)
 
 
 def check_results(tables: list[Path | None], report: Path | None, append: bool, inputs: list[Path | None]) -> None:
-    """Refuse, before any work is done, the tables and the report that could not be written."""
+    """Refuse, before any work is done, the `tables` and the `report` that could not be written.
+
+    With `append`, the report must be one of ours. None of them may replace one of the `inputs`.
+    """
+    from sizerun.io.writing import TABLE_ENDINGS, check_outputs
     from sizerun.report.page import PAGE_ENDINGS, parts_of
-    from sizerun.tables.writing import TABLE_ENDINGS, check_outputs
 
     check_outputs([*((table, TABLE_ENDINGS) for table in tables), (report, PAGE_ENDINGS)], inputs)
     if report and append:

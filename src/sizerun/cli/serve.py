@@ -88,8 +88,8 @@ def application() -> "FastAPI":
 
 
 def _access(folder: Path, origins: list[str]) -> "Access":
+    from sizerun.runtime.storage import secret_in
     from sizerun.service import Access
-    from sizerun.storage import secret_in
 
     key = os.environ.get(_KEY, "").strip() or secret_in(folder / "api.key")
     return Access(key, secret_in(folder / "token.key"), os.environ.get("SIZERUN_SHOPIFY_SECRET"), tuple(origins))

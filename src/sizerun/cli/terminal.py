@@ -11,28 +11,33 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from sizerun.cli.options import as_option
 from sizerun.progress import Progress
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from sizerun.tables import Note
+    from sizerun.notes import Note
 
 _PATIENCE = 3  # seconds of silence, after which a log gets a line of progress
 
 
 def say(text: str = "", *, colour: str | None = None, bold: bool = False, err: bool = False) -> None:
-    """Print a line. Control characters, which a shop's files may hold, never reach the terminal."""
+    """Print a line of `text`, in a `colour` or `bold`, perhaps as an error (`err`).
+
+    Control characters, which a shop's files may hold, never reach the terminal.
+    """
     typer.secho(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text), fg=colour, bold=bold, err=err)
 
 
 def say_notes(notes: Iterable["Note"]) -> None:
+    """Print some `notes`, with warnings marked."""
     for note in notes:
-        say(f"{'!' if note.warning else '-'} {note}", colour="yellow" if note.warning else None)
+        say(f"{'!' if note.warning else '-'} {note.worded(as_option)}", colour="yellow" if note.warning else None)
 
 
 def say_table(table: "pl.DataFrame", *shares: str) -> None:
-    """Print some rows in columns, with numbers to the right. The columns named in `shares` show as percentages."""
+    """Print a `table` in columns, with numbers to the right. The columns named in `shares` show as percentages."""
     columns = []
     for column in table if table.height else ():
         number = column.dtype.is_numeric()
@@ -45,6 +50,7 @@ def say_table(table: "pl.DataFrame", *shares: str) -> None:
 
 
 def say_written(*paths: Path | None, otherwise: str = "") -> None:
+    """Name the `paths` that were written, and `otherwise` say how to save the result."""
     if written := [str(path) for path in paths if path]:
         say(f"Wrote {', '.join(written)}.")
     elif otherwise:
@@ -54,7 +60,7 @@ def say_written(*paths: Path | None, otherwise: str = "") -> None:
 @contextmanager
 def working() -> Iterator[Progress]:
     """Yield a function that shows what is being done: beside a spinner, or as occasional lines in a log."""
-    from sizerun.parallel import on_compile
+    from sizerun.runtime.kernels import on_compile
 
     @cache
     def compiling() -> None:

@@ -9,7 +9,7 @@ from sizerun.cli import options
 from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
 
 if TYPE_CHECKING:
-    from sizerun.tables import ReadArguments
+    from sizerun.settings.reading import ReadArguments
 
 app = typer.Typer(no_args_is_help=True, help="Weight training examples for the metric that you are judged on.")
 
@@ -60,8 +60,8 @@ def tune(
     reading: "ReadArguments",
 ) -> None:
     """Find the weights of a table's rows that serve a metric."""
+    from sizerun.io.writing import write_table
     from sizerun.report import write_report
-    from sizerun.tables.writing import write_table
 
     options.check_results([output], report, append, [table])
     with working() as progress:

@@ -1,6 +1,6 @@
 """Size curves from sales that stock-outs have cut short."""
 
-from sizerun.curves.comparison import Backtest, backtest
+from sizerun.curves.backtesting.comparison import Backtest, backtest
 from sizerun.curves.fit import Method, fit_curves
 from sizerun.curves.result import Curves
 

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from sizerun.curves.study import Study
-from sizerun.parallel import Flags
-from sizerun.tables import Note
-from sizerun.tables.dates import day_name
-from sizerun.tables.keys import labels_of
-from sizerun.tables.notes import counted, listed
+from sizerun.data.calendar import day_name
+from sizerun.data.labels import labels_of
+from sizerun.messages import counted, listed
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Flags
 
 _STOCK = {
     "stock": "all that was there to sell in each period",
@@ -79,7 +79,9 @@ def _gaps(study: Study) -> Iterator[Note]:
 def _stock(study: Study, method: str) -> Iterator[Note]:
     history, census = study.history, study.census
     if study.snapshot:
-        yield Note(f'"{history.stock_header}" never changes, so it is a snapshot of one day. It was not used.', True)
+        yield Note(
+            f'"{history.stock_header}" never changes, so it is a snapshot of one day. It was not used.', warning=True
+        )
     if method == "sales":
         yield Note("Plain sales shares: stock-outs were not corrected.")
     elif not study.coverage or not history.stock_role:

@@ -7,18 +7,21 @@ from functools import partial
 from typing import Literal, Unpack, get_args
 
 from sizerun.curves.account import account_for
-from sizerun.curves.available import estimate_available
-from sizerun.curves.censored import estimate_censored
-from sizerun.curves.plain import estimate_plain
+from sizerun.curves.backtesting.week_weights import optimize_weeks
+from sizerun.curves.estimators.available import estimate_available
+from sizerun.curves.estimators.censored.rounds import estimate_censored
+from sizerun.curves.estimators.plain import estimate_plain
+from sizerun.curves.panel.shelves import between, fit_stock_to_sales, place_stock
 from sizerun.curves.result import COLUMNS, Curves, curve_table, lost_table
-from sizerun.curves.shelves import between, fit_stock_to_sales, place_stock
 from sizerun.curves.study import Weigh, prepare
-from sizerun.curves.weeks import optimize_weeks
+from sizerun.data.history import History
 from sizerun.errors import InputError
+from sizerun.io import Source, read_history
+from sizerun.io.cells.dates import parse_day
+from sizerun.messages import counted
+from sizerun.notes import Note
 from sizerun.progress import Progress, silent
-from sizerun.tables import History, Note, ReadArguments, ReadOptions, Source, read_history
-from sizerun.tables.dates import parse_day
-from sizerun.tables.notes import counted
+from sizerun.settings.reading import ReadArguments, ReadOptions
 
 Method = Literal["censored", "available", "sales"]
 When = str | int | date | None

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sizerun.curves.panel import Panel, Series
-from sizerun.curves.survey import Survey
+from sizerun.curves.panel.layout import Panel, Series
+from sizerun.curves.panel.survey import Survey
 from sizerun.curves.tree import Level
-from sizerun.parallel import Floats, Ints, Records, counting_from, offsets
-from sizerun.parts import Part, Span
-from sizerun.tables.piles import Share
+from sizerun.data.stored import Share
+from sizerun.runtime.arrays import Floats, Ints, Records, counting_from, offsets
+from sizerun.runtime.partitions import Part, Span
 
 
 class Cells(NamedTuple):

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from sizerun.curves import findings
-from sizerun.curves.estimate import SIZE_NOTES, Estimate
+from sizerun.curves import diagnostics as findings
+from sizerun.curves.estimators.estimate import SIZE_NOTES, Estimate
+from sizerun.curves.estimators.plain import sales_shares
 from sizerun.curves.part import Styles
-from sizerun.curves.plain import sales_shares
 from sizerun.curves.study import Study
-from sizerun.parallel import owners
-from sizerun.tables import Note
-from sizerun.tables.keys import labels_of
+from sizerun.data.labels import labels_of
+from sizerun.notes import Note
+from sizerun.runtime.arrays import owners
 
 COLUMNS = ("size", "share", "low", "high", "system", "sales_share", "units", "lost_units", "rests_on", "note")
 _RESTS_ON = ("parent curve", "mostly parent curve", "own sales and parent curve", "own sales")

@@ -11,20 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from sizerun.curves.bulk import mark_bulk, usual_lines
-from sizerun.curves.lines import Shelves
-from sizerun.curves.panel import Rules, lay_out, make_series
+from sizerun.curves.panel.bulk import mark_bulk, usual_lines
+from sizerun.curves.panel.layout import Rules, lay_out, make_series
+from sizerun.curves.panel.lines import Shelves
+from sizerun.curves.panel.periods import Periods
+from sizerun.curves.panel.shelves import find_periods, parts_of, sort_lines
+from sizerun.curves.panel.size_runs import Ladders, Ranges, find_ranges
+from sizerun.curves.panel.stock_checks import check_stock, has_only_sales, stock_moves
+from sizerun.curves.panel.survey import Census, survey_lines, take_census
 from sizerun.curves.part import Styles
-from sizerun.curves.periods import Periods
-from sizerun.curves.ranges import Ladders, Ranges, find_ranges
-from sizerun.curves.shelves import find_periods, parts_of, sort_lines
-from sizerun.curves.stock_checks import check_stock, has_only_sales, stock_moves
-from sizerun.curves.survey import Census, survey_lines, take_census
 from sizerun.curves.tree import Tree, grow_tree
-from sizerun.parallel import Flags, Floats, Ints, elements, offsets
-from sizerun.parts import Parts
-from sizerun.tables import History
-from sizerun.tables.keys import distinct, numbered
+from sizerun.data.history import History
+from sizerun.data.labels import distinct, numbered
+from sizerun.runtime.arrays import Flags, Floats, Ints, elements, offsets
+from sizerun.runtime.partitions import Parts
 
 Weigh = Callable[[Ints], Floats]
 """The weight of the periods that start on some days."""

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sizerun.curves.ranges import Ladders
-from sizerun.parallel import Floats, Ints, elements, kernel, offsets, owners
+from sizerun.curves.panel.size_runs import Ladders
+from sizerun.data.labels import distinct
+from sizerun.runtime.arrays import Floats, Ints, elements, offsets, owners
+from sizerun.runtime.kernels import kernel
 from sizerun.sizes import Size
-from sizerun.tables.keys import distinct
 
 MOST_NEW_CURVES = 250_000
 

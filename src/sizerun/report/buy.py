@@ -8,7 +8,7 @@ import polars.selectors as cs
 from sizerun.report import charts
 
 if TYPE_CHECKING:
-    from sizerun.buying import Buy
+    from sizerun.planning import Buy
 
 MOST_CHARTS, MOST_STYLES = 6, 15
 

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sizerun.errors import OutputError
-from sizerun.storage import replacing
+from sizerun.messages import Setting
+from sizerun.notes import Note
+from sizerun.runtime.storage import replacing
 
 if TYPE_CHECKING:
     from sizerun.advisor import Evaluation, FitFlags
     from sizerun.assistant.practice import Practice
-    from sizerun.buying import Buy
     from sizerun.curves import Curves
+    from sizerun.planning import Buy
     from sizerun.weights import Tuning
 
 PAGE_ENDINGS = (".html", ".htm")
@@ -43,13 +45,16 @@ def write_report(
     *,
     append: bool = False,
 ) -> None:
-    """With `append`, a report that is at `path` keeps its parts of other kinds."""
+    """Write a `result` as a page at a `path`. With `append`, a report that is there keeps its parts of other kinds."""
     import jinja2
     import vl_convert
 
     path, name = Path(path), _PARTS[type(result).__name__]
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_in_plain_words,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.filters |= {"n": "{:,.0f}".format, "percent": lambda share: "" if share is None else f"{share:.1%}"}
@@ -64,6 +69,10 @@ def write_report(
         scratch.write_text(page, encoding="utf-8")
 
 
+def _in_plain_words(value: object) -> object:
+    return value.worded() if isinstance(value, Note) else value
+
+
 def parts_of(path: Path) -> dict[str, str]:
     """The parts of the report at `path`, if there is a file. A shop's text is escaped, so it cannot forge the marks."""
     if not path.is_file():
@@ -71,4 +80,6 @@ def parts_of(path: Path) -> dict[str, str]:
     page = path.read_text(encoding="utf-8", errors="replace")
     if parts := dict(re.findall(rf"<!--part ({'|'.join(_TITLES)})-->(.*?)<!--end-->", page, re.DOTALL)):
         return parts
-    raise OutputError(f"{path}: is not a report that can be added to. Choose another name, or leave out --append")
+    raise OutputError(
+        f"{path}: is not a report that can be added to. Choose another name, or leave out ", Setting("append")
+    )

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from sizerun.buying import Buy
 from sizerun.curves import Curves
+from sizerun.io.writing import TOTAL, write_sheets
+from sizerun.planning import Buy
 from sizerun.sizes import order_sizes
-from sizerun.tables.writing import TOTAL, write_sheets
 
 
 def write_workbook(curves: Curves | Buy, path: str | os.PathLike[str]) -> None:

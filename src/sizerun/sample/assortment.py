@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
 from sizerun.sizes import order_sizes, parse_size
 
 _DRESS = {"UK": 4, "EU": 32, "US": 0, "FR": 34, "IT": 36, "DE": 32, "ES": 34, "AU": 4, "JP": 3, "BR": 34, "RU": 38}

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 
 _GROUPS = {
     "T-shirts": ["XS", "S", "M", "L", "XL", "XXL"],

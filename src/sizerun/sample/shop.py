@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from sizerun.errors import OutputError
+from sizerun.io.writing import write_table
+from sizerun.runtime.storage import replacing
 from sizerun.sample.chain import Chain, ChainSettings, simulate_chain
 from sizerun.sample.pictures import draw, dress_up
 from sizerun.sample.webshop import WebshopSettings, simulate_webshop
-from sizerun.storage import replacing
-from sizerun.tables.writing import write_table
 
 TRUTH = "true_curves.csv"
 _PRICES = {"T-shirts": 20, "Dresses": 80, "Jeans": 60, "Trainers": 100, "Knitwear": 60, "Jackets": 120}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sizerun.parallel import Flags, Floats, Ints
+from sizerun.runtime.arrays import Flags, Floats, Ints
 from sizerun.sample.assortment import adopt_styles, invent_styles
 
 _LAST_DAY = np.datetime64("2026-06-07")

@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from pydantic import Field
 from starlette.background import BackgroundTask
 
-from sizerun.cluster import Scratch
+from sizerun.runtime.scratch import Scratch
 from sizerun.service.serving import MOST_ROWS, Serving, as_json
 from sizerun.shop import exports, jobs, planning, uploads
 from sizerun.shop.records import Closed, JobRequest, Name, Reading, Spelling

@@ -18,6 +18,7 @@ from sizerun.advisor.closets import Closet
 from sizerun.advisor.customers import closets_of, lines_of, updated
 from sizerun.advisor.names import key
 from sizerun.errors import InputError, NotReadyError
+from sizerun.io.cells.lists import SIZES, WEARS
 from sizerun.shop.database import ERASURES, ORDERS, Row, rows_with
 from sizerun.shop.models import advisor_folder
 from sizerun.shop.orders import day_number, frame_of, sent_frame
@@ -25,7 +26,6 @@ from sizerun.shop.records import Query
 from sizerun.shop.scores import Log
 from sizerun.shop.state import Settings, Shop
 from sizerun.shop.stock import Stock
-from sizerun.tables.lists import SIZES, WEARS
 
 V = TypeVar("V")
 

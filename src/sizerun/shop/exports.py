@@ -4,13 +4,13 @@ import subprocess
 from pathlib import Path
 from typing import Literal
 
-from sizerun.buying import Buy
 from sizerun.errors import NotReadyError, OutputError, SizerunError
+from sizerun.io.writing import write_table
+from sizerun.planning import Buy
 from sizerun.report import write_workbook
 from sizerun.shop.planning import current_curves, fitted_curves, latest_buy, load_buy
 from sizerun.shop.processes import launch
 from sizerun.shop.state import Shop
-from sizerun.tables.writing import write_table
 
 Result = Literal["curves", "buy"]
 

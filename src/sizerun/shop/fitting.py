@@ -7,7 +7,7 @@ from sizerun.advisor import Advisor
 from sizerun.advisor.assortment import NEVER
 from sizerun.advisor.calibration import ABSTAIN, DECISIONS, RECOMMEND
 from sizerun.advisor.names import keys_of, slots
-from sizerun.parallel import owners
+from sizerun.runtime.arrays import owners
 from sizerun.shop.advising import Advising
 from sizerun.shop.database import Row
 from sizerun.shop.records import Query

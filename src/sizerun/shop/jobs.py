@@ -10,14 +10,14 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from sizerun.errors import NotFoundError, NotReadyError
+from sizerun.io.files import Sheet
+from sizerun.settings.reading import ReadArguments
 from sizerun.shop.database import JOBS, Row
 from sizerun.shop.planning import fitted_curves
 from sizerun.shop.processes import launch
 from sizerun.shop.records import JobRequest, Upload
 from sizerun.shop.state import Shop
 from sizerun.shop.uploads import confirmed, files
-from sizerun.tables import ReadArguments
-from sizerun.tables.files import Sheet
 
 UNFINISHED = JOBS.c.state.in_(["queued", "running"])
 

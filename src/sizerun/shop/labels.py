@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from sizerun.assistant import saving
 from sizerun.assistant.learning import Label
 from sizerun.assistant.model import matches
+from sizerun.runtime.storage import MANIFEST
 from sizerun.shop.database import LABELS
 from sizerun.shop.state import Change, Shop
-from sizerun.storage import MANIFEST
 
 
 def assistant_folder(shop: Shop) -> Path | None:

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from sizerun.advisor.saving import secret_of
 from sizerun.errors import NotFoundError, NotReadyError
+from sizerun.runtime.storage import MANIFEST
 from sizerun.shop.state import Shop
-from sizerun.storage import MANIFEST
 
 IN_FOLDER = "folder"
 

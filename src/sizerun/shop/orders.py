@@ -11,15 +11,15 @@ import sqlalchemy as sa
 from sizerun.advisor import Advisor
 from sizerun.advisor.customers import lines_of
 from sizerun.advisor.lines import as_text
+from sizerun.data.text import plain
 from sizerun.errors import InputError
+from sizerun.io.headers import spellings
+from sizerun.io.products.traits import named_traits
+from sizerun.io.roles import ORDERS as ORDER_ROLES
+from sizerun.settings.reading import ReadOptions
 from sizerun.shop.database import ORDERS, Row, replace_rows, rows_with
 from sizerun.shop.records import Order
 from sizerun.shop.state import Shop
-from sizerun.tables import ReadOptions
-from sizerun.tables.headers import spellings
-from sizerun.tables.keys import plain
-from sizerun.tables.roles import ORDERS as ORDER_ROLES
-from sizerun.tables.traits import named_traits
 
 _NEEDED = ("style", "size", "date")
 _MOST_TRAITS = 30

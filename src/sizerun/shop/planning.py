@@ -1,22 +1,23 @@
 """The latest size curves with the planner's overrides, and the latest buy."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
 import sqlalchemy as sa
 
-from sizerun.buying import Buy, override_curves
-from sizerun.buying.result import Lot
 from sizerun.curves import Curves
 from sizerun.curves.result import COLUMNS
+from sizerun.data.labels import translated
+from sizerun.data.text import tidy
 from sizerun.errors import InputError, NotFoundError, NotReadyError
+from sizerun.notes import Note
+from sizerun.planning import Buy, override_curves
+from sizerun.planning.result import Lot
 from sizerun.shop.database import OVERRIDES, replace_rows
 from sizerun.shop.state import Shop
-from sizerun.tables import Note
-from sizerun.tables.keys import tidy, translated
 
 Levels = dict[str, str]
 
@@ -34,7 +35,7 @@ def save_curves(curves: Curves, folder: Path) -> None:
         "version": 1,
         "method": curves.method,
         "group_by": curves.group_by,
-        "notes": list(map(asdict, curves.notes)),
+        "notes": [note.to_dict() for note in curves.notes],
     }
     (folder / "curves.json").write_text(json.dumps(about), encoding="utf-8")
 
@@ -42,7 +43,12 @@ def save_curves(curves: Curves, folder: Path) -> None:
 def save_buy(buy: Buy, folder: Path) -> None:
     for name in Lot.TABLES:
         buy.scan(name).sink_parquet(folder / f"{name}.parquet")
-    about = {"version": 1, "gap": buy.gap, "recipes": buy.recipes.to_dicts(), "notes": list(map(asdict, buy.notes))}
+    about = {
+        "version": 1,
+        "gap": buy.gap,
+        "recipes": buy.recipes.to_dicts(),
+        "notes": [note.to_dict() for note in buy.notes],
+    }
     (folder / "buy.json").write_text(json.dumps(about), encoding="utf-8")
 
 
@@ -55,7 +61,7 @@ def latest_buy(shop: Shop) -> Path:
 
 def load_buy(path: Path) -> Buy:
     about = json.loads(path.read_text(encoding="utf-8"))
-    notes, recipes = [Note(**note) for note in about["notes"]], pl.DataFrame(about["recipes"])
+    notes, recipes = [Note.from_dict(note) for note in about["notes"]], pl.DataFrame(about["recipes"])
     return Buy(
         notes, recipes, about["gap"], lambda name: pl.scan_parquet(path.with_name(f"{name}.parquet"), glob=False)
     )
@@ -120,7 +126,7 @@ def _load(path: Path, _: float) -> Curves:
 
     if path.suffix == ".json":
         table, about = read("curves"), json.loads(path.read_text(encoding="utf-8"))
-        by, notes = table.columns[: -len(COLUMNS)], [Note(**note) for note in about["notes"]]
+        by, notes = table.columns[: -len(COLUMNS)], [Note.from_dict(note) for note in about["notes"]]
         return Curves(
             table,
             by,

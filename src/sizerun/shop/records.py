@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
-from sizerun.tables.options import DateOrder
+from sizerun.settings.reading import DateOrder
 
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 

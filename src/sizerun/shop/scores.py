@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import ABSTAIN, DECISIONS
 from sizerun.advisor.names import keys_of
-from sizerun.curves.estimate import Z90
+from sizerun.curves.estimators.estimate import Z90
 from sizerun.shop.database import ADVICE, ERASURES, ORDERS, Row
 from sizerun.shop.state import Shop
 

@@ -4,11 +4,11 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from sizerun.advisor import Advisor
+from sizerun.data.text import is_unsized
+from sizerun.io.orders.outcomes import read_reasons
+from sizerun.io.orders.pairing import WHOLESALE
+from sizerun.io.products.naming import identify
 from sizerun.shop.records import Day, Order
-from sizerun.sizes import is_blank
-from sizerun.tables.outcomes import read_reasons
-from sizerun.tables.pairing import WHOLESALE
-from sizerun.tables.products import identify
 
 
 class _Payload(BaseModel):
@@ -83,5 +83,5 @@ def _lines(items: list[_Item], advisor: Advisor | None) -> dict[str, dict[str, o
     return {
         item.id: {"id": f"shopify:{item.id}", "style": style, "size": size, "brand": item.vendor or None}
         for item, style, size in zip(items, products["style"], products["size"], strict=True)
-        if style and size and not is_blank(size) and 0 < item.quantity < WHOLESALE
+        if style and size and not is_unsized(size) and 0 < item.quantity < WHOLESALE
     }

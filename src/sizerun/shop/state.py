@@ -10,10 +10,10 @@ from threading import Lock
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from sizerun.io.orders.lines import customer_key
+from sizerun.runtime.storage import secret_in
 from sizerun.shop.database import JOBS, STATE, connect
 from sizerun.shop.records import Policy, Upload
-from sizerun.storage import secret_in
-from sizerun.tables.lines import customer_key
 
 
 class Settings(BaseModel):

@@ -6,11 +6,11 @@ import sqlalchemy as sa
 from sizerun.advisor import Advisor
 from sizerun.advisor.names import key
 from sizerun.errors import InputError
+from sizerun.io.products.naming import identify
 from sizerun.shop.database import STOCK, replace_rows
 from sizerun.shop.records import StockLevel
 from sizerun.shop.state import Shop
 from sizerun.sizes import Size, parse_size
-from sizerun.tables.products import identify
 
 
 def set_stock(shop: Shop, levels: list[StockLevel], advisor: Advisor | None) -> int:

@@ -1,11 +1,11 @@
 """What each kind of job does, in the process that `jobs` starts for it. Only those that need torch import it."""
 
 import re
-from dataclasses import asdict
 
-from sizerun.buying import buy
 from sizerun.curves import fit_curves
 from sizerun.errors import SizerunError
+from sizerun.notes import Note
+from sizerun.planning import buy
 from sizerun.report import write_report
 from sizerun.shop import jobs
 from sizerun.shop.database import JOBS
@@ -14,7 +14,6 @@ from sizerun.shop.planning import current_curves, save_buy, save_curves
 from sizerun.shop.records import Upload
 from sizerun.shop.state import Shop
 from sizerun.shop.uploads import path_of
-from sizerun.tables import Note
 
 
 def run(shop: Shop, name: str) -> None:
@@ -39,7 +38,9 @@ def run(shop: Shop, name: str) -> None:
             return
         raise
     with shop.changing() as change:
-        if not jobs.update(change.connection, name, state="done", message="Done", notes=list(map(asdict, notes))):
+        if not jobs.update(
+            change.connection, name, state="done", message="Done", notes=[note.to_dict() for note in notes]
+        ):
             return
         if request["kind"] == "advisor":
             from sizerun.shop.erasing import erase_again

@@ -7,20 +7,24 @@ from sizerun.advisor.customers import updated
 from sizerun.advisor.flags import flags_of
 from sizerun.advisor.settings import Settings
 from sizerun.errors import InputError
+from sizerun.io import Orders, read_catalog, read_orders
+from sizerun.io.writing import write_table
+from sizerun.notes import Note
 from sizerun.report import write_report
+from sizerun.settings.reading import ReadOptions
 from sizerun.shop.database import ORDERS
 from sizerun.shop.erasing import SENT
 from sizerun.shop.jobs import Job
 from sizerun.shop.models import advisor_folder
 from sizerun.shop.orders import sent_frame
-from sizerun.tables import Note, Orders, ReadOptions, read_orders, read_styles
-from sizerun.tables.writing import write_table
 
 
 def train(job: Job) -> list[Note]:
     shop, options = job.shop, ReadOptions(**job.reading)
     old = Advisor.load(advisor_folder(shop, version)) if (version := shop.settings.advisor) else None
-    catalog = read_styles(sheet, options) if (sheet := job.table("catalog")) else old.catalog if old else None
+    catalog = (
+        read_catalog(sheet, options, facts=True) if (sheet := job.table("catalog")) else old.catalog if old else None
+    )
     history, notes = old.memory.lines.frame if old else None, list[Note]()
     if sheet := job.table("orders"):
         read = read_orders(sheet, catalog, options, returns=job.table("returns"))

@@ -12,16 +12,17 @@ from typing import Literal, get_args
 
 import polars as pl
 
+from sizerun.data.text import plain
 from sizerun.errors import AmbiguousInputError, InputError, NotFoundError
+from sizerun.io import plans, roles
+from sizerun.io.files import Sheet, check_unpacked, read_sheet
+from sizerun.io.formats.shopify import is_orders_export
+from sizerun.io.headers import assign_roles, find_header, spellings
+from sizerun.messages import listed
+from sizerun.settings.reading import ReadOptions
 from sizerun.shop.database import Row
 from sizerun.shop.records import Reading, Spelling, Upload
 from sizerun.shop.state import Shop
-from sizerun.tables import ReadOptions, plans, roles
-from sizerun.tables.files import Sheet, check_unpacked, read_sheet
-from sizerun.tables.headers import assign_roles, find_header, spellings
-from sizerun.tables.keys import plain
-from sizerun.tables.notes import listed
-from sizerun.tables.shopify import is_orders_export
 
 Kind = Literal["sales", "stock", "catalog", "plan", "packs", "orders", "returns"]
 

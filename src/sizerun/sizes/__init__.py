@@ -1,6 +1,17 @@
-"""Size labels: what they mean, which are spellings of one size, and their order."""
+"""Size labels: what they mean, which are spellings of one size, and the scales that they form."""
 
-from sizerun.sizes.labels import Size, is_blank, looks_like_date, parse_size
-from sizerun.sizes.ladder import order_sizes, read_sizes, split_systems
+from sizerun.sizes.labels import Size, looks_like_date, parse_size
+from sizerun.sizes.scale import SizeScale
+from sizerun.sizes.systems import in_given_order, merge_orders, order_sizes, read_sizes, split_systems
 
-__all__ = ["Size", "is_blank", "looks_like_date", "order_sizes", "parse_size", "read_sizes", "split_systems"]
+__all__ = [
+    "Size",
+    "SizeScale",
+    "in_given_order",
+    "looks_like_date",
+    "merge_orders",
+    "order_sizes",
+    "parse_size",
+    "read_sizes",
+    "split_systems",
+]

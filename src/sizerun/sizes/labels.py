@@ -32,16 +32,29 @@ class Size:
     @property
     def cut(self) -> str:
         """Its length, cup and fit. The next size up is one of the same cut."""
-        return f"{self.second if self.form == 'waist x length' or self.family == 'bra' else 0:g} {self.fit}"
+        return f"{self.second if self.has_second_axis else 0:g} {self.fit}"
+
+    @property
+    def has_second_axis(self) -> bool:
+        """Whether `second` is a length or a cup."""
+        return self.axes[0] != "size"
+
+    @property
+    def axes(self) -> tuple[str, str]:
+        """What its two axes are called."""
+        if self.family == "bra":
+            return "band", "cup"
+        return ("waist", "length") if self.form == "waist x length" else ("size", "fit")
 
     @property
     def known(self) -> bool:
+        """Whether its label was understood."""
         return self.family != "other"
 
     @property
-    def order(self) -> tuple[bool, "Size"]:
-        """A sort key that puts the labels which were not understood last."""
-        return not self.known, self
+    def order(self) -> tuple[bool, str, str, "Size"]:
+        """The one sort key: a system at a time from its smallest size, and the labels not understood last."""
+        return not self.known, self.family, self.scale, self
 
     @property
     def system(self) -> str:
@@ -57,19 +70,14 @@ _DATE = re.compile(
 )
 
 
-def is_blank(label: str) -> bool:
-    """Whether a label says that there is no size."""
-    return label.strip().casefold() in words.NO_SIZE
-
-
 def looks_like_date(label: str) -> bool:
-    """Whether a spreadsheet seems to have turned the label into a date, as it does with 3-4 and 10/12."""
+    """Whether a spreadsheet seems to have turned a `label` into a date, as it does with 3-4 and 10/12."""
     return not parse_size(label).known and _DATE.fullmatch(label.strip().casefold()) is not None
 
 
 @lru_cache(maxsize=65_536)
 def parse_size(label: str) -> Size:
-    """Read one label. Two spellings of a size give equal results.
+    """Read one `label`. Two spellings of a size give equal results.
 
     >>> parse_size("2XL") == parse_size("xx-large"), parse_size("38½") == parse_size("38,5")
     (True, True)

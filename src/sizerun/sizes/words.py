@@ -4,8 +4,7 @@ import re
 
 PUNCTUATION = str.maketrans("–—−⁄×’”″[]\\", '---/x\'""()/')
 SIZE = "size|sz|taille|talla|taglia|grösse|groesse|gr|maat"
-NO_SIZE = {"", "-", "--", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unsized", "no size", "unknown"}
-NO_SIZE |= {"default title", "(blank)"}
+NO_SIZE = {"unsized", "no size", "default title"}
 ONE_SIZE = {"onesize", "1size", "os", "osfa", "osfm", "onesizefitsall", "onesizefitsmost", "onesz", "1sz"}
 ONE_SIZE |= {"free", "freesize", "tu", "uni", "unica", "única", "tailleunique", "tallaúnica", "einheitsgrösse"}
 

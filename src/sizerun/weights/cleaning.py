@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sizerun.cluster import spread
 from sizerun.errors import InputError, needing
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
+from sizerun.runtime.executors import spread
 
 _SHARES = (0, 0.05, 0.1, 0.2, 0.3)
 _BETAS = (0, 0.5, 1, 2, 4)  # over the standard deviation of the doubts, since each metric has a scale of its own

@@ -9,7 +9,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import _safe_indexing
 
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.judging import numbered
 
 MOST_SAMPLED = 20_000

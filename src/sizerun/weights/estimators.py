@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.describing import embed
 from sizerun.weights.examples import Description, Examples
 from sizerun.weights.judging import deal, numbered

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.describing import MOST_SAMPLED, components, indicators, influence, log_ratio
 from sizerun.weights.judging import numbered
 from sizerun.weights.strategy import Basis

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 
 Score = Callable[[Floats, Ints], ArrayLike]
 """From the predictions for some validation rows, and those rows: the metric, then any figures that must not fall.

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.judging import numbered
 
 Scorer = Callable[..., float]

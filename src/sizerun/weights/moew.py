@@ -14,7 +14,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.neural_network import MLPRegressor
 
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
 from sizerun.weights.judging import Judge, Trial
 from sizerun.weights.strategy import Basis, Strategy
 

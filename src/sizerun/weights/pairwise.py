@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.judging import numbered
 
 _PARTNERS = 8

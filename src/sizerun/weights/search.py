@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from sizerun.cluster import spread
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints
 from sizerun.progress import Progress, silent
+from sizerun.runtime.arrays import Floats, Ints
+from sizerun.runtime.executors import spread
 from sizerun.weights.judging import Evidence, Judge, Score, Trial, deal, numbered
 from sizerun.weights.strategy import Basis, Strategy
 from sizerun.weights.surrogate import Surrogate

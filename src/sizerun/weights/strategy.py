@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
 from sizerun.weights.judging import Judge, Trial
 
 

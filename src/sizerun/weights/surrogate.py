@@ -8,7 +8,7 @@ which takes no fit. The columns are whitened, so that |alpha| is about the stand
 
 import numpy as np
 
-from sizerun.parallel import Floats
+from sizerun.runtime.arrays import Floats
 from sizerun.weights.judging import Judge, Trial
 from sizerun.weights.strategy import Basis, Strategy
 

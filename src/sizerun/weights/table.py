@@ -22,11 +22,12 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
+from sizerun.data.calendar import first_of_latest
 from sizerun.errors import InputError
-from sizerun.tables import ReadArguments, ReadOptions, Source
-from sizerun.tables.examples import Labelled, read_labelled
-from sizerun.tables.latest import first_of_latest
-from sizerun.tables.notes import listed
+from sizerun.io import Source
+from sizerun.io.examples import Labelled, read_labelled
+from sizerun.messages import listed
+from sizerun.settings.reading import ReadArguments, ReadOptions
 from sizerun.weights.estimators import (
     MetricWeightedClassifier,
     MetricWeightedRanker,

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from scipy.stats import rankdata
 
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.describing import indicators
 from sizerun.weights.judging import numbered
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from sizerun.parallel import Floats
-from sizerun.tables import Note
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Floats
 from sizerun.weights.describing import MOST_SAMPLED, columns_of
 from sizerun.weights.examples import Examples
 from sizerun.weights.judging import numbered
@@ -63,10 +63,12 @@ def account_for(found: Search[Any], task: Task, measure: Measure, training: Exam
         notes.append(Note(f"The weights leave an effective sample size of {size}."))
     if found.adopted and before and after > 1.25 * before:
         notes.append(
-            Note(f"The {task.loss_name} rose from {before:.3g} to {after:.3g}. A constraint can hold it.", True)
+            Note(f"The {task.loss_name} rose from {before:.3g} to {after:.3g}. A constraint can hold it.", warning=True)
         )
     if len(errors := found.fits["error"].drop_nulls()):
-        notes.append(Note(f"{len(errors)} of {found.fits.height} fits failed. The first said: {errors[0]}", True))
+        notes.append(
+            Note(f"{len(errors)} of {found.fits.height} fits failed. The first said: {errors[0]}", warning=True)
+        )
     return Tuning(
         found.weights,
         found.adopted,

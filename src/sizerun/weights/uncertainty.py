@@ -10,9 +10,9 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sizerun.cluster import spread
 from sizerun.errors import InputError
-from sizerun.parallel import Floats, Ints
+from sizerun.runtime.arrays import Floats, Ints
+from sizerun.runtime.executors import spread
 
 Metric = Literal["max_proba", "entropy", "stddev_pred", "stddev_true"]
 METRICS: tuple[Metric, ...] = get_args(Metric)

@@ -1,0 +1,1 @@
+"""Curves scored on later weeks."""

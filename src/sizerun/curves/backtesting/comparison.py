@@ -1,0 +1,86 @@
+"""The backtest: each method fitted on earlier weeks and scored on later ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Unpack, get_args
+
+import numpy as np
+import polars as pl
+
+from sizerun.curves.backtesting.holdout import Holdout
+from sizerun.curves.fit import Method, When, fit_history, load
+from sizerun.curves.study import Study
+from sizerun.data.calendar import day_name
+from sizerun.errors import InputError
+from sizerun.io import Source
+from sizerun.messages import counted
+from sizerun.notes import Note
+from sizerun.progress import Progress, silent
+from sizerun.runtime.arrays import Floats
+from sizerun.settings.reading import ReadArguments, ReadOptions
+
+
+@dataclass(frozen=True)
+class Backtest:
+    table: pl.DataFrame
+    """A row for each `method`, the best first: its `log_loss` per unit; how far that is `behind` the best,
+    with the `standard_error` of that; and the share of the later units `misplaced`, chance included."""
+    notes: list[Note]
+
+
+def backtest(
+    sales: Source,
+    stock: Source | None = None,
+    by: Sequence[str] | None = None,
+    *,
+    weeks: int | None = None,
+    catalog: Source | None = None,
+    since: When = None,
+    until: When = None,
+    half_life: float | None = None,
+    progress: Progress | None = None,
+    **reading: Unpack[ReadArguments],
+) -> Backtest:
+    """Compare the methods on the last `weeks` weeks with sales; by default, on the last 30% of them.
+
+    The other arguments are those of `fit_curves`. Stock-outs in the later weeks do not bias the scores.
+    """
+    progress = progress or silent
+    progress("Reading")
+    history = load(sales, stock, catalog, by, since, until, ReadOptions(**reading))
+    holdout = Holdout.of(history, weeks)
+    later = holdout.later
+    fits = {method: fit_history(holdout.earlier, method, half_life, progress) for method in get_args(Method)}
+    shares = {method: holdout.shares(curves, curves.by) for method, curves in fits.items()}
+    if fits["sales"].group_by != fits["sales"].by:
+        shares["sales, whole chain"] = holdout.shares(fits["sales"], fits["sales"].group_by)
+
+    progress("Scoring")
+    known = np.where(np.isnan(sum(shares.values())), np.nan, 1)
+    scores = {method: holdout.score(share * known) for method, share in shares.items()}
+    units = scores["sales"][1].sum()
+    if not units:
+        raise InputError("Nothing can be scored: in the later weeks, no known style sold with two sizes left in stock")
+    best = min((loss for loss, _, _ in scores.values()), key=np.sum)
+    rows = [
+        (method, loss.sum() / units, (loss - best).sum() / units, _error(later, loss - best) / units, misplaced / units)
+        for method, (loss, _, misplaced) in scores.items()
+    ]
+    table = pl.DataFrame(rows, ["method", "log_loss", "behind", "standard_error", "misplaced"], orient="row")
+    scored = (
+        f"Fitted on sales before {day_name(holdout.cut, history.calendar)}, and scored on {units:,.0f} of the "
+        f"{counted(later.totals.sold.sum(), 'unit')} since: those of sizes that did not sell out."
+    )
+    notes = [*fits["censored"].notes, Note(scored)]
+    if not later.coverage:
+        notes.append(
+            Note("The later weeks have no stock data, so their stock-outs count as a lack of demand.", warning=True)
+        )
+    return Backtest(table.sort("log_loss", maintain_order=True), notes)
+
+
+def _error(later: Study, difference: Floats) -> float:
+    """The standard error of a sum over series. Those of one curve share its mistakes, so they count as one."""
+    cluster = leaf if len(np.unique(leaf := later.parts.only.leaf)) >= 10 else np.arange(len(difference))
+    totals = np.bincount(np.unique(cluster, return_inverse=True)[1], difference)
+    return float(totals.std() * np.sqrt(len(totals)))

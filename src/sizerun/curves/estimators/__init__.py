@@ -1,0 +1,1 @@
+"""The methods that turn a panel into curves."""

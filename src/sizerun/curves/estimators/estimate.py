@@ -1,0 +1,59 @@
+"""What every estimator returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sizerun.curves.study import Study
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Flags, Floats
+
+Z90 = 1.6448536269514722
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The curves of one level of the tree. Each array has a value for each of its slots."""
+
+    share: Floats
+    low: Floats
+    high: Floats
+    own: Floats
+    """How far the curve rests on its own sales and not on its parent, from 0 to 1."""
+    note: Floats
+    """An index into `SIZE_NOTES`."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    shares: Callable[[int], Shares]
+    """The curves at any depth of the tree from the ladders down."""
+    lost: Floats | None = None
+    """For each of the leaves' slots. The parts have it for each series, in their `slots`."""
+    notes: list[Note] = field(default_factory=list)
+
+
+SIZE_NOTES = ("", "never stocked with some of the other sizes", "never sold", "always sold out", "never in stock")
+APART, NEVER_SOLD, ALWAYS_SOLD_OUT, NEVER_STOCKED = 1, 2, 3, 4
+
+
+def size_notes(study: Study, depth: int, apart: Flags | bool) -> Floats:
+    """Why each slot of a level is in doubt, if it is."""
+    sold, outlasted = (study.tree.add_up(values, depth) > 0 for values in (study.totals.sold, study.totals.outlasted))
+    causes = [~sold & ~outlasted, ~outlasted, ~sold, np.broadcast_to(apart, sold.shape)]
+    return np.select(causes, [NEVER_STOCKED, ALWAYS_SOLD_OUT, NEVER_SOLD, APART])
+
+
+def logit_interval(share: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """The 90% interval of a share whose log odds are normal with the given variance."""
+    spread = np.exp(np.minimum(Z90 * np.sqrt(np.maximum(variance, 0)), 30))
+    low, high = (share * factor / (1 - share + share * factor) for factor in (1 / spread, spread))
+    return np.minimum(low, share), np.clip(high, share, 1)
+
+
+def wilson_interval(share: Floats, units: Floats) -> tuple[Floats, Floats]:
+    """The 90% interval of a share of some independent units."""
+    centre, total = share * units + Z90**2 / 2, units + Z90**2
+    spread = Z90 * np.sqrt(share * (1 - share) * units + Z90**2 / 4)
+    return np.clip((centre - spread) / total, 0, share), np.clip((centre + spread) / total, share, 1)

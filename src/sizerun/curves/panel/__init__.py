@@ -1,0 +1,1 @@
+"""From a history to the arrays that the estimators read."""

@@ -1,0 +1,82 @@
+"""Whether a stock column is what its name says."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from sizerun.curves.panel.lines import SIZE_BITS, Shelves
+from sizerun.curves.panel.survey import Census, Survey
+from sizerun.data.history import History
+from sizerun.data.labels import lots
+from sizerun.errors import AmbiguousInputError
+from sizerun.runtime.arrays import Flags, Floats, Ints, elements
+
+_SAMPLE, _FEWEST_SHELVES = 10_000, 30  # lines, and shelves
+
+
+def check_stock(history: History, census: Census, moves: Ints) -> bool:
+    """Whether a stock column beside the sales is a snapshot. Raises if a plain one seems to be a closing figure."""
+    if not census.tracked_shelves or (history.stock is not None and history.stock_role != "stock"):
+        return False
+    behaviour, header = _behaviour(*moves), history.stock_header
+    if behaviour == "closing" and history.stock_role == "stock":
+        raise AmbiguousInputError(
+            f'"{header}" behaves like a closing figure, counted after the sales of its period. If it is one, say '
+            f'--column "closing_stock={header}". If it is all that was there to sell, say '
+            f'--column "opening_stock={header}"'
+        )
+    return behaviour == "snapshot" and history.stock is None
+
+
+def has_only_sales(census: Census) -> bool:
+    """Whether a table of sales and stock has rows only where something sold.
+
+    If not, a missing row means no stock. It has if no row is without a sale, although sales are often as low
+    as one, and it is not simply a row for every size and period.
+    """
+    return bool(not census.idle and census.singles >= 5 and census.reported != census.cells)
+
+
+def _behaviour(
+    pairs: int, moved: int, telling: int, closing: int, opening: int, oversold: int, selling: int
+) -> Literal["opening", "closing", "snapshot"]:
+    """A closing figure falls by its own period's sales, and an opening figure by the sales of the period before.
+    Under replenishment to a fixed level, it is the opening figure that stands still. A figure that never
+    moves although more than it was sold is today's stock, repeated on every row.
+    """
+    if pairs >= 3 and not moved and oversold:
+        return "snapshot"
+    if closing >= max(3, 0.3 * telling) and closing > 1.5 * opening:
+        return "closing"
+    return "closing" if oversold >= max(5, 0.3 * selling) and closing >= opening else "opening"
+
+
+def stock_moves(shelves: Shelves, survey: Survey, census: Census) -> Ints:
+    """How the stock figures move from one count to the next, as the arguments of `_behaviour`. The shelves are
+    sampled by their names, and so alike however the history is parted."""
+    rate = max(_SAMPLE / max(census.tracked_lines, 1), _FEWEST_SHELVES / max(census.tracked_shelves, 1))
+    counted = np.flatnonzero((survey.shelves["counted"] > 0) & (lots(shelves.keys) < rate))
+    lines = shelves.lines[elements(shelves.start, counted)]
+    intervals = shelves.periods.intervals[lines["period"]]
+    columns = {name: lines[name] for name in ("units", "stock")}
+    cells = (
+        pl.DataFrame(
+            columns | {"size": lines["code"] & SIZE_BITS, "first": intervals[:, 0], "stop": intervals[:, 1]},
+            nan_to_null=True,
+        )
+        .with_columns(shelf=np.repeat(counted, np.diff(shelves.start)[counted]))
+        .group_by("shelf", "size", "first", "stop")
+        .agg(pl.col("units").clip(0).sum(), pl.col("stock").max())
+        .filter(pl.col("stock").is_finite())
+        .sort("shelf", "size", "first")
+    )
+    shelf, size, first, stop, units, stock = (column.to_numpy() for column in cells)
+    same = (shelf[1:] == shelf[:-1]) & (size[1:] == size[:-1])
+    telling = same & (first[1:] == stop[:-1]) & (units[1:] != units[:-1])
+
+    def agreeing(supply: Floats) -> Flags:
+        return np.asarray(telling & ((supply[1:] == (supply - units)[:-1]) | (supply[1:] == supply[:-1])))
+
+    found = same, np.diff(stock)[same] != 0, telling, agreeing(stock + units), agreeing(stock), units > stock, units > 0
+    return np.array([one.sum() for one in found])

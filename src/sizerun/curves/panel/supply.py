@@ -1,0 +1,97 @@
+"""From stock counts to supply: the units that one shelf had to sell, by period and size.
+
+Supply is infinite where stock was not tracked, and NaN where it is unknown. Whether a cell is used must not
+depend on what it sold, or the curve would be biased. So a cell counts only as far as stock is known to have
+been there beforehand: a sale out of a recorded stock of zero is no evidence, since a week without a sale
+would not have shown that the stock was there.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sizerun.runtime.arrays import Flags, Floats, Ints
+from sizerun.runtime.kernels import inlined
+
+
+class Grid(NamedTuple):
+    """One series' cells, from `start` on: a row for each period from `first`, and a spare row.
+
+    `supply` comes holding the stock counts, with NaN where there is none, and is worked out in place.
+    """
+
+    units: Floats
+    supply: Floats
+    start: int
+    first: int
+    periods: int
+    width: int
+
+
+@inlined
+def cell(grid: Grid, row: int | np.uint64, size: int | np.uint64) -> np.uint64:
+    """Unsigned, so that numba need not allow for an index that counts from the end."""
+    return np.uint64(grid.start + np.int64(row) * grid.width + np.int64(size))
+
+
+@inlined
+def _level(count: np.float32) -> np.float32:
+    """No figure is no stock; a blank one, held as infinity, is unknown."""
+    return np.float32(np.nan) if count == np.inf else np.fmax(count, np.float32(0))
+
+
+@inlined
+def roll_counts(grid: Grid, closing: bool, counted: Flags, tracked: bool, intervals: Ints, taken: Flags) -> None:
+    """Work out the supply, and which rows were `counted`, from counts that leave out the sizes with no stock.
+
+    `taken` has the periods in which the store was counted. Later rows come first: they need earlier counts.
+    """
+    for row in range(grid.periods - 1, -1, -1):
+        start, end = intervals[grid.first + row, 0], intervals[grid.first + row, 1]
+        counted[row] = tracked and start < end and taken[end - 1 if closing else start]
+        cells = range(cell(grid, row, 0), cell(grid, row + 1, 0))
+        if not counted[row]:
+            for at in cells:
+                grid.supply[at] = np.inf
+        elif end - start == 1:
+            for at in cells:
+                level = _level(grid.supply[at]) + (grid.units[at] if closing else np.float32(0))
+                grid.supply[at] = np.float32(np.nan) if (level == 0) & (grid.units[at] > 0) else level
+        elif grid.first + row == start:
+            _roll_interval(grid, row, row + end - start, start > 0 and taken[start - 1], closing)
+
+
+@inlined
+def _roll_interval(grid: Grid, start: int, end: int, follows: bool, closing: bool) -> None:
+    """Several rows between two counts: roll the earlier count forward, or else the later one back."""
+    stocked, launch = not closing, end - 1
+    for size in range(grid.width):
+        stocked |= follows and start > 0 and grid.supply[cell(grid, start - 1, size)] > 0
+        for row in range(start, end):
+            launch = min(launch, row if grid.units[cell(grid, row, size)] > 0 else launch)
+    for size in range(grid.width):
+        needed = _level(grid.supply[cell(grid, end - 1, size)]) if closing else np.float32(0)
+        for row in range(start, end):
+            needed += grid.units[cell(grid, row, size)]
+        left = _level(grid.supply[cell(grid, start - closing, size)]) if stocked else needed
+        after = 0 if needed <= left else np.nan  # a delivery came, on a day that no count can tell
+        for row in range(start, end):
+            arrived = stocked or not follows or row >= launch
+            grid.supply[cell(grid, row, size)] = 0 if not arrived else left if left > 0 else after
+            left -= grid.units[cell(grid, row, size)]
+
+
+@inlined
+def carry_counts(grid: Grid, closing: bool, counted: Flags) -> None:
+    """Work out the supply from a table that has a row, and so a count, only where there was a sale."""
+    for size in range(grid.width):
+        left = np.inf
+        for row in range(grid.periods - 1, -1, -1):
+            at, counted[row] = cell(grid, row, size), True
+            if not np.isnan(grid.supply[at]):
+                left = grid.supply[at] = _level(grid.supply[at]) + grid.units[at] * closing
+        for row in range(grid.periods):
+            at = cell(grid, row, size)
+            level = left if np.isnan(grid.supply[at]) else grid.supply[at]
+            grid.supply[at] = np.nan if grid.units[at] > 0 and not (left > 0 and level > 0) else level
+            left = max(level - grid.units[at], 0)

@@ -1,0 +1,1 @@
+"""The model of a shop: its catalog, locations, stock, sales and orders. Sizes are in `sizerun.sizes`."""

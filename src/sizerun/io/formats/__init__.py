@@ -1,0 +1,1 @@
+"""A file for each layout that is not an ordinary table."""

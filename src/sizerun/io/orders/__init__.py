@@ -1,0 +1,1 @@
+"""Order lines, returns and queries."""

@@ -1,0 +1,1 @@
+"""Catalogs, and the product that each row of another table names."""

@@ -1,0 +1,81 @@
+"""Each row's style, colour and size, completed once for each distinct product."""
+
+import polars as pl
+
+from sizerun.data.catalog import NAMES, Catalog
+from sizerun.data.finder import MATCHED
+from sizerun.data.labels import cleaned, distinct, label_type
+from sizerun.data.text import is_unsized
+from sizerun.errors import InputError
+from sizerun.io.filters import matching
+from sizerun.io.products.naming import identify
+from sizerun.io.reader import Table
+from sizerun.messages import Setting, column, listed
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Flags
+
+ALL_STYLES = "(all styles)"
+
+
+def naming_roles(table: Table) -> list[str]:
+    """Those of `NAMES` that are needed to tell the products of a `table` apart."""
+    spare = ("title", "variant") if "style" in table and "size" in table and "sku" not in table else ()
+    return [role for role in NAMES if role in table and role not in spare]
+
+
+def complete_products(
+    frame: pl.DataFrame, table: Table, catalog: Catalog | None
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Give each row its style, colour, size and levels.
+
+    Args:
+        frame: A row for each of the table's, with those of `NAMES` that it has.
+        table: Where they came from.
+        catalog: Gives what the rows lack, and whether each `MATCHED`.
+
+    Returns:
+        The rows, and their distinct products if those have SKUs or titles that another table could use.
+    """
+    names, pattern = [name for name in NAMES if name in frame], table.options.size_pattern
+    if {"style", "size"} <= set(names) and "sku" not in names and not catalog and not pattern:
+        return frame, None
+    products = pl.DataFrame()
+    if names:
+        ids, products = distinct(frame, names)
+        products, carriers = identify(products, catalog.finder if catalog else None, pattern)
+        cut = (table.roles[role] for role in carriers if role in table)
+        table.remarks += [Note(f'{table.name}: sizes were cut out of "{header}".') for header in cut]
+    if not names or not products["size"].count():
+        raise InputError(
+            *(f"{table.name}: found no sizes. Name their column with ", column("size")),
+            *(", cut them out of a SKU with ", Setting("size_pattern"), ", or give a ", Setting("catalog")),
+            f". The headers are {listed(table.frame.columns, 20)}",
+        )
+    if not products["style"].count():
+        products = products.with_columns(style=pl.lit(ALL_STYLES))
+        table.remarks.append(Note(f"{table.name} has no styles, so all its rows are read as one style.", warning=True))
+    added = [name for name in products.columns if name not in ("sku", "title", "variant", MATCHED)]
+    added = [name for name in added if (products[name].count() if name in NAMES else name not in frame)]
+    frame = frame.with_columns(cleaned(products[name].cast(label_type()).gather(ids)) for name in added)
+    if MATCHED in products:
+        frame = frame.with_columns(products[MATCHED].gather(ids))
+    return frame, products.select(NAMES) if {"sku", "title"} & set(names) else None
+
+
+def leave_out_unknown_products(frame: pl.DataFrame, table: Table, *, catalogued: bool) -> None:
+    """Leave out of a `table` the rows that have no size or no style.
+
+    The `frame` is from `complete_products`. If it was `catalogued`, the rows that matched nothing are named.
+    """
+
+    def examples(where: Flags) -> str:
+        names = [frame[name].cast(pl.String) for name in ("sku", "title", "style") if name in frame]
+        found = pl.select(pl.coalesce(names)).to_series().filter(where & table.kept).drop_nulls().unique().sort()
+        return f" ({'such as ' * (len(found) > 3)}{listed(found[:3])})" if len(found) else ""
+
+    if catalogued and (unmatched := ~frame[MATCHED].to_numpy()).any():
+        table.tell(unmatched, f"match nothing in the catalog{examples(unmatched)}", warning=True)
+    if (unsized := matching(frame["size"], is_unsized)).any():
+        table.leave_out(unsized, f"no size{examples(unsized)}")
+    if frame["style"].has_nulls():
+        table.leave_out(frame["style"].is_null().to_numpy(), "no style", warning=True)

@@ -1,0 +1,1 @@
+"""Sales and stock, and the history that they make."""

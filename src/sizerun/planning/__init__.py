@@ -1,0 +1,8 @@
+"""From curves to the purchase order: whole units, packs, and returns."""
+
+from sizerun.planning.buying import allocate, buy
+from sizerun.planning.clusters import cluster_stores
+from sizerun.planning.overrides import override_curves
+from sizerun.planning.result import Buy
+
+__all__ = ["Buy", "allocate", "buy", "cluster_stores", "override_curves"]

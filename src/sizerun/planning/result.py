@@ -1,0 +1,188 @@
+"""A buy, as tables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from sizerun.notes import Note
+from sizerun.planning.problem import ALL_STORES, Problem
+from sizerun.planning.solvers.worth import expected_sales
+from sizerun.runtime.arrays import Ints
+
+OURS = "this buy"
+
+_FACTS = ("sku", "barcode", "title", "supplier", "cost")
+
+
+@dataclass(frozen=True)
+class Buy:
+    """An order, or an allocation. `docs/buying.md` describes the columns of each table."""
+
+    notes: list[Note]
+    recipes: pl.DataFrame
+    """`pack`, `size` and `units`, as `--packs` reads them."""
+    gap: float
+    """The most that any buy within the same limits could gain, as a share of this one's expected sales."""
+    scan: Callable[[str], pl.LazyFrame] = field(repr=False)
+    """Gives each of `Lot.TABLES`."""
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        """`style`, `store`, `size` and `units`; with packs also `pack` and `packs`; and what the catalog says."""
+        return self.lazy_table.collect()
+
+    @property
+    def lazy_table(self) -> pl.LazyFrame:
+        """The same, without bringing it all into memory. It can be read for as long as this buy exists."""
+        return self.scan("table")
+
+    @cached_property
+    def by_style(self) -> pl.DataFrame:
+        """The supplier's order: each size of each style, over all stores."""
+        return self.scan("by_style").collect()
+
+    @cached_property
+    def by_pack(self) -> pl.DataFrame:
+        """The number of each `pack` for each style and store. Loose units have no `pack`."""
+        if self.recipes.is_empty():
+            return pl.DataFrame()
+        keys = cs.by_name("style", "colour", "store", "pack", require_all=False)
+        return self.lazy_table.group_by(keys, maintain_order=True).agg(pl.first("packs"), pl.sum("units")).collect()
+
+    @cached_property
+    def outlook(self) -> pl.DataFrame:
+        """What is expected of this buy, and of the same plan bought on other curves, if these curves are right."""
+        return _with_sell_through(self.scan("styles").drop("style").group_by("buy", maintain_order=True).sum())
+
+    @cached_property
+    def styles(self) -> pl.DataFrame:
+        """The same for each style."""
+        return _with_sell_through(_by_buy(self.scan("styles")))
+
+    @cached_property
+    def changes(self) -> pl.DataFrame:
+        """The `units` of each `style` and `size` in each `buy`."""
+        return _by_buy(self.scan("changes")).collect()
+
+
+def _by_buy(table: pl.LazyFrame) -> pl.LazyFrame:
+    return table.with_row_index().sort(pl.min("index").over("buy"), "index").drop("index")
+
+
+def _with_sell_through(sums: pl.LazyFrame) -> pl.DataFrame:
+    table, sold = sums.collect(), pl.col("sold")
+    share = table.select(sell_through=(sold / (sold + pl.col("left_over"))).fill_nan(None)).to_series()
+    return table.insert_column(table.get_column_index("lost"), share)
+
+
+@dataclass(frozen=True)
+class Solution:
+    loose: Ints
+    """For each cell."""
+    packed: pl.DataFrame | None = None
+    """A row for each `cell` and `pack` that is bought: its `units`, and the number of `packs`."""
+    recipes: pl.DataFrame | None = None
+    gap: float = 0.0
+    """How much more the best possible buy could be worth, at most."""
+
+    @property
+    def bought(self) -> Ints:
+        if self.packed is None:
+            return self.loose
+        packed = np.bincount(self.packed["cell"].to_numpy(), self.packed["units"].to_numpy(), len(self.loose))
+        return np.asarray(self.loose + packed, np.int64)
+
+
+@dataclass(frozen=True)
+class Lot:
+    """The buy for some styles, or for all. Its `TABLES` are theirs in those of `Buy`."""
+
+    TABLES: ClassVar = ("table", "by_style", "styles", "changes")
+
+    notes: list[Note]
+    problem: Problem
+    solution: Solution
+    rivals: Callable[[], dict[str, Ints]]
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        cells, solution = self._cells, self.solution
+        keys, facts = [*self._keys, "store"], [name for name in _FACTS if name in cells]
+        if solution.packed is None:
+            return cells.select(*keys, "size", "units", *facts)
+        loose = pl.DataFrame({"units": solution.loose}).with_row_index("cell").filter(pl.col("units") > 0)
+        rows = pl.concat([solution.packed, loose.cast({"cell": pl.Int64})], how="diagonal")
+        table = cells.drop("units")[rows["cell"]].hstack(rows).sort("line", maintain_order=True)
+        return table.select(*keys, "size", "units", "pack", "packs", *facts)
+
+    @cached_property
+    def by_style(self) -> pl.DataFrame:
+        cells = self._cells
+        facts = [name for name in _FACTS if name in cells]
+        table = cells.group_by(*self._keys, "size", maintain_order=True).agg(
+            pl.sum("units"), *map(pl.first, facts), *self._total_cost
+        )
+        return table.filter(pl.col("units") > 0)
+
+    @property
+    def recipes(self) -> pl.DataFrame:
+        recipes = self.solution.recipes
+        return pl.DataFrame() if recipes is None else recipes.cast({cs.enum(): pl.String, "units": pl.Int64})
+
+    @cached_property
+    def styles(self) -> pl.DataFrame:
+        return pl.concat(self._outlook(name, units) for name, units in self._buys.items())
+
+    @cached_property
+    def changes(self) -> pl.DataFrame:
+        parts = (
+            self._cells.select(
+                pl.lit(name).alias("buy"), cs.by_name("group", "style", "size", require_all=False), units=units
+            )
+            for name, units in self._buys.items()
+        )
+        return pl.concat(parts).group_by(pl.exclude("units"), maintain_order=True).sum()
+
+    @property
+    def sales(self) -> float:
+        """What the expected sales are worth."""
+        return float(self.problem.arrays.price @ expected_sales(self.problem.arrays, self.solution.bought))
+
+    def whole(self, notes: list[Note]) -> "Buy":
+        """The buy, where this is all of it."""
+        gap = self.solution.gap and self.solution.gap / (self.sales + 1e-9)
+        return Buy([*notes, *self.notes], self.recipes, gap, lambda name: getattr(self, name).lazy())
+
+    @cached_property
+    def _cells(self) -> pl.DataFrame:
+        cells = self.problem.cells.with_columns(units=self.solution.bought).cast({cs.enum(): pl.String})
+        return cells.with_columns(
+            store=pl.col("store").fill_null(ALL_STORES) if "store" in cells else pl.lit(ALL_STORES)
+        )
+
+    @cached_property
+    def _buys(self) -> dict[str, Ints]:
+        return {OURS: self.solution.bought} | self.rivals()
+
+    @property
+    def _keys(self) -> list[str]:
+        return [name for name in ("style", "colour") if name in self._cells]
+
+    @property
+    def _total_cost(self) -> list[pl.Expr]:
+        return [(pl.col("units") * pl.col("cost")).sum().round(2).alias("total_cost")] * ("cost" in self._cells)
+
+    def _outlook(self, name: str, units: Ints) -> pl.DataFrame:
+        sold, cells = (
+            pl.col("sold"),
+            self.problem.cells.with_columns(units=units, sold=expected_sales(self.problem.arrays, units)),
+        )
+        sums = {"lost": pl.col("mean") - sold, "left_over": pl.col("units") + pl.col("held") - sold}
+        sums |= {"profit": sold * pl.col("price") - pl.col("units") * pl.col("cost")} if self.problem.priced else {}
+        styles = cells.select("style", "units", "sold", **sums).group_by("style", maintain_order=True).sum()
+        return styles.select(pl.lit(name).alias("buy"), pl.all()).cast({"style": pl.String})
