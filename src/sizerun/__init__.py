@@ -7,8 +7,8 @@ from sizerun.errors import SizerunError
 from sizerun.runtime.executors import on_cluster
 
 if TYPE_CHECKING:
-    from sizerun.curves import Backtest, Curves, backtest, fit_curves
-    from sizerun.planning import Buy, allocate, buy, cluster_stores, override_curves
+    from sizerun.curves import Backtest, Curves, backtest, fit_curves, override_curves
+    from sizerun.planning import Buy, allocate, buy, cluster_stores
     from sizerun.report import write_report, write_workbook
 
 __all__ = [
@@ -32,5 +32,5 @@ def __getattr__(name: str) -> object:
     """Import a part when it is first used, so that `sizerun --help` loads neither polars nor numba."""
     if name not in __all__:
         raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
-    part = "curves" if name in ("Backtest", "Curves", "backtest", "fit_curves") else "planning"
+    part = "curves" if name in ("Backtest", "Curves", "backtest", "fit_curves", "override_curves") else "planning"
     return getattr(import_module(f"sizerun.{'report' if name.startswith('write_') else part}"), name)

@@ -59,7 +59,7 @@ def listed(things: Iterable[object], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def nearest_names(name: str, known: Iterable[str]) -> list[str]:
-    """Up to three of the `known` names that look like a mistyped `name`, the likeliest first."""
+def nearest_names(name: str, known: Iterable[str], *, alike: float = 0.6) -> list[str]:
+    """Up to three of the `known` names that are at least so much `alike` a mistyped `name`, the likeliest first."""
     spellings = {one.casefold(): one for one in known}
-    return [spellings[one] for one in get_close_matches(name.casefold(), spellings)]
+    return [spellings[one] for one in get_close_matches(name.casefold(), spellings, cutoff=alike)]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sizerun.curves.estimators.censored import shrinkage
-from sizerun.curves.study import prepare
+from sizerun.curves.panel.study import prepare
 from sizerun.io import read_history
 
 

@@ -1,7 +1,9 @@
 """Size curves from sales that stock-outs have cut short."""
 
 from sizerun.curves.backtesting.comparison import Backtest, backtest
-from sizerun.curves.fit import Method, fit_curves
+from sizerun.curves.fit import fit_curves
+from sizerun.curves.overrides import override_curves
 from sizerun.curves.result import Curves
+from sizerun.settings.curves import Method
 
-__all__ = ["Backtest", "Curves", "Method", "backtest", "fit_curves"]
+__all__ = ["Backtest", "Curves", "Method", "backtest", "fit_curves", "override_curves"]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from sizerun.curves.study import Study
+from sizerun.curves.panel.study import Study
 from sizerun.data.calendar import day_name
-from sizerun.data.labels import labels_of
-from sizerun.messages import counted, listed
+from sizerun.data.levels import ANY
+from sizerun.messages import Setting, counted, listed
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Flags
 
@@ -20,24 +20,25 @@ _STOCK = {
 
 
 def account_for(study: Study, method: str) -> list[Note]:
-    return [*_sales(study, method), *_gaps(study), *_stock(study, method), *_systems(study)]
+    """Notes on a `study`'s sales, gaps, stock and groups, as a `method` treats them."""
+    return [*_sales(study, method), *_gaps(study), *_stock(study, method), *_splits(study), *_systems(study)]
 
 
 def _span(study: Study, first: int, last: int) -> str:
-    edges, calendar = study.periods.edges, study.history.calendar
+    edges, calendar = study.facts.periods.edges, study.history.calendar
     start, end = day_name(edges[first], calendar), day_name(edges[last + 1] - 1, calendar)
     return start if start == end else f"{start} to {end}"
 
 
 def _sales(study: Study, method: str) -> Iterator[Note]:
-    census, seen = study.census, np.flatnonzero(study.census.observed.any(axis=0))
+    census, seen = study.facts.census, np.flatnonzero(study.facts.census.observed.any(axis=0))
     when = f" in the periods from {_span(study, seen[0], seen[-1])}" if study.history.calendar else ""
     yield Note(f"{counted(study.totals.sold.sum(), 'unit')} sold{when}.")
-    if returned := census.returned:
-        yield Note(f"Curves are gross: returns ({counted(returned, 'unit')} in negative rows) were not taken off.")
-    else:
+    if not study.facts.returned:
         yield Note("Curves are gross: no returns were taken off, beyond any that the file has netted itself.")
-    lines, units = study.bulk
+    elif method != "censored":
+        yield Note(f"Curves are gross: returns ({counted(study.facts.returned, 'unit')}) were not taken off.")
+    lines, units = study.facts.bulk_lines, study.facts.bulk_units
     if lines:
         bulk = f"{counted(lines, 'bulk line')} ({counted(units, 'unit')}, ten times what the style usually sells)"
         yield Note(f"{bulk} left out.") if method == "censored" else Note(f"{bulk} counted in full.", warning=True)
@@ -46,7 +47,9 @@ def _sales(study: Study, method: str) -> Iterator[Note]:
     if not study.has_styles:
         yield Note(
             "The sales have no styles: no two sizes share one, as when each SKU has its own code. So these are "
-            "plain sales shares. A --catalog that gives each SKU's style allows more.",
+            "plain sales shares. A ",
+            Setting("catalog"),
+            " that gives each SKU's style allows more.",
             warning=True,
         )
 
@@ -58,38 +61,36 @@ def _runs(study: Study, missing: Flags) -> list[str]:
 
 def _gaps_in(observed: Flags) -> Flags:
     """The unobserved periods between the first and the last observed one."""
-    started, unfinished = (np.flip(np.flip(observed, axes).cumsum(axis=-1) > 0, axes) for axes in ((), -1))
+    started = observed.cumsum(axis=-1) > 0
+    unfinished = observed[..., ::-1].cumsum(axis=-1)[..., ::-1] > 0
     return started & unfinished & ~observed
 
 
 def _gaps(study: Study) -> Iterator[Note]:
-    anywhere = np.asarray(study.census.observed.any(axis=0))
+    anywhere = np.asarray(study.facts.census.observed.any(axis=0))
     if runs := _runs(study, _gaps_in(anywhere)):
         yield Note(f"Gaps with no rows at all, taken as unobserved and not as no sales: {listed(runs, 8)}.")
-    missing = _gaps_in(study.census.observed) & anywhere
+    missing = _gaps_in(study.facts.census.observed) & anywhere
     if len(stores := np.flatnonzero(missing.any(axis=1))):
-        names, where = (
-            labels_of(study.parts.scan("keys").select("store").head(0).collect()["store"]),
-            counted(len(stores), "store"),
-        )
+        names, where = study.history.labels("store").to_list(), counted(len(stores), "store")
         examples = "; ".join(f"{names[store]} ({listed(_runs(study, missing[store]), 2)})" for store in stores[:3])
         yield Note(f"Gaps with no rows for a store, taken as unobserved, in {where}: {examples}.")
 
 
 def _stock(study: Study, method: str) -> Iterator[Note]:
-    history, census = study.history, study.census
-    if study.snapshot:
+    history, census = study.history, study.facts.census
+    if study.facts.snapshot:
         yield Note(
             f'"{history.stock_header}" never changes, so it is a snapshot of one day. It was not used.', warning=True
         )
     if method == "sales":
         yield Note("Plain sales shares: stock-outs were not corrected.")
     elif not study.coverage or not history.stock_role:
-        unmatched = history.stock_role and not study.snapshot
+        unmatched = history.stock_role and not study.facts.snapshot
         why = "No stock figure matches the styles, stores and weeks of the sales" if unmatched else "No stock data"
         but = ", except in censored rows" if census.flagged else ""
         yield Note(f"{why}, so stock-outs were not corrected{but}.", warning=not but)
-        source = "inferred from its sales" if history.offered is None else "taken from the catalog, or else inferred"
+        source = "inferred from its sales" if history.size_runs is None else "taken from the catalog, or else inferred"
         yield Note(f"The sizes that each style was offered in were {source}.")
     else:
         yield Note(f"Stock was read as {_STOCK[history.stock_role]}.")
@@ -106,8 +107,22 @@ def _stock(study: Study, method: str) -> Iterator[Note]:
 
 
 def _systems(study: Study) -> Iterator[Note]:
-    keys = study.ladders.keys
+    keys = study.scales.keys
     mixed = keys.filter(pl.len().over([name for name in keys.columns if name != "system"] or pl.lit(0)) > 1)
     if mixed.height:
         systems = listed(mixed["system"].unique(maintain_order=True))
-        yield Note(f"Where a group mixes size systems, each has its own curve: {systems}.")
+        yield Note(f"Where a group mixes size systems or size runs, each has its own curve: {systems}.")
+
+
+def _splits(study: Study) -> Iterator[Note]:
+    keys = study.scales.keys
+    given = [column for column in study.history.levels.values() if column in keys]
+    for name, column in study.levels.items():
+        if name not in study.history.levels:
+            split = keys.filter(pl.col(column) != ANY)
+            groups = (
+                [" ".join(row) for row in split.select(given).unique(maintain_order=True).iter_rows()] if given else []
+            )
+            where = f"In {listed(groups)}, styles" if groups else "Styles"
+            values = listed(split[column].unique(maintain_order=True))
+            yield Note(f"{where} clearly differ by {name}, so each has its own curve: {values}.")

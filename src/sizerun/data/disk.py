@@ -113,6 +113,9 @@ class RowsOnDisk(Rows):
             spellings={name: table for name, table in self.spellings.items() if name not in dropped},
         )
 
+    def release(self) -> None:
+        self.scratch.remove()
+
     def portions(self, division: pl.DataFrame) -> list[Portion]:
         """The rows of each partition of a `division`, which `divide_styles` made. Other styles are left out."""
         portions = [_PortionOnDisk(self.schema, []) for _ in range(division["partition"].n_unique())]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from sizerun.data.calendar import LAST_DAY, NO_DAY, Calendar
-from sizerun.data.disk import divide_styles, on_disk
+from sizerun.data.disk import RowsOnDisk, divide_styles
 from sizerun.data.labels import as_labels, is_label, numbered
 from sizerun.data.locations import Locations
 from sizerun.data.rows import ROWS, Portion, Rows, RowsInMemory
@@ -112,7 +112,7 @@ class History:
         portions: list[list[Portion]]
         if self.scratch:
             division = divide_styles(self._styles_by_group(tables))
-            portions = [on_disk(rows, self.scratch).portions(division) for rows in tables]
+            portions = [rows.portions(division) for rows in tables if isinstance(rows, RowsOnDisk)]
         else:
             portions = [[rows] for rows in tables if isinstance(rows, RowsInMemory)]
         stock = portions[1] if self.stock else [None] * len(portions[0])
@@ -125,7 +125,7 @@ class History:
     def _styles_by_group(self, tables: list[Rows]) -> pl.DataFrame:
         """Styles of one group go side by side, so that a partition bears on few curves."""
         styles = pl.concat(rows.distinct("style") for rows in tables).group_by("style").agg(pl.sum(ROWS))
-        levels = [name for name in self.sales.label_names if name in self.levels.values()]
+        levels = [name for name in dict.fromkeys(self.levels.values()) if name in self.sales]
         levels = [name for name in levels if name not in ("store", "style")]
         for level in levels:
             first = self.sales.distinct("style", level).group_by("style").agg(pl.min(level))

@@ -52,6 +52,13 @@ class Rows(ABC):
     def without(self, names: Iterable[str]) -> Self:
         """The rows without the columns with some `names`."""
 
+    def load(self) -> pl.DataFrame:
+        """All the rows, if they are in memory."""
+        raise NotImplementedError
+
+    def release(self) -> None:  # noqa: B027
+        """Free the space that the rows take on disk, once they have been read for the last time."""
+
     def __contains__(self, name: str) -> bool:
         return name in self.schema
 
@@ -96,7 +103,6 @@ class RowsInMemory(Rows):
         return type(self)(self.frame.drop(names, strict=False))
 
     def load(self) -> pl.DataFrame:
-        """The frame."""
         return self.frame
 
 

@@ -22,6 +22,7 @@ from sizerun.settings.reading import ReadOptions
 
 LARGEST_WORKBOOK = 2 * 2**30  # bytes, unpacked
 MOST_COLUMNS = 2_000
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _BATCH = 32
 _ROWS_ABOVE_HEADER, _HEAD, _HEAD_BYTES = 50, 1_000, 2**23
 
@@ -126,7 +127,7 @@ def _from_path(path: Path, what: str, known: set[str], options: ReadOptions, hea
     if is_parquet(path):
         batches = (batch.slice(0, _HEAD if head else None).collect() for batch in in_batches(scan_parquet(path)))
         return Sheet(pl.concat(batches, how="diagonal_relaxed"), path.name)
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if path.suffix.lower() in _WORKBOOKS:
         return _from_workbook(path, what, known, options.sheet, _HEAD if head else None)
     return _from_text(_as_utf8(path, options.encoding, head), path.name, known, _HEAD if head else None)
 
@@ -224,6 +225,18 @@ def _from_text(data: bytes, name: str, known: set[str], rows: int | None) -> She
             f"A value that holds {separator!r} must be in quotation marks"
         )
     return sheet
+
+
+def sheet_names(path: Path) -> list[str]:
+    """The sheets of the workbook at a `path`; none if it is no workbook that can be read."""
+    import fastexcel
+
+    if path.suffix.lower() not in _WORKBOOKS or not path.is_file():
+        return []
+    check_unpacked(path, LARGEST_WORKBOOK)
+    with suppress(fastexcel.FastExcelError):
+        return fastexcel.read_excel(path).sheet_names
+    return []
 
 
 def check_unpacked(path: Path, most: int) -> None:

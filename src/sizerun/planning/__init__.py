@@ -2,7 +2,6 @@
 
 from sizerun.planning.buying import allocate, buy
 from sizerun.planning.clusters import cluster_stores
-from sizerun.planning.overrides import override_curves
 from sizerun.planning.result import Buy
 
-__all__ = ["Buy", "allocate", "buy", "cluster_stores", "override_curves"]
+__all__ = ["Buy", "allocate", "buy", "cluster_stores"]

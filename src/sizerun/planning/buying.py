@@ -1,151 +1,132 @@
 """The entry points: tables in, a buy out."""
 
 from dataclasses import replace
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from sizerun.data.levels import named
+from sizerun.data.stock import read_counts, tally_counts
 from sizerun.errors import InputError
-from sizerun.io import Source, read_catalog, read_orders
-from sizerun.io.headers import chosen_headers
-from sizerun.io.roles import ADVISOR_ROLES, BUYING
-from sizerun.planning.inputs import Inputs, read_inputs
-from sizerun.planning.limits import Limits
-from sizerun.planning.matching import named
-from sizerun.planning.packing import design_ranges, sample_ranges
-from sizerun.planning.parted import buy_in_parts, is_large
-from sizerun.planning.problem import Whole, pose
+from sizerun.io import Source
+from sizerun.io.chunks import is_large
+from sizerun.messages import Setting
+from sizerun.planning.background import set_background
+from sizerun.planning.demand.problem import Problem, pose
+from sizerun.planning.inputs import read_inputs
+from sizerun.planning.partitioning import buy_by_partition, partitioned
 from sizerun.planning.result import Buy, Lot, Solution
 from sizerun.planning.solvers.loose import fill
 from sizerun.planning.solvers.worth import Cells
-from sizerun.planning.solving import lot_for, plan_freely, rivals_of
+from sizerun.planning.solving import rivals_of
 from sizerun.runtime.arrays import Ints, offsets
-from sizerun.settings.reading import ReadArguments, ReadOptions
+from sizerun.runtime.scratch import Scratch
+from sizerun.settings.fields import takes
+from sizerun.settings.planning import AllocationSettings, BuySettings
+from sizerun.settings.reading import ReadOptions
 
 
+@takes(BuySettings, ReadOptions)
 def buy(
     curves: Source,
     plan: Source,
     packs: Source | None = None,
     *,
-    design_packs: int = 0,
-    pack_size: tuple[int, int] = Limits.pack_size,
-    tolerance: float = 0.0,
-    top_up: bool = False,
-    display_minimum: int = 0,
-    style_minimum: int = 0,
-    size_minimum: int = 0,
-    multiple: int = 1,
     catalog: Source | None = None,
+    stores: Source | None = None,
     stock: Source | None = None,
     overrides: Source | None = None,
     current: Source | None = None,
     orders: Source | None = None,
     returns: Source | None = None,
     flags: Source | None = None,
-    **reading: Unpack[ReadArguments],
+    **keywords: Any,
 ) -> Buy:
-    """Turn curves and a plan into whole units by style, store and size. The arguments are those of `sizerun buy`.
+    """Turn curves and a plan into whole units by style, store and size.
 
     >>> curves = pl.DataFrame({"size": ["S", "M", "L"], "share": [0.2, 0.5, 0.3]})
     >>> buy(curves, pl.DataFrame({"style": ["tee"], "units": [10]})).table["units"].to_list()
     [2, 5, 3]
+
+    Args:
+        curves: From `fit_curves`, or any table of `size` and `share` by level. A table is a file or a frame.
+        plan: The `units` of each `style`, for each store or for the chain.
+        packs: Their recipes: `pack`, `size` and `units`.
+        catalog: Each style's sizes, colours, levels, SKUs, supplier, price and cost.
+        stores: Each store's kind, opening, closing, like-store and levels.
+        stock: What is on hand, in transit and on order.
+        overrides: A planner's own shares, to lay over the curves.
+        current: The curves in use, to compare with.
+        orders: Order lines with their outcomes, to buy for what customers keep.
+        returns: A returns report for those orders.
+        flags: From `find_flags`: the styles and brands that run small or large.
     """
-    limits = Limits(display_minimum, style_minimum, size_minimum, multiple, design_packs, pack_size, tolerance, top_up)
-    limits.check(packs is not None)
-    sources = {"curves": curves, "plan": plan, "packs": packs, "catalog": catalog, "stock": stock}
-    sources |= {"overrides": overrides, "current": current, "flags": getattr(flags, "all", flags)}
-    inputs = _read(sources, orders, returns, ReadOptions(**reading), whole=False)
-    if is_large(inputs, whole := Whole.of(inputs.frames)):
-        return buy_in_parts(inputs, whole, limits)
-    problem, designs = pose(inputs.frames, display_minimum, whole), None
-    if design_packs:
-        designs = design_ranges([sample_ranges(problem, limits, plan_freely(problem, problem.arrays, limits))], limits)
-    return lot_for(problem, inputs.frames, limits, designs).whole(inputs.notes)
+    settings = BuySettings.among(keywords)
+    settings.check(packs_given=packs is not None)
+    sources = {"curves": curves, "plan": plan, "packs": packs, "catalog": catalog, "stores": stores, "stock": stock}
+    sources |= {"overrides": overrides, "current": current, "orders": orders, "returns": returns}
+    sources["flags"] = getattr(flags, "all", flags)
+    scratch = Scratch() if is_large(plan) or is_large(stock) else None
+    inputs = read_inputs(sources, ReadOptions.among(keywords), scratch)
+    background, notes = set_background(inputs)
+    return buy_by_partition(partitioned(inputs, background, scratch), background, settings, [*inputs.notes, *notes])
 
 
+@takes(AllocationSettings, ReadOptions)
 def allocate(
     curves: Source,
     plan: Source,
     delivery: Source,
     *,
-    display_minimum: int = 0,
     catalog: Source | None = None,
+    stores: Source | None = None,
     stock: Source | None = None,
     overrides: Source | None = None,
-    **reading: Unpack[ReadArguments],
+    **keywords: Any,
 ) -> Buy:
-    """Share out a delivery, size by size, over the stores. The plan gives their demand."""
-    Limits(display_minimum).check(False)
-    sources = {
-        "curves": curves,
-        "plan": plan,
-        "delivery": delivery,
-        "catalog": catalog,
-        "stock": stock,
-        "overrides": overrides,
-    }
-    frames = (inputs := _read(sources, None, None, ReadOptions(**reading), whole=True)).frames
-    problem = pose(frames, display_minimum, Whole.of(frames))
-    keys: list[str] = [
-        name for name in ("style", "colour", "size") if name in [*problem.keys, "size"] and name in frames["delivery"]
-    ]
-    arrived = frames["delivery"].group_by(keys, maintain_order=True).agg(arrived=pl.sum("units").cast(pl.Int64))
-    pools = problem.cells.with_row_index("cell").group_by(keys, maintain_order=True).agg("cell")
-    if (stray := arrived.filter(pl.col("arrived") > 0).join(pools, keys, "anti", maintain_order="left")).height:
-        raise InputError(
-            f"The delivery has {named(stray, keys)}, which is not in the plan or has no share in its curves"
-        )
-    pools = pools.join(arrived, keys, "left", maintain_order="left").with_columns(pl.col("arrived").fill_null(0))
-    order, start = pools["cell"].explode().to_numpy(), offsets(pools["cell"].list.len().to_numpy())
-    totals = pools["arrived"].to_numpy()
-    floor = problem.arrays.floor[order] * np.repeat(totals > 0, np.diff(start))
-    if len(short := np.flatnonzero((needed := np.add.reduceat(floor, start[:-1])) > totals)):
-        raise InputError(
-            f"The delivery has {totals[short[0]]:,} of {named(pools[int(short[0])], keys)}, "
-            f"and --display-minimum {display_minimum} needs {needed[short[0]]:,}"
-        )
+    """Share out a `delivery`, size by size, over the stores. The `plan` gives their demand.
+
+    `curves`, `catalog`, `stores` and `overrides` are as in `buy`. Of the `stock`, only the stores' own counts.
+    """
+    display_minimum = AllocationSettings.among(keywords).display_minimum
+    sources = {"curves": curves, "plan": plan, "delivery": delivery, "catalog": catalog, "stores": stores}
+    inputs = read_inputs(sources | {"stock": stock, "overrides": overrides}, ReadOptions.among(keywords))
+    background, notes = set_background(inputs)
+    if (held := inputs.frame("stock")) is not None:
+        counts, said = read_counts(tally_counts(held))
+        background, notes = replace(background, counts=counts), [*notes, *said]
+    problem = pose(inputs.tables["plan"].load(), held, background, display_minimum)
+    order, start, totals, floor = _delivered(problem, inputs.tables["delivery"].load())
 
     def share_out(cells: Cells) -> Ints:
         return fill(cells.take(order), start, totals, floor)[np.argsort(order)]
 
-    return Lot(
-        problem.notes, problem, Solution(share_out(problem.arrays)), rivals_of(problem, frames, share_out)
-    ).whole(inputs.notes)
+    lot = Lot(problem.notes, problem, Solution(share_out(problem.arrays)), rivals_of(problem, share_out))
+    return lot.whole([*inputs.notes, *notes])
 
 
-def _read(
-    sources: dict[str, Source | None],
-    orders: Source | None,
-    returns: Source | None,
-    options: ReadOptions,
-    *,
-    whole: bool,
-) -> Inputs:
-    chosen_headers(options, (*BUYING, *ADVISOR_ROLES))
-    more, notes = {}, []
-    if orders is not None:
-        theirs = replace(
-            options, columns={role: one for role, one in chosen_headers(options).items() if role in ADVISOR_ROLES}
+def _delivered(problem: Problem, delivery: pl.DataFrame) -> tuple[Ints, Ints, Ints, Ints]:
+    """The cells in order of what was delivered, where those of each size start, its units, and each cell's floor."""
+    keys = [name for name in ("style", "colour", "size") if name in [*problem.keys, "size"] and name in delivery]
+    arrived = delivery.group_by(keys, maintain_order=True).agg(arrived=pl.sum("units").cast(pl.Int64))
+    pools = problem.cells.with_row_index("cell").group_by(keys, maintain_order=True).agg("cell")
+    stray = arrived.filter(pl.col("arrived") > 0).join(pools, keys, "anti", nulls_equal=True, maintain_order="left")
+    if stray.height:
+        raise InputError(
+            f"The delivery has {named(stray, keys)}, which is not in the plan or has no share in its curves"
         )
-        read = read_orders(
-            orders,
-            None if sources["catalog"] is None else read_catalog(sources["catalog"], theirs, facts=True),
-            theirs,
-            returns=returns,
-            traits=(),
+    pools = pools.join(arrived, keys, "left", nulls_equal=True, maintain_order="left")
+    order, start = pools["cell"].explode().to_numpy(), offsets(pools["cell"].list.len().to_numpy())
+    totals = pools["arrived"].fill_null(0).to_numpy()
+    floor = problem.arrays.floor[order] * np.repeat(totals > 0, np.diff(start))
+    needed = np.add.reduceat(floor, start[:-1])
+    if (needed > totals).any():
+        short = int(np.argmax(needed > totals))
+        minimum = Setting("display_minimum", problem.display_minimum)
+        raise InputError(
+            f"The delivery has {totals[short]:,} of {named(pools[short], keys)}, and ",
+            minimum,
+            f" needs {needed[short]:,}",
         )
-        lines = read.frame.select(
-            "style",
-            "size",
-            "day",
-            customer=pl.col("customer").to_physical(),
-            group="category",
-            outcome=pl.col("outcome").cast(pl.String),
-        )
-        more, notes = {"orders": lines}, read.notes
-    elif returns is not None:
-        raise InputError("--returns is joined to --orders. Give both")
-    inputs = read_inputs(sources, options, more, whole=whole)
-    return replace(inputs, notes=[*inputs.notes, *notes])
+    return order, start, totals, floor

@@ -1,149 +1,119 @@
 """A buy's tables read together, so that each name means the same in all of them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from sizerun.data.catalog import Catalog
-from sizerun.data.labels import as_labels, is_label
-from sizerun.data.sizes import size_meanings
-from sizerun.data.stored import Pile
+from sizerun.data.catalog import NAMES, Catalog
+from sizerun.data.labels import as_labels, labels_of
+from sizerun.data.rows import Rows, RowsInMemory, unify_labels
+from sizerun.data.sizes import unify_sizes
 from sizerun.errors import InputError
-from sizerun.io import Source, plans
-from sizerun.io.chunks import chunks_of
-from sizerun.io.plans import Table, amounts, read_table
-from sizerun.io.products.catalog import read_catalog
-from sizerun.messages import listed
+from sizerun.io import Source, read_catalog, read_orders
+from sizerun.io.cells.measures import parse_amounts
+from sizerun.io.filters import Condition
+from sizerun.io.headers import chosen_headers, level_column
+from sizerun.io.locations import read_locations
+from sizerun.io.planning.curves import CurveTable, read_curves
+from sizerun.io.planning.tables import DELIVERY, FLAGS, PACKS, PLAN, POSITION, read_planning_table
+from sizerun.io.roles import ADVISOR_ROLES
+from sizerun.messages import Setting
 from sizerun.notes import Note
 from sizerun.runtime.scratch import Scratch
 from sizerun.settings.reading import ReadOptions
+from sizerun.sizes import Size
 
-FIGURES = ("size", "share", "system", "low", "high", "sales_share", "sold", "lost_units")
-"""The columns of a table of curves that are no level."""
-
-BY_STYLE = ("plan", "stock")
-"""The tables that may be too large for memory."""
-_LAYOUTS = {
-    "plan": plans.PLAN,
-    "packs": plans.PACKS,
-    "stock": plans.STOCK,
-    "delivery": plans.DELIVERY,
-    "flags": plans.FLAGS,
-}
-_FACTS = {
-    "brand": ("brand", "vendor"),
-    "supplier": ("supplier", "supplier name", "vendor", "manufacturer"),
-    "barcode": ("barcode", "variant barcode", "ean", "upc", "gtin"),
-    "cost": ("cost", "unit cost", "cost price", "cost per item"),
-    "price": ("price", "retail price", "variant price", "rrp"),
-}
+_DETAILS = ("group", "brand", "supplier", "barcode", "cost", "price")
 
 
 @dataclass(frozen=True)
 class Inputs:
-    frames: dict[str, pl.DataFrame]
-    """Those that were given, by the name of their option. A label column is the same Enum in each."""
-    headers: dict[str, str]
-    """Those of the curves, as their file spells them."""
+    """The tables that were given. A label column is the same Enum in each."""
+
+    tables: dict[str, Rows]
+    """By the name of their argument."""
+    curves: dict[str, CurveTable]
+    """Those of them that are curves, as they were read."""
+    meanings: dict[str, Size]
+    """Of every size label."""
     notes: list[Note]
-    piles: dict[str, Pile]
-    """Where the rows are, of those frames that are only digests."""
-    scratch: Scratch | None
+
+    def frame(self, name: str) -> pl.DataFrame | None:
+        """The table with a `name`, if it was given."""
+        return self.tables[name].load() if name in self.tables else None
 
 
-def levels_of(curves: pl.DataFrame) -> list[str]:
-    return [name for name in curves.columns if name not in FIGURES]
-
-
-def read_inputs(
-    sources: Mapping[str, Source | None],
-    options: ReadOptions,
-    more: Mapping[str, pl.DataFrame] = {},
-    *,
-    whole: bool = True,
-) -> Inputs:
-    """`more` has frames that are read already. Unless they must be `whole`, large tables by style stay on disk."""
+def read_inputs(sources: Mapping[str, Source | None], options: ReadOptions, scratch: Scratch | None = None) -> Inputs:
+    """Read a buy's tables from their `sources`, with some `options`. A large plan or stock goes to a `scratch` folder."""
     given = {name: source for name, source in sources.items() if source is not None}
-    tables: dict[str, Table] = {
-        name: _curves(given[name], name, options) for name in ("curves", "overrides", "current") if name in given
+    chosen_headers(options)
+    curves = {
+        name: read_curves(given[name], name, options) for name in ("curves", "overrides", "current") if name in given
     }
-    levels = list(dict.fromkeys(level for table in tables.values() for level in levels_of(table.frame)))
-    chunks = {
-        name: own
-        for name in BY_STYLE
-        if not whole and (own := chunks_of(given.get(name), _LAYOUTS[name].roles, options, needs="style"))
-    }
-    scratch = Scratch() if chunks else None
-    piles = {name: (own, scratch.path) for name, own in chunks.items() if scratch}
-    tables |= {
-        name: read_table(given[name], name, layout, options, levels * (name == "plan"), piles.get(name))
-        for name, layout in _LAYOUTS.items()
-        if name in given
-    }
-    frames, notes = (
-        {name: table.frame for name, table in tables.items()} | dict(more),
-        [n for t in tables.values() for n in t.notes],
-    )
+    tables: dict[str, Rows] = {name: RowsInMemory(table.frame) for name, table in curves.items()}
+    levels = list(dict.fromkeys(level for table in curves.values() for level in table.levels))
+    notes = [note for table in curves.values() for note in table.notes]
+
+    catalog = names = None
     if "catalog" in given:
-        catalog = read_catalog(
-            given["catalog"], ["group", *levels, *(name for names in _FACTS.values() for name in names)], options
+        tested = [Condition.parse(text).column for text in options.where]
+        catalog = read_catalog(given["catalog"], options, [*_DETAILS, *levels, *tested])
+        names = Catalog(catalog.products.select(NAMES))
+        tables["catalog"] = RowsInMemory(_catalog_frame(catalog, levels, options))
+    for schema in (one for one in (PLAN, PACKS, POSITION, DELIVERY, FLAGS) if one.name in given):
+        own = (catalog, levels) if schema is PLAN else (names, [])
+        table = read_planning_table(
+            given[schema.name], schema, options, *own, scratch if schema in (PLAN, POSITION) else None
         )
-        frames["catalog"], notes = _catalog(catalog, ["group", *levels], options), notes + catalog.notes
-    frames = _unified(frames)
-    for name in {"stock", "delivery"} & frames.keys() - piles.keys():
-        frames[name] = by_size(frames[name], frames.get("catalog"), tables[name].name)
-    return Inputs(
-        frames, tables["curves"].headers, notes, {name: one.pile for name, one in tables.items() if one.pile}, scratch
-    )
+        tables[schema.name] = table.rows
+        notes += table.notes
+    notes += catalog.notes if catalog else ()
+    if "stores" in given:
+        locations = read_locations(given["stores"], options, levels)
+        tables["stores"] = RowsInMemory(
+            locations.rows.frame.rename({level_column(name): name for name in levels}, strict=False)
+        )
+        notes += locations.notes
+    if "orders" in given:
+        tables["orders"], said = _orders(given["orders"], given.get("returns"), names, options)
+        notes += said
+    elif "returns" in given:
+        raise InputError(Setting("returns"), " is joined to ", Setting("orders"), ". Give both")
+
+    # Sizes are spelt as the curves spell them, and all else as the plan does.
+    tables, sizes, _ = unify_sizes(tables, options.size_order)
+    tables = dict(sorted(tables.items(), key=lambda pair: pair[0] != "plan"))
+    for name in {name for rows in tables.values() for name in rows.label_names} - {"size"}:
+        tables = unify_labels(tables, name)
+    meanings = dict(zip(labels_of(tables["curves"].labels("size")[0]), sizes, strict=True))
+    return Inputs(tables, curves, meanings, notes)
 
 
-def _curves(source: Source, what: str, options: ReadOptions) -> Table:
-    return read_table(getattr(source, "table", source), what, plans.CURVES, options)
-
-
-def _catalog(catalog: Catalog, levels: list[str], options: ReadOptions) -> pl.DataFrame:
+def _catalog_frame(catalog: Catalog, levels: Sequence[str], options: ReadOptions) -> pl.DataFrame:
+    """Labels, but for the amounts; without the columns that are empty."""
     columns = {name: catalog.products[name] for name in ("style", "colour", "size", "sku", "title")}
-    for name, spellings in ({level: (level,) for level in levels} | _FACTS).items():
-        if found := [catalog.columns[one] for one in spellings if one in catalog.columns]:
-            columns.setdefault(name, catalog.products[found[0]])
-    for name in {"cost", "price"} & columns.keys():
-        numbers = amounts(columns[name], options.decimal)
-        if len(odd := columns[name].filter(numbers.is_infinite() | (numbers < 0))):
-            raise InputError(f'The catalog has "{odd[0]}" as a {name}, which is not an amount')
-        columns[name] = numbers
+    for name in (name for name in (*levels, *_DETAILS) if name in catalog.columns and name != "store"):
+        columns.setdefault(name, catalog.products[catalog.columns[name]])
+    for name, column in columns.items():
+        if name in ("cost", "price"):
+            columns[name] = parse_amounts(column, options.for_table("catalog").decimal)
+            if len(odd := column.filter(columns[name].is_infinite() | (columns[name] < 0))):
+                raise InputError(f'The catalog has "{odd[0]}" as a {name}, which is not an amount')
+        elif name in ("style", "colour", "size", "group", "brand", *levels):
+            columns[name] = as_labels(column)[0]
     return pl.DataFrame({name: column for name, column in columns.items() if column.count()})
 
 
-def _unified(frames: dict[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
-    """Sizes are spelt as the curves spell them, and all else as the plan does."""
-    frames = dict(frames)
-    names = {
-        name
-        for frame in frames.values()
-        for name, dtype in frame.schema.items()
-        if is_label(dtype) or dtype == pl.String
-    }
-    for name in names:
-        first = "curves" if name == "size" else "plan"
-        holders = sorted((key for key, frame in frames.items() if name in frame), key=lambda key: key != first)
-        meanings = (lambda labels: dict.fromkeys(labels) | size_meanings(labels, list)) if name == "size" else None
-        counts = [frames[key].get_column(f"#{name}", default=None) for key in holders]
-        columns = as_labels(*(frames[key][name] for key in holders), meanings=meanings, counts=counts)
-        for key, column in zip(holders, columns, strict=True):
-            frames[key] = frames[key].with_columns(column.alias(name))
-    return frames
-
-
-def by_size(frame: pl.DataFrame, catalog: pl.DataFrame | None, name: str) -> pl.DataFrame:
-    """A table that names only SKUs takes their styles and sizes from the catalog."""
-    if not {"units", "stock", "on_order"} & set(frame.columns):
-        raise InputError(f"{name}: no column is the stock or the units on order. See --column stock=HEADER")
-    if missing := [one for one in ("style", "size") if one not in frame]:
-        if "sku" not in frame or catalog is None or not {"sku", *missing} <= set(catalog.columns):
-            raise InputError(f"{name}: no column is the {missing[0]}. Add one, or give SKUs and a --catalog of them")
-        wanted = [one for one in ("style", "colour", "size") if one in catalog and one not in frame]
-        frame = frame.join(catalog.select("sku", *wanted).unique("sku"), "sku", "left", maintain_order="left")
-        if "units" in frame and len(odd := frame.filter(pl.col("style").is_null())["sku"]):
-            raise InputError(f"{name}: the catalog lacks the SKUs {listed(odd)}")
-    return frame
+def _orders(
+    orders: Source, returns: Source | None, catalog: Catalog | None, options: ReadOptions
+) -> tuple[Rows, list[Note]]:
+    columns = {role: headers for role, headers in chosen_headers(options).items() if role in ADVISOR_ROLES}
+    read = read_orders(orders, catalog, replace(options, columns=columns, where=()), returns=returns, traits=())
+    lines = read.frame.select(
+        *("style", "size", "day"),
+        customer=pl.col("customer").to_physical(),
+        group="category",
+        outcome=pl.col("outcome").cast(pl.String),
+    )
+    return RowsInMemory(lines), read.notes

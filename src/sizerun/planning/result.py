@@ -2,19 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import ClassVar
+from functools import cache, cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from sizerun.notes import Note
-from sizerun.planning.problem import ALL_STORES, Problem
+from sizerun.data.levels import ANY
+from sizerun.notes import Note, merged
+from sizerun.planning.demand.problem import Problem
 from sizerun.planning.solvers.worth import expected_sales
 from sizerun.runtime.arrays import Ints
+from sizerun.sizes import merge_orders
 
-OURS = "this buy"
+OURS, IN_USE, PLAIN_SHARES = "this buy", "on the curves in use", "on plain sales shares"
+STORE_SHARES, CHAIN_SHARES = "on each store's sales shares", "on the chain's sales shares"
+"""What a spreadsheet might go by. The one that would do better stands in a result as `PLAIN_SHARES`."""
 
 _FACTS = ("sku", "barcode", "title", "supplier", "cost")
 
@@ -25,11 +29,30 @@ class Buy:
 
     notes: list[Note]
     recipes: pl.DataFrame
-    """`pack`, `size` and `units`, as `--packs` reads them."""
+    """`pack`, `size` and `units`, as `buy` reads its packs."""
     gap: float
     """The most that any buy within the same limits could gain, as a share of this one's expected sales."""
     scan: Callable[[str], pl.LazyFrame] = field(repr=False)
-    """Gives each of `Lot.TABLES`."""
+    """Gives each of the `LotTables` by its name."""
+
+    @classmethod
+    def of(cls, notes: list[Note], recipes: pl.DataFrame, gap: float, scan: Callable[[str], pl.LazyFrame]) -> Self:
+        """The buy with these `notes`, `recipes` and `gap`, whose tables are those of `scan` with the best spreadsheet."""
+
+        @cache
+        def best_spreadsheet() -> str | None:
+            rivals = scan("styles").filter(pl.col("buy").is_in([STORE_SHARES, CHAIN_SHARES]))
+            aim = "profit" if "profit" in rivals.collect_schema() else "sold"
+            totals = rivals.group_by("buy").agg(pl.sum(aim).round(6)).sort(aim, "buy").collect()
+            return str(totals["buy"][-1]) if totals.height else None
+
+        def with_best(name: str) -> pl.LazyFrame:
+            if name not in ("styles", "changes") or not (best := best_spreadsheet()):
+                return scan(name)
+            shown = scan(name).filter(pl.col("buy").is_in([OURS, IN_USE, best]))
+            return shown.with_columns(pl.col("buy").replace(best, PLAIN_SHARES))
+
+        return cls(notes, recipes, gap, with_best)
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -45,6 +68,12 @@ class Buy:
     def by_style(self) -> pl.DataFrame:
         """The supplier's order: each size of each style, over all stores."""
         return self.scan("by_style").collect()
+
+    @cached_property
+    def sizes(self) -> list[str]:
+        """Every size of the plan's styles, in the order of their scales."""
+        runs = self.changes.filter(buy=OURS).group_by("style").agg(pl.col("size").unique(maintain_order=True))
+        return merge_orders(runs["size"].unique().to_list())
 
     @cached_property
     def by_pack(self) -> pl.DataFrame:
@@ -82,6 +111,8 @@ def _with_sell_through(sums: pl.LazyFrame) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class Solution:
+    """What to buy for the cells of a problem."""
+
     loose: Ints
     """For each cell."""
     packed: pl.DataFrame | None = None
@@ -92,17 +123,25 @@ class Solution:
 
     @property
     def bought(self) -> Ints:
+        """For each cell, loose and in packs."""
         if self.packed is None:
             return self.loose
         packed = np.bincount(self.packed["cell"].to_numpy(), self.packed["units"].to_numpy(), len(self.loose))
         return np.asarray(self.loose + packed, np.int64)
 
 
+class LotTables(NamedTuple):
+    """Some styles' rows of the tables of a `Buy`."""
+
+    table: pl.DataFrame
+    by_style: pl.DataFrame
+    styles: pl.DataFrame
+    changes: pl.DataFrame
+
+
 @dataclass(frozen=True)
 class Lot:
-    """The buy for some styles, or for all. Its `TABLES` are theirs in those of `Buy`."""
-
-    TABLES: ClassVar = ("table", "by_style", "styles", "changes")
+    """The buy for some styles, or for all. It works out each of the `LotTables` when that is first wanted."""
 
     notes: list[Note]
     problem: Problem
@@ -111,6 +150,7 @@ class Lot:
 
     @cached_property
     def table(self) -> pl.DataFrame:
+        """See `Buy`."""
         cells, solution = self._cells, self.solution
         keys, facts = [*self._keys, "store"], [name for name in _FACTS if name in cells]
         if solution.packed is None:
@@ -122,6 +162,7 @@ class Lot:
 
     @cached_property
     def by_style(self) -> pl.DataFrame:
+        """See `Buy`."""
         cells = self._cells
         facts = [name for name in _FACTS if name in cells]
         table = cells.group_by(*self._keys, "size", maintain_order=True).agg(
@@ -131,22 +172,28 @@ class Lot:
 
     @property
     def recipes(self) -> pl.DataFrame:
+        """See `Buy`."""
         recipes = self.solution.recipes
         return pl.DataFrame() if recipes is None else recipes.cast({cs.enum(): pl.String, "units": pl.Int64})
 
     @cached_property
     def styles(self) -> pl.DataFrame:
+        """What is expected of each style in each buy."""
         return pl.concat(self._outlook(name, units) for name, units in self._buys.items())
 
     @cached_property
     def changes(self) -> pl.DataFrame:
+        """See `Buy`."""
         parts = (
             self._cells.select(
                 pl.lit(name).alias("buy"), cs.by_name("group", "style", "size", require_all=False), units=units
             )
             for name, units in self._buys.items()
         )
-        return pl.concat(parts).group_by(pl.exclude("units"), maintain_order=True).sum()
+        # A style's sizes go by their place on its scale, as its colours may come in different ones.
+        table = pl.concat(part.with_columns(_place=self._cells["place"]) for part in parts)
+        sums = table.group_by(pl.exclude("units", "_place"), maintain_order=True).agg(pl.sum("units"), pl.max("_place"))
+        return sums.sort(pl.int_range(pl.len()).min().over("buy", "style"), "_place").drop("_place")
 
     @property
     def sales(self) -> float:
@@ -154,16 +201,14 @@ class Lot:
         return float(self.problem.arrays.price @ expected_sales(self.problem.arrays, self.solution.bought))
 
     def whole(self, notes: list[Note]) -> "Buy":
-        """The buy, where this is all of it."""
+        """The buy, where this is all of it. Its own notes follow the given `notes`."""
         gap = self.solution.gap and self.solution.gap / (self.sales + 1e-9)
-        return Buy([*notes, *self.notes], self.recipes, gap, lambda name: getattr(self, name).lazy())
+        return Buy.of([*notes, *merged(self.notes)], self.recipes, gap, lambda name: getattr(self, name).lazy())
 
     @cached_property
     def _cells(self) -> pl.DataFrame:
         cells = self.problem.cells.with_columns(units=self.solution.bought).cast({cs.enum(): pl.String})
-        return cells.with_columns(
-            store=pl.col("store").fill_null(ALL_STORES) if "store" in cells else pl.lit(ALL_STORES)
-        )
+        return cells.with_columns(store=pl.col("store").fill_null(ANY) if "store" in cells else pl.lit(ANY))
 
     @cached_property
     def _buys(self) -> dict[str, Ints]:
@@ -175,13 +220,12 @@ class Lot:
 
     @property
     def _total_cost(self) -> list[pl.Expr]:
-        return [(pl.col("units") * pl.col("cost")).sum().round(2).alias("total_cost")] * ("cost" in self._cells)
+        total = (pl.col("units") * pl.col("cost")).sum().round(2).alias("total_cost")
+        return [total] if "cost" in self._cells else []
 
     def _outlook(self, name: str, units: Ints) -> pl.DataFrame:
-        sold, cells = (
-            pl.col("sold"),
-            self.problem.cells.with_columns(units=units, sold=expected_sales(self.problem.arrays, units)),
-        )
+        cells = self.problem.cells.with_columns(units=units, sold=expected_sales(self.problem.arrays, units))
+        sold = pl.col("sold")
         sums = {"lost": pl.col("mean") - sold, "left_over": pl.col("units") + pl.col("held") - sold}
         sums |= {"profit": sold * pl.col("price") - pl.col("units") * pl.col("cost")} if self.problem.priced else {}
         styles = cells.select("style", "units", "sold", **sums).group_by("style", maintain_order=True).sum()

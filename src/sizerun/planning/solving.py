@@ -7,141 +7,117 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from sizerun.data.levels import named
 from sizerun.errors import InputError
-from sizerun.messages import counted, listed
+from sizerun.messages import Piece, Setting, counted, listed
 from sizerun.notes import Tally
-from sizerun.planning.limits import Limits
-from sizerun.planning.matching import named, tidy_curves
+from sizerun.planning.demand.problem import Problem, demand_on
 from sizerun.planning.packing import Designs, in_packs
-from sizerun.planning.problem import Problem, with_shares
 from sizerun.planning.result import Lot, Solution
 from sizerun.planning.solvers.loose import fill
 from sizerun.planning.solvers.worth import Cells
 from sizerun.runtime.arrays import Ints
 from sizerun.runtime.kernels import each
+from sizerun.settings.planning import BuySettings
+
+_NO_LIMIT = {"display_minimum": 0, "size_minimum": 0, "multiple": 1}
 
 
-def lot_for(problem: Problem, frames: dict[str, pl.DataFrame], limits: Limits, designs: Designs | None) -> Lot:
-    solution = solve(problem, problem.arrays, limits, designs or frames.get("packs"))
-    alike = replace(limits, style_minimum=0)
-    rivals = rivals_of(problem, frames, lambda cells: solve(problem, cells, alike, solution.recipes).bought)
+def buy_lot(problem: Problem, settings: BuySettings, designs: Designs | None) -> Lot:
+    """The buy for a `problem` with some `settings`, in the packs that were given or in some `designs`."""
+    packs = designs or problem.background.packs
+    solution = _solve(problem, problem.arrays, settings, packs)
+    if settings.style_minimum:
+        _check_styles(problem, solution.bought, settings.style_minimum)
     notes = list(problem.notes)
-    if (solution.packed is not None and not limits.top_up) or limits.tolerance:
+    if packs is not None and (settings.tolerance or not settings.top_up):
         why = "whole packs that pay" if problem.priced else "whole packs"
-        totals = int(solution.bought.sum()), int(problem.lines.unique("pool")["units"].sum())
-        notes.append(Tally("packs", partial(_packs_said, why), *totals))
-    return Lot(notes, problem, solution, rivals)
+        notes.append(Tally("packs", partial(_packs_said, why), int(solution.bought.sum()), int(problem.pools[1].sum())))
+    return Lot(
+        notes, problem, solution, rivals_of(problem, lambda cells: _solve(problem, cells, settings, packs).bought)
+    )
 
 
-def _packs_said(why: str, bought: int, planned: int) -> str:
-    advice = " See --top-up and --tolerance." * (bought != planned)
-    return f"The buy has {bought:,} units of the plan's {planned:,}, in {why}.{advice}"
+def rivals_of(problem: Problem, buy_for: Callable[[Cells], Ints]) -> Callable[[], dict[str, Ints]]:
+    """What `buy_for` gives for a `problem` on each of the rival curves, worked out when that is first wanted."""
+    return lambda: {name: buy_for(demand_on(problem, curves)) for name, curves in problem.background.rivals.items()}
 
 
-def rivals_of(
-    problem: Problem, frames: dict[str, pl.DataFrame], buy_for: Callable[[Cells], Ints]
-) -> Callable[[], dict[str, Ints]]:
-    """The same plan and limits on other curves, worked out when they are first wanted."""
-
-    def rivals() -> dict[str, Ints]:
-        curves, found = {"on the curves in use": frames.get("current")}, {}
-        if "sales_share" in (ours := frames["curves"]):
-            plain = ours.drop("low", "high", strict=False).with_columns(share="sales_share").drop_nulls("share")
-            curves["on plain sales shares"] = plain if plain.height else None
-        for name, table in curves.items():
-            if table is not None:
-                shares = with_shares(problem.lines, tidy_curves(table), frames, problem.whole, [], corrected=False)
-                cells = problem.cells.select("line", "size", "demand").join(
-                    shares, ["line", "size"], "left", maintain_order="left"
-                )
-                mean = np.array((cells["demand"] * cells["share"]).fill_null(0))
-                found[name] = buy_for(problem.arrays._replace(mean=mean, doubt=np.zeros(len(mean))))
-        return found
-
-    return rivals
-
-
-def plan_freely(problem: Problem, cells: Cells, limits: Limits) -> Ints:
-    """The best loose buy, with no terms but the display minimum."""
-    pool, (start, totals) = problem.cells["pool"].to_numpy(), problem.pools
-    if len(short := np.flatnonzero((needed := np.bincount(pool, cells.floor)) > totals)):
-        row = problem.cells[int(start[short[0]])]
-        what = named(
-            row,
-            problem.keys if np.diff(start)[short[0]] == np.diff(problem.start)[row["line"][0]] else ["style", "colour"],
-        )
+def plan_freely(problem: Problem, cells: Cells) -> Ints:
+    """The best loose buy for the `cells` of a `problem`, with no terms but the display minimum."""
+    start, totals = problem.pools
+    needed = np.add.reduceat(cells.floor, start[:-1])
+    if len(short := np.flatnonzero(needed > totals)):
+        pool = short[0]
+        own = problem.cells[int(start[pool]) : int(start[pool + 1])]
+        what = named(own, [name for name in problem.keys if own[name].n_unique() == 1])
+        more = f" (and so in {len(short) - 1:,} more rows)" if len(short) > 1 else ""
         raise InputError(
-            f"The plan has {counted(totals[short[0]], 'unit')} for {what}, and --display-minimum "
-            f"{limits.display_minimum} "
-            f"needs {needed[short[0]]:,.0f}{f' (and so in {len(short) - 1:,} more rows)' * (len(short) > 1)}. Raise "
-            f"the one or lower the other"
+            f"The plan has {counted(totals[pool], 'unit')} for {what}, and ",
+            Setting("display_minimum", problem.display_minimum),
+            f" needs {needed[pool]:,}{more}. Raise the one or lower the other",
         )
     return fill(cells, start, totals, cells.floor)
 
 
-def solve(problem: Problem, cells: Cells, limits: Limits, recipes: pl.DataFrame | Designs | None) -> Solution:
-    free = plan_freely(problem, cells, limits)
-    if recipes is not None:
-        found = in_packs(problem, cells, limits, recipes, free)
-        if limits.top_up:
-            extra = fill(cells, *problem.pools, found.bought) - found.bought
-            found = replace(found, loose=found.loose + extra)
-    else:
-        found = (
-            _on_terms(problem, cells, limits, free) if limits.multiple > 1 or limits.size_minimum else Solution(free)
-        )
-    by_style = (
-        problem.cells.select("style", units=found.bought).group_by("style", maintain_order=True).sum()
-        if limits.style_minimum
-        else None
-    )
-    if (
-        by_style is not None
-        and (few := by_style.filter(pl.col("units").is_between(1, limits.style_minimum - 1))).height
-    ):
+def _solve(problem: Problem, cells: Cells, settings: BuySettings, packs: pl.DataFrame | Designs | None) -> Solution:
+    free = plan_freely(problem, cells)
+    if packs is None:
+        has_terms = settings.multiple > 1 or settings.size_minimum
+        return _on_terms(problem, cells, settings, free) if has_terms else Solution(free)
+    found = in_packs(problem, cells, settings, packs, free)
+    if not settings.top_up:
+        return found
+    return replace(found, loose=found.loose + fill(cells, *problem.pools, found.bought) - found.bought)
+
+
+def _packs_said(why: str, bought: int, planned: int) -> list[Piece]:
+    cure: list[Piece] = [" See ", Setting("top_up"), " and ", Setting("tolerance"), "."] if bought != planned else []
+    return [f"The buy has {bought:,} units of the plan's {planned:,}, in {why}.", *cure]
+
+
+def _check_styles(problem: Problem, bought: Ints, minimum: int) -> None:
+    by_style = problem.cells.select("style", units=bought).group_by("style", maintain_order=True).sum()
+    if (few := by_style.filter(pl.col("units").is_between(1, minimum - 1))).height:
         some = listed(f"{style} ({units:,})" for style, units in few.rows())
-        raise InputError(
-            f"--style-minimum {limits.style_minimum:,} is above what the plan allows for {some}. Raise their units, "
-            f"or leave them out"
-        )
-    return found
+        problem_text = f" is above what the plan allows for {some}. Raise their units, or leave them out"
+        raise InputError(Setting("style_minimum", minimum), problem_text)
 
 
-def _on_terms(problem: Problem, cells: Cells, limits: Limits, free: Ints) -> Solution:
+def _on_terms(problem: Problem, cells: Cells, settings: BuySettings, free: Ints) -> Solution:
+    """The terms are on each size of each colour. Colours that share a row of the plan are solved together."""
     from sizerun.planning.solvers.supplier import meet_terms
 
-    pool, size = problem.cells["pool"].to_numpy(), problem.cells["size"].to_physical().to_numpy()
     keys = [name for name in problem.keys if name != "store"]
+    table = problem.cells.select("pool", *keys, item=pl.struct(*keys, "size").rank("dense")).with_row_index("cell")
+    pool, item = table["pool"].to_numpy(), table["item"].to_numpy()
 
-    def one(rows: Ints) -> tuple[Ints, float]:
+    def meet(rows: Ints, terms: dict[str, int]) -> tuple[Ints, float] | None:
         own = cells.take(rows)
-        given = pool[rows], size[rows], free[rows]
-        if found := meet_terms(own, *given, limits.multiple, limits.size_minimum):
+        own = own._replace(floor=own.floor * bool(terms["display_minimum"]))
+        return meet_terms(own, pool[rows], item[rows], free[rows], terms["multiple"], terms["size_minimum"])
+
+    def solve_style(rows: Ints) -> tuple[Ints, float]:
+        terms = {name: getattr(settings, name) for name in _NO_LIMIT}
+        if found := meet(rows, terms):
             return found
         # Each limit in turn is left out for good if the rest still cannot be met. Those that remain are in conflict.
-        terms = {
-            "--display-minimum": limits.display_minimum,
-            "--size-minimum": limits.size_minimum,
-            "--multiple": limits.multiple,
-        }
-        for name, off in zip(list(terms), (0, 0, 1), strict=True):
-            rest = terms | {name: off}
-            floor = own.floor * bool(rest["--display-minimum"])
-            if terms[name] == off or not meet_terms(
-                own._replace(floor=floor), *given, rest["--multiple"], rest["--size-minimum"]
-            ):
-                terms = rest
-        conflict = " and ".join(f"{name} {value:,}" for name, value in terms.items() if value > (name == "--multiple"))
-        raise InputError(
-            f"The plan's {counted(free[rows].sum(), 'unit')} of {named(problem.cells[int(rows[0])], keys)} cannot "
-            f"be bought with {conflict}. Change one of them"
-        )
+        for name, off in _NO_LIMIT.items():
+            if terms[name] != off and not meet(rows, terms | {name: off}):
+                terms[name] = off
+        conflict = [
+            piece
+            for name, value in terms.items()
+            if value != _NO_LIMIT[name]
+            for piece in (" and ", Setting(name, value))
+        ]
+        what = f"The plan's {counted(free[rows].sum(), 'unit')} of {named(problem.cells[int(rows[0])], keys)}"
+        raise InputError(f"{what} cannot be bought with ", *conflict[1:], ". Change one of them")
 
-    styles = [
-        np.array(rows)
-        for rows in problem.cells.with_row_index("cell").group_by(keys, maintain_order=True).agg("cell")["cell"]
-    ]
+    together = table.group_by(pl.min("pool").over(keys), maintain_order=True).agg("cell")["cell"]
+    styles = [np.array(rows) for rows in together]
     bought, gap = free.copy(), 0.0
-    for rows, (units, own_gap) in zip(styles, each(one, styles), strict=True):
-        bought[rows], gap = units, gap + own_gap
+    for rows, (units, own_gap) in zip(styles, each(solve_style, styles), strict=True):
+        bought[rows] = units
+        gap += own_gap
     return Solution(bought, gap=gap)

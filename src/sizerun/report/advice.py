@@ -5,40 +5,57 @@ from dataclasses import dataclass
 import polars as pl
 
 from sizerun.curves import Curves
+from sizerun.data.levels import ANY
 
 _WORTH_SAYING = 0.005  # a change in one size's share
 
 
 @dataclass(frozen=True)
-class Change:
+class CurveAdvice:
+    """What to change in the buy of one group."""
+
     name: str
     advice: str
     rows: pl.DataFrame
 
 
 def curve_name(by: list[str]) -> pl.Expr:
-    """A curve's levels, and its size system where those have more than one."""
+    """A curve's values of the levels `by`, and its size system where those have more than one."""
     mixed = pl.col("system").n_unique().over(by or pl.lit(0)) > 1
-    parts = [pl.col(by) if by else pl.lit("All styles"), pl.when(mixed).then("system")]
-    return pl.concat_str(parts, separator=" · ", ignore_nulls=True).alias("_name")
+    levels = pl.concat_str(
+        *(pl.col(name).replace(ANY, None) for name in by), pl.lit(None), separator=" · ", ignore_nulls=True
+    )
+    return pl.concat_str(
+        levels.replace("", "All styles"), pl.when(mixed).then("system"), separator=" · ", ignore_nulls=True
+    ).alias("_name")
 
 
 def curve_count(curves: Curves) -> int:
+    """How many `curves` there are."""
     return curves.table.n_unique([*curves.by, "system"])
 
 
+def as_offered(curves: Curves) -> pl.DataFrame:
+    """The chain's `curves` over all of a group's styles, each in its own sizes, as the sales shares are.
+
+    A size that few styles come in sells little, though it may do well in those.
+    """
+    scale = pl.col("offered") / (pl.col("share") * pl.col("offered")).sum().over(*curves.group_by, "system")
+    return curves.groups.with_columns((pl.col("share", "low", "high") * scale).clip(upper_bound=1))
+
+
 def misplaced(curves: Curves) -> float:
-    """The part of the units that a buy on the chain's plain sales shares would put in another size."""
-    groups = curves.groups
+    """The part of the units that a buy on the chain's plain sales shares would put in another size than `curves`."""
+    groups = as_offered(curves)
     moved = (pl.col("share") - pl.col("sales_share")).abs() * pl.sum("units").over(*curves.group_by, "system")
     return float(groups.select(moved.sum() / 2 / pl.sum("units")).item())
 
 
-def changes(curves: Curves, most: int) -> list[Change]:
-    """The groups whose curve differs from their sales by the most units, or failing that the largest groups."""
+def changes(curves: Curves, most: int) -> list[CurveAdvice]:
+    """Up to the `most` of some `curves`' groups: those that differ from their sales by most units, or the largest."""
     gap, keys = pl.col("share") - pl.col("sales_share"), [*curves.group_by, "system"]
     clear = ~pl.col("sales_share").is_between("low", "high") & (gap.abs() >= _WORTH_SAYING)
-    groups = curves.groups.with_columns(
+    groups = as_offered(curves).with_columns(
         curve_name(curves.group_by), pl.when(clear).then(gap).otherwise(0).alias("_gap")
     )
     groups = groups.filter(pl.len().over(keys) > 1)
@@ -47,7 +64,7 @@ def changes(curves: Curves, most: int) -> list[Change]:
     )
     chosen = ranked.sort("_gap", "units", descending=True, maintain_order=True).head(most).select(keys)
     parts = chosen.join(groups, keys, maintain_order="left_right").partition_by(keys, maintain_order=True)
-    return [Change(rows["_name"][0], _advice(rows), rows) for rows in parts]
+    return [CurveAdvice(rows["_name"][0], _advice(rows), rows) for rows in parts]
 
 
 def _advice(rows: pl.DataFrame) -> str:
@@ -60,6 +77,10 @@ def _advice(rows: pl.DataFrame) -> str:
     return f"Buy {'; '.join(parts)}." if parts else "No clear change from the sales shares."
 
 
-def leaning(curves: Curves) -> pl.DataFrame:
-    """The stores that clearly sell smaller or larger than the chain, by a tenth of a size or more."""
-    return curves.leans.filter(pl.col("low") * pl.col("high") > 0, pl.col("lean").abs() >= 0.1)
+def leaning(curves: Curves, axis: str | None = None) -> pl.DataFrame:
+    """The stores whose `curves` clearly lean by a tenth of a size or more: in size, or along a second `axis`."""
+    prefix = f"{axis}_" if axis else ""
+    leans = curves.leans.select("store", "units", **{name: prefix + name for name in ("lean", "low", "high")})
+    return leans.filter(pl.col("low") * pl.col("high") > 0, pl.col("lean").abs() >= 0.1).sort(
+        "lean", maintain_order=True
+    )

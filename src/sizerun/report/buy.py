@@ -14,15 +14,16 @@ MOST_CHARTS, MOST_STYLES = 6, 15
 
 
 def contents(buy: "Buy") -> dict[str, Any]:
+    """What the template shows of a `buy`."""
     ours, *rivals = buy.outlook.to_dicts()
     level = "group" if "group" in buy.changes else "style"
     sizes = buy.changes.group_by(pl.col(level).fill_null("(blank)"), "size", "buy", maintain_order=True).agg(
         pl.sum("units")
     )
-    largest = sorted(sizes.partition_by(level, maintain_order=True), key=lambda rows: -rows["units"].sum())[
-        :MOST_CHARTS
-    ]
+    sizes = sizes.sort(pl.col("size").cast(pl.Enum(buy.sizes)), maintain_order=True)
+    largest = sorted(sizes.partition_by(level), key=lambda rows: (-rows["units"].sum(), rows[level][0]))[:MOST_CHARTS]
     styles = buy.styles.filter(buy=ours["buy"])
+    rivals.sort(key=lambda row: -row["sold"])
     rival = buy.styles.filter(buy=rivals[0]["buy"]) if rivals else styles
     styles = styles.with_columns(gain=styles["sold"] - rival["sold"]).sort("gain", "units", descending=True)
     packs = buy.recipes.group_by("pack", maintain_order=True).agg("size", "units").rows() if buy.recipes.height else []

@@ -10,23 +10,32 @@ from sizerun.report.advice import changes, curve_count, curve_name, leaning, mis
 
 MOST_CURVES = 50_000
 _LEAN = "← sells smaller  ·  sizes from the chain  ·  sells larger →"
+_CUTS = {
+    "length": "← shorter  ·  lengths from the chain  ·  longer →",
+    "cup": "← smaller  ·  cups from the chain  ·  larger →",
+    "fit": "← petite or narrow  ·  fits from the chain  ·  tall or wide →",
+}
 _SHARES = ("share", "low", "high", "sales_share")
 
 
 def contents(curves: Curves) -> dict[str, Any]:
+    """What the template shows of some `curves`."""
     groups, leans = curves.groups.with_columns(curve_name(curves.group_by)), leaning(curves)
+    axes = [name.removesuffix("_lean") for name in curves.leans.columns if name.endswith("_lean")]
+    cuts = {axis: own for axis in axes if (own := leaning(curves, axis)).height}
     cards = changes(curves, 6)
-    shown = leans if leans.height <= 24 else pl.concat([leans.head(12), leans.tail(12)])
     worst = groups.filter(pl.col("lost_units") >= 0.5).sort("lost_units", descending=True, maintain_order=True).head(10)
     data = {
         "charts": {
             "curve": charts.curve_chart(),
             "lean": charts.interval_chart("store", "lean", "units", _LEAN),
             "lost": charts.lost_chart(),
+            **{axis: charts.interval_chart("store", "lean", "units", _CUTS[axis]) for axis in cuts},
         },
         "rows": {f"change{at}": card.rows.select("size", *_SHARES).to_dicts() for at, card in enumerate(cards)}
         | {
-            "leans": shown.to_dicts(),
+            "leans": _furthest(leans),
+            **{axis: _furthest(own) for axis, own in cuts.items()},
             "lost": worst.select("lost_units", name=pl.col("_name") + " · " + pl.col("size")).to_dicts(),
         },
         "curves": _library(curves),
@@ -40,6 +49,7 @@ def contents(curves: Curves) -> dict[str, Any]:
         "cards": cards,
         "stores": curves.leans.height,
         "leans": leans["lean"].to_list(),
+        "cuts": list(cuts),
         "lost": groups["lost_units"].sum() if groups["lost_units"].count() else None,
         "worst": {
             name: _worst(lost, name) for name in ("style", "store") if name in (lost := curves.lost_by(name, "size"))
@@ -50,6 +60,10 @@ def contents(curves: Curves) -> dict[str, Any]:
         "most_curves": MOST_CURVES,
         "data": data,
     }
+
+
+def _furthest(leans: pl.DataFrame) -> list[dict[str, Any]]:
+    return (leans if leans.height <= 24 else pl.concat([leans.head(12), leans.tail(12)])).to_dicts()
 
 
 def _worst(lost: pl.DataFrame, name: str) -> list[dict[str, Any]]:

@@ -6,31 +6,35 @@ from pathlib import Path
 import polars as pl
 
 from sizerun.curves import Curves
+from sizerun.io.planning.curves import DETAILS_SHEET, SHARES_SHEET
 from sizerun.io.writing import TOTAL, write_sheets
 from sizerun.planning import Buy
-from sizerun.sizes import order_sizes
+from sizerun.sizes import merge_orders
 
 
 def write_workbook(curves: Curves | Buy, path: str | os.PathLike[str]) -> None:
-    """Curves get the sheets Curves, Chain (if there are stores), Details (their `table`), Lost sales and Notes.
-    A buy gets By style, By store, By pack and Packs (if it has packs), Details, Outlook and Notes."""
+    """Write `curves`, or a buy, as a workbook at a `path`.
+
+    Curves get the sheets Curves, Chain (if there are stores), Details (their `table`), Lost sales and Notes.
+    A buy gets By style, By store, By pack and Packs (if it has packs), Details, Outlook and Notes.
+    """
     if isinstance(curves, Buy):
         return _write_buy(curves, Path(path))
-    sizes = _ladder(curves.groups, curves.group_by)
-    sheets = {"Curves": _side_by_side(curves.table, curves.by, sizes)}
+    sizes = _sizes(curves.groups, [*curves.group_by, "system"])
+    sheets = {SHARES_SHEET: _side_by_side(curves.table, curves.by, sizes)}
     if curves.group_by != curves.by:
         sheets["Chain"] = _side_by_side(curves.groups, curves.group_by, sizes)
-    sheets["Details"] = curves.table
+    sheets[DETAILS_SHEET] = curves.table
     if (lost := curves.lost_by("style", "colour", "size")).height:
         sheets["Lost sales"] = lost
-    return write_sheets(sheets | _notes(curves), Path(path), [*sizes, "share", "low", "high", "sales_share"])
+    return write_sheets(
+        sheets | _notes(curves), Path(path), [*sizes, "share", "low", "high", "sales_share", "offered", "kept"]
+    )
 
 
 def _write_buy(buy: Buy, path: Path) -> None:
-    sizes, keys = (
-        order_sizes(buy.table["size"].unique().to_list()),
-        [n for n in ("store", "style", "colour") if n in buy.table],
-    )
+    keys = [name for name in ("store", "style", "colour") if name in buy.table]
+    sizes = buy.sizes
 
     def across(table: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
         own = [size for size in sizes if size in table["size"]]
@@ -45,8 +49,10 @@ def _write_buy(buy: Buy, path: Path) -> None:
     sheets |= {"By pack": buy.by_pack} if buy.recipes.height else {}
     sheets = {name: _with_total(table) for name, table in sheets.items()}
     if buy.recipes.height:
-        sizes = order_sizes(buy.recipes["size"].unique().to_list())
-        sheets["Packs"] = across(buy.recipes, [name for name in ("pack", "style", "group") if name in buy.recipes])
+        sizes = _sizes(buy.recipes, ["pack"]) if set(buy.recipes["size"]) - set(sizes) else sizes
+        sheets["Packs"] = across(
+            buy.recipes, [name for name in ("pack", "style", "group", "sizes") if name in buy.recipes]
+        )
     write_sheets(sheets | {"Details": buy.table, "Outlook": buy.outlook} | _notes(buy), path, ["sell_through"])
 
 
@@ -59,15 +65,12 @@ def _with_total(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _notes(result: Curves | Buy) -> dict[str, pl.DataFrame]:
-    return {"Notes": pl.DataFrame({"What was done to the data": [note.text for note in result.notes]})}
+    return {"Notes": pl.DataFrame({"What was done to the data": [note.worded() for note in result.notes]})}
 
 
-def _ladder(groups: pl.DataFrame, by: list[str]) -> list[str]:
-    """All the sizes, in the usual order or, if the curves do not follow that, in theirs."""
-    own = groups["size"].unique(maintain_order=True).to_list()
-    usual = order_sizes(own)
-    rank = pl.col("size").replace_strict(usual, range(len(usual)))
-    return usual if groups.select((rank.diff().over(*by, "system") > 0).all()).item() else own
+def _sizes(table: pl.DataFrame, keys: list[str]) -> list[str]:
+    """All the sizes of a table, in which those with the same keys stand in order."""
+    return merge_orders(table.group_by(keys).agg("size")["size"].unique().to_list())
 
 
 def _side_by_side(table: pl.DataFrame, by: list[str], sizes: list[str]) -> pl.DataFrame:

@@ -58,6 +58,13 @@ class Partitions(Generic[Value]):
         """The partitions for which `wanted` is true."""
         return Partitions((one for one, keep in zip(self._values, wanted, strict=True) if keep), self._scratch)
 
+    def field(self, name: str) -> "Partitions[Any]":
+        """What each value, which is a named tuple, has under a `name`."""
+        values: list[Any] = self._values
+        if self._scratch:
+            return Partitions((Stored(one.path, getattr(one.layout, name)) for one in values), self._scratch)
+        return Partitions(getattr(one, name) for one in values)
+
     def map(self, step: Callable[..., Result], *arguments: Any) -> Iterator[Result]:
         """The result of a `step` with some `arguments`, for each partition in turn."""
         return self._run(step, arguments, None)
@@ -81,12 +88,12 @@ class Partitions(Generic[Value]):
             total = _added(total, result)
         return Partitions(values, scratch), total
 
-    def scan(self, name: str) -> pl.LazyFrame:
-        """The frame that each value has under a `name`, one after another."""
+    def scan(self) -> pl.LazyFrame:
+        """The values, which are frames, one after another. It can be read for as long as this object exists."""
+        values: list[Any] = self._values
         if self._scratch:
-            stored: list[Any] = self._values
-            return pl.scan_ipc([getattr(one.layout, name).path for one in stored], glob=False)
-        frames: list[pl.DataFrame] = [getattr(one, name) for one in self._values]
+            return pl.scan_ipc([one.layout.path for one in values], glob=False)
+        frames: list[pl.DataFrame] = values
         return pl.concat(frames).lazy()
 
     def _run(self, step: Callable[..., Any], arguments: tuple[Any, ...], folder: Path | None) -> Iterator[Any]:

@@ -22,14 +22,15 @@ class Scratch:
     """A private folder, which goes when this object does."""
 
     def __init__(self, within: "Scratch | None" = None) -> None:
-        """It lies `within` another, which it keeps alive, or else where `on_cluster` says."""
-        self._within = within
-        parent = within.path if within else scratch_root()
+        """It lies `within` the outermost folder of another, which it keeps alive, or else where `on_cluster` says."""
+        self._root: Scratch | None = within and (within._root or within)
+        parent = self._root.path if self._root else scratch_root()
         try:
             self.path: Path = Path(mkdtemp(prefix="sizerun-", dir=parent)).resolve()
         except OSError as error:
             raise InputError(Setting("scratch", str(parent)), f": cannot be written ({error.strerror})") from error
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+        """Removes it sooner."""
         if not within and not workers_can_write(self.path):
             cure = "Name a folder that all share with "
             raise ClusterError(f"A worker cannot write to {self.path}. {cure}", Setting("scratch"))

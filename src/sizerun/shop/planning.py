@@ -8,13 +8,13 @@ from pathlib import Path
 import polars as pl
 import sqlalchemy as sa
 
-from sizerun.curves import Curves
+from sizerun.curves import Curves, override_curves
 from sizerun.curves.result import COLUMNS
 from sizerun.data.labels import translated
 from sizerun.data.text import tidy
 from sizerun.errors import InputError, NotFoundError, NotReadyError
 from sizerun.notes import Note
-from sizerun.planning import Buy, override_curves
+from sizerun.planning import Buy
 from sizerun.planning.result import Lot
 from sizerun.shop.database import OVERRIDES, replace_rows
 from sizerun.shop.state import Shop

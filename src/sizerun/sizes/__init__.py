@@ -2,7 +2,7 @@
 
 from sizerun.sizes.labels import Size, looks_like_date, parse_size
 from sizerun.sizes.scale import SizeScale
-from sizerun.sizes.systems import in_given_order, merge_orders, order_sizes, read_sizes, split_systems
+from sizerun.sizes.systems import in_given_order, merge_orders, order_sizes, read_sizes, scales_of, split_systems
 
 __all__ = [
     "Size",
@@ -13,5 +13,6 @@ __all__ = [
     "order_sizes",
     "parse_size",
     "read_sizes",
+    "scales_of",
     "split_systems",
 ]

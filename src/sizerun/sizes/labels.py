@@ -52,9 +52,9 @@ class Size:
         return self.family != "other"
 
     @property
-    def order(self) -> tuple[bool, str, str, "Size"]:
-        """The one sort key: a system at a time from its smallest size, and the labels not understood last."""
-        return not self.known, self.family, self.scale, self
+    def order(self) -> tuple[bool, "Size"]:
+        """The one sort key: from the smallest size, with the labels that were not understood last."""
+        return not self.known, self
 
     @property
     def system(self) -> str:

@@ -28,7 +28,18 @@ def order_sizes(labels: Iterable[str]) -> list[str]:
     ['small', 'M', 'XL', '2XL']
     """
     sizes = read_sizes(labels)
-    return sorted(sizes, key=lambda label: sizes[label].order)
+    ordered = sorted(sizes, key=lambda label: sizes[label].order)
+    if len({size.scale for size in sizes.values()} - {""}) > 1:  # UK and EU sizes do not take turns
+        ordered.sort(key=lambda label: (not sizes[label].known, sizes[label].family, sizes[label].scale))
+    return ordered
+
+
+def scales_of(runs: Iterable[Sequence[str]]) -> dict[tuple[str, ...], SizeScale]:
+    """The scale of each of some `runs` of labels, which stand in order, as they do in a table of curves."""
+    distinct = set(map(tuple, runs))
+    meanings = read_sizes({label for run in distinct for label in run})
+    sizes = {run: [meanings[label] for label in run] for run in distinct}
+    return {run: SizeScale.of(in_given_order(own, own)) for run, own in sizes.items()}
 
 
 def in_given_order(sizes: Sequence[Size], order: Sequence[Size]) -> list[Size]:

@@ -2,55 +2,58 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Unpack, get_args
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
 
 from sizerun.curves.backtesting.holdout import Holdout
-from sizerun.curves.fit import Method, When, fit_history, load
-from sizerun.curves.study import Study
+from sizerun.curves.fit import fit_history
+from sizerun.curves.panel.study import Study
 from sizerun.data.calendar import day_name
 from sizerun.errors import InputError
-from sizerun.io import Source
+from sizerun.io import Source, read_history
 from sizerun.messages import counted
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Floats
-from sizerun.settings.reading import ReadArguments, ReadOptions
+from sizerun.settings.curves import BacktestSettings, Method
+from sizerun.settings.fields import takes
+from sizerun.settings.reading import ReadOptions
 
 
 @dataclass(frozen=True)
 class Backtest:
+    """How well each method foretold the later weeks."""
+
     table: pl.DataFrame
     """A row for each `method`, the best first: its `log_loss` per unit; how far that is `behind` the best,
     with the `standard_error` of that; and the share of the later units `misplaced`, chance included."""
     notes: list[Note]
 
 
+@takes(BacktestSettings, ReadOptions)
 def backtest(
     sales: Source,
     stock: Source | None = None,
     by: Sequence[str] | None = None,
     *,
-    weeks: int | None = None,
     catalog: Source | None = None,
-    since: When = None,
-    until: When = None,
-    half_life: float | None = None,
+    stores: Source | None = None,
     progress: Progress | None = None,
-    **reading: Unpack[ReadArguments],
+    **keywords: Any,
 ) -> Backtest:
-    """Compare the methods on the last `weeks` weeks with sales; by default, on the last 30% of them.
+    """Compare the methods on the last weeks with sales. Stock-outs in those weeks do not bias the scores.
 
-    The other arguments are those of `fit_curves`. Stock-outs in the later weeks do not bias the scores.
+    `sales`, `stock`, `by`, `catalog`, `stores` and `progress` are as in `fit_curves`.
     """
+    settings = BacktestSettings.among(keywords | {"by": by})
     progress = progress or silent
     progress("Reading")
-    history = load(sales, stock, catalog, by, since, until, ReadOptions(**reading))
-    holdout = Holdout.of(history, weeks)
+    history = read_history(sales, stock, catalog, stores, settings, ReadOptions.among(keywords))
+    holdout = Holdout.of(history, settings.weeks)
     later = holdout.later
-    fits = {method: fit_history(holdout.earlier, method, half_life, progress) for method in get_args(Method)}
+    fits = {method: fit_history(holdout.earlier, settings, method, progress) for method in get_args(Method)}
     shares = {method: holdout.shares(curves, curves.by) for method, curves in fits.items()}
     if fits["sales"].group_by != fits["sales"].by:
         shares["sales, whole chain"] = holdout.shares(fits["sales"], fits["sales"].group_by)
@@ -81,6 +84,7 @@ def backtest(
 
 def _error(later: Study, difference: Floats) -> float:
     """The standard error of a sum over series. Those of one curve share its mistakes, so they count as one."""
-    cluster = leaf if len(np.unique(leaf := later.parts.only.leaf)) >= 10 else np.arange(len(difference))
+    leaf = later.partitions.only.leaf
+    cluster = leaf if len(np.unique(leaf)) >= 10 else np.arange(len(difference))
     totals = np.bincount(np.unique(cluster, return_inverse=True)[1], difference)
     return float(totals.std() * np.sqrt(len(totals)))

@@ -6,21 +6,22 @@ import numpy as np
 import polars as pl
 
 from sizerun.curves.backtesting.scoring import score_rows
-from sizerun.curves.panel.shelves import between, days_of
-from sizerun.curves.part import Styles
+from sizerun.curves.panel.study import LaidOut, Study, lay_out_study
+from sizerun.curves.panel.surveying import survey_history
 from sizerun.curves.result import Curves
-from sizerun.curves.study import Study, prepare
 from sizerun.data.calendar import first_of_latest
-from sizerun.data.history import History
-from sizerun.data.labels import labels_of
+from sizerun.data.history import BLANK, History
+from sizerun.data.levels import ANY, covering, likeness
 from sizerun.errors import InputError
-from sizerun.messages import counted
+from sizerun.messages import Setting, counted
 from sizerun.runtime.arrays import Floats, owners
 from sizerun.runtime.kernels import fan_out
 
 
 @dataclass(frozen=True)
 class Holdout:
+    """A history in memory, cut in two."""
+
     cut: int
     """The first of the later days."""
     earlier: History
@@ -28,46 +29,74 @@ class Holdout:
 
     @classmethod
     def of(cls, history: History, weeks: int | None) -> "Holdout":
-        """The last `weeks` weeks with sales; by default, the last 30% of them."""
+        """Hold out the last `weeks` weeks with sales of a `history`; by default, the last 30% of them."""
         cut = _first_later_day(history, weeks)
-        later = prepare(between(history, cut, None), pooled=True)
+        later = lay_out_study(survey_history(history.between(cut, None)), pooled=True)
         if not later.has_styles:
-            raise InputError(
-                "The sales have no styles, so every method gives plain shares. Give a --catalog of the SKUs"
-            )
-        return cls(cut, between(history, None, cut - 1), later)
+            problem = "The sales have no styles, so every method gives plain shares. Give a "
+            raise InputError(problem, Setting("catalog"), " of the SKUs")
+        return cls(cut, history.between(None, cut - 1), later)
 
     def shares(self, curves: Curves, by: list[str]) -> Floats:
-        """The fitted share of each slot of each later series. A new store takes the chain's curve."""
-        later = self.later
-        series, levels = (part := later.parts.only).series, later.history.levels
-        sizes = pl.Series("size", labels_of(later.history.sales["size"])).gather(series.size[part.range_slot()])
-        shelves = part.keys[series.shelf[owners(series.start)]]
-        slots = pl.DataFrame([sizes, *(shelves[levels[name]].cast(pl.String).alias(name) for name in curves.by)])
+        """The share of the sales that some `curves`, at the levels `by`, give each slot of each later series.
+
+        A new store takes the chain's curve.
+        """
+        slots = self._placed_slots(curves)
+        tables = [(curves.table, by)] if by == curves.by else []
         found = []
-        for table, keys in [(curves.table, by)] * (by == curves.by) + [(curves.groups, curves.group_by)]:
+        for table, levels in [*tables, (curves.groups, curves.group_by)]:
+            keys = [*levels, "system"]
             # An unshrunk share can be 0, and one sale would then be infinitely surprising. Add half a unit.
-            units, sizes_in_curve = (part.over(*keys, "system") for part in (pl.sum("units"), pl.len()))
-            softened = (pl.col("share") * (units + 1e-9) + 0.5) / (units + 0.5 * sizes_in_curve)
-            share = pl.col("share") if curves.method == "censored" else pl.when(units > 0).then(softened)
-            found.append(
-                slots.join(table.select(*keys, "size", share=share), [*keys, "size"], "left", maintain_order="left")[
-                    "share"
-                ]
-            )
+            units = pl.sum("units").over(keys)
+            softened = (pl.col("share") * (units + 1e-9) + 0.5) / (units + 0.5 * pl.len().over(keys))
+            with_returns = pl.col("share") / pl.col("kept")  # which the later sales still have
+            share = with_returns if curves.method == "censored" else pl.when(units > 0).then(softened)
+            shares = table.select(*keys, "size", share=share)
+            found.append(slots.join(shares, [*keys, "size"], "left", maintain_order="left")["share"])
         return pl.select(pl.coalesce(found)).to_series().to_numpy()
 
     def score(self, share: Floats) -> tuple[Floats, Floats, float]:
-        """Each series' loss, each slot's scored units, and the units that the curves put in the wrong size."""
-        later, part = self.later, self.later.parts.only
+        """For a `share` of each slot: each series' loss, each slot's scored units, and the units in the wrong size."""
+        later = self.later
+        part: LaidOut = later.partitions.only
         loss, actual, expected = np.zeros(len(part.leaf)), np.zeros(len(share)), np.zeros(len(share))
         fan_out(score_rows, part.panel.cell_start, part.series, part.panel, share, loss, actual, expected)
-        (wrong,) = later.parts.total(Styles.by_leaf, later.tree.levels[-1], actual - expected)
+        (wrong,) = later.partitions.total(LaidOut.by_leaf, later.leaves, actual - expected)
         return loss, actual, float(np.abs(later.tree.add_up(wrong, later.depth)).sum() / 2)
+
+    def _placed_slots(self, curves: Curves) -> pl.DataFrame:
+        """Each slot's `size`, and the levels and `system` of the curve whose size run is most like its own."""
+        history, series = self.later.history, self.later.partitions.only.series
+        keys = self.later.shelves.only.keys[series.shelf]
+        rows: pl.DataFrame = keys.select(pl.col(column).alias(name) for name, column in history.levels.items())
+        if splits := [name for name in curves.by if name not in history.levels]:
+            attributes = keys.select("style").join(history.attributes, "style", "left", maintain_order="left")
+            rows = rows.hstack(attributes.select(pl.col(splits).cast(pl.String).fill_null(BLANK)))
+        rows = rows.cast(pl.String).with_columns(pl.Series("_run", series.run_start))
+        run_slots, of_series = series.run_slots(), owners(series.start)
+        sizes = history.labels("size").gather(series.size[run_slots])
+
+        runs = rows.select(*curves.group_by, "_run").unique("_run", maintain_order=True)
+        listed = pl.DataFrame({"_run": series.run_start[of_series], "size": sizes}).filter(
+            series.offered[run_slots] > 0.5
+        )
+        listed = listed.unique().join(runs.select("_run").with_row_index("row"), "_run")
+        groups = curves.groups.with_columns(rule=pl.struct(*curves.group_by, "system").rle_id())
+        rules = groups.unique("rule", maintain_order=True).select(*curves.group_by, "system")
+        pairs = covering(rules.with_columns(pl.col(splits).replace(ANY, None)), runs, curves.group_by)
+        best = (
+            likeness(pairs, listed, groups)
+            .sort("likeness", descending=True, maintain_order=True)
+            .unique("row", keep="first")
+        )
+        placed = rules[best["rule"]].with_columns(runs["_run"].gather(best["row"]))
+        rows = rows.drop(curves.group_by).join(placed, "_run", "left", maintain_order="left")
+        return rows[of_series].with_columns(sizes)
 
 
 def _first_later_day(history: History, weeks: int | None) -> int:
-    days = days_of(history.sales) if history.calendar else np.zeros(1, np.int64)
+    days = history.days()["day"].to_numpy() if history.calendar else np.zeros(1, np.int64)
     starts = days[np.unique((days - days[0]) // 7, return_index=True)[1]]
     weeks = max(round(0.3 * len(starts)), 1) if weeks is None else weeks
     if not 0 < weeks < len(starts):

@@ -20,7 +20,10 @@ _LARGEST_EXACT = 300  # units in a row; in a larger one, hardly any size stops j
 def score_rows(
     first: int, stop: int, series: Series, panel: Panel, share: Floats, loss: Floats, actual: Floats, expected: Floats
 ) -> None:
-    """Fill in each series' `loss`, and each slot's `actual` and `expected` units. A NaN `share` is skipped."""
+    """Score the rows of a `panel`'s `series` from `first` up to `stop`, on a `share` for each slot that is not NaN.
+
+    It fills in each series' `loss`, and each slot's `actual` and `expected` units.
+    """
     for one in range(first, stop):
         slot, width = series.start[one], series.start[one + 1] - series.start[one]
         scored, rate, most = np.empty(width, np.int64), np.empty(width), np.empty(width, np.int64)
@@ -32,10 +35,13 @@ def score_rows(
                     units < supply
                     and supply > 1
                     and share[slot + k] > 0
-                    and series.offered[series.range_start[one] + k] > 0.5
+                    and series.offered[series.run_start[one] + k] > 0.5
                 ):
                     scored[sizes], most[sizes] = k, np.ceil(min(supply, 1e9)) - 1
-                    sizes, n, mass, tightest = (sizes + 1, n + units, mass + share[slot + k], min(tightest, supply))
+                    sizes += 1
+                    n += units
+                    mass += share[slot + k]
+                    tightest = min(tightest, supply)
             if sizes < 2 or n == 0:
                 continue
             for at in range(sizes):

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from sizerun.curves.backtesting.holdout import Holdout
+from sizerun.curves.panel.study import Weigh
 from sizerun.curves.result import Curves
-from sizerun.curves.study import Weigh
 from sizerun.data.history import History
 from sizerun.notes import Note
 from sizerun.progress import Progress
@@ -21,27 +21,27 @@ _YEAR = 365.25 / 7
 def optimize_weeks(
     history: History, fit: Callable[[History, Weigh | None], Curves], progress: Progress
 ) -> tuple[Weigh | None, list[Note]]:
-    """The search fits the earlier weeks and scores the later. Its rule is then applied to all weeks, counted from
-    their own end, so that age and season are reckoned from the weeks to come."""
+    """Weights for the weeks of a `history`, if they help the curves that `fit` gives; and notes. It tells `progress`.
+
+    The search fits the earlier weeks and scores the later. Its rule is then applied to all weeks, counted from
+    their own end, so that age and season are reckoned from the weeks to come.
+    """
     holdout = Holdout.of(history, None)
-    later, whole = holdout.later.parts.only, _Weeks(history)
+    later, whole = holdout.later.partitions.only, _Weeks(history)
     earlier = _Weeks(holdout.earlier)
     ahead, cut = len(whole.units) - len(earlier.units), len(earlier.units)
-    known: list[Ints] = []
+    plain = fit(holdout.earlier, None)
+    known = np.flatnonzero(holdout.shares(plain, plain.by) > 0)
 
     def predict(curves: Curves) -> Floats:
-        shares = holdout.shares(curves, curves.by)
-        known[:] = known or [np.flatnonzero(shares > 0)]
-        return np.log(np.maximum(shares[known[0]], 1e-9))
+        return np.log(np.fmax(holdout.shares(curves, curves.by)[known], 1e-9))
 
     def score(log_shares: Floats, rows: Ints) -> float:
         shares = np.full(len(later.panel.sold), np.nan)
-        shares[known[0][rows]] = np.exp(log_shares)
+        shares[known[rows]] = np.exp(log_shares)
         loss, units, _ = holdout.score(shares)
         return float(-loss.sum() / max(units.sum(), 1))
 
-    plain = fit(holdout.earlier, None)
-    predict(plain)
     # A style's sales share its luck in every store, so they are confirmed together where there are styles enough.
     units = later.item if len(np.unique(later.item)) >= 40 else np.arange(len(later.item))
     found = search_weights(
@@ -49,7 +49,7 @@ def optimize_weeks(
         predict,
         score,
         np.vstack([earlier.columns(ahead), whole.columns(ahead)]),
-        units=units[owners(later.series.start)[known[0]]],
+        units=units[owners(later.series.start)[known]],
         max_fits=_FITS,
         progress=progress,
     )
@@ -67,8 +67,10 @@ class _Weeks:
     """Every week from a history's first sale to its last."""
 
     def __init__(self, history: History) -> None:
-        sales, units = history.sales.filter(pl.col("units") > 0), pl.col("units").cast(pl.Float64)
-        week, self.priced = _week(sales["day"].to_numpy()), "price" in sales.columns
+        units = pl.col("units").cast(pl.Float64)
+        sales = history.window.of(history.sales.load()).filter(units > 0)
+        week = _week(sales["day"].to_numpy())
+        self.priced = "price" in sales
         self.first = week.min()
         self.units = np.bincount(week - self.first, sales["units"].to_numpy())
         self.markdown = np.zeros(len(self.units))

@@ -14,28 +14,28 @@ from sizerun.curves.estimators.estimate import Estimate, Shares, logit_interval,
 from sizerun.curves.estimators.matrices import linked, logit_variances, solve_in_place
 from sizerun.curves.estimators.plain import sales_shares
 from sizerun.curves.panel.layout import Panel, Series
-from sizerun.curves.part import Styles, stretch
-from sizerun.curves.study import Study
-from sizerun.curves.tree import Level, sums, widest
+from sizerun.curves.panel.study import LaidOut, Study
+from sizerun.curves.panel.tree import Level, sums, widest
 from sizerun.runtime.arrays import Flags, Floats, Ints, Records, counting_from, frozen, offsets
 from sizerun.runtime.kernels import fan_out, kernel
 
-_CELL = np.dtype([("key", "u8"), ("units", "f8"), ("rung", "i8")])
+_CELL = np.dtype([("key", "u8"), ("units", "f8"), ("place", "i8")])
 _PRIOR_UNITS = 0.5  # sold along the fallback curve, only where the likelihood has no single finite maximum
 
 
 def estimate_available(study: Study) -> Estimate:
+    """The curves of a `study` by the method `available`."""
     return Estimate(partial(_shares, study))
 
 
 def _shares(study: Study, depth: int) -> Shares:
     tree, level = study.tree, study.tree.levels[depth]
     patterns = _patterns(study, depth)
-    plain, units = sales_shares(study, tree.ladders)
-    fallback = ((plain * units + 0.5) / sums(plain * units + 0.5, study.ladders.start))[tree.ladder_slots(depth)]
+    plain, units = sales_shares(study, tree.groups)
+    fallback = ((plain * units + 0.5) / sums(plain * units + 0.5, study.scales.start))[tree.scale_slots(depth)]
     share, variance, exposed, apart = (np.zeros(len(fallback)) for _ in range(4))
     start = offsets(np.bincount(patterns["node"].to_numpy(), minlength=len(level.parent)))
-    cells = (frozen(patterns[name].to_numpy()) for name in ("key", "rung", "units"))
+    cells = (frozen(patterns[name].to_numpy()) for name in ("key", "place", "units"))
     fan_out(_fit, start, level, start, *cells, fallback, share, variance, exposed, apart)
     low, high = logit_interval(share, variance)
     # A share of exactly 0 or 1 has no log odds.
@@ -47,21 +47,22 @@ def _shares(study: Study, depth: int) -> Shares:
 
 
 def _patterns(study: Study, depth: int) -> pl.DataFrame:
-    """A row for each `node`, each pattern of it (`key`), and each `rung` that was available in that, with its
-    `units`."""
+    """The `units` of each `node`, each pattern of it (`key`), and each `place` on its scale that was available."""
     node = np.arange(len(study.tree.levels[-1].parent))
     for below in study.tree.levels[:depth:-1]:
         node = below.parent[node]
     found = list[pl.DataFrame]()
-    for at, patterns in enumerate(study.parts.map(_find_patterns, study.tree.levels[depth], node), 1):
+    for at, patterns in enumerate(study.partitions.map(_find_patterns, study.tree.levels[depth], node), 1):
         found.append(patterns)
-        if at > 1 and (sum(map(len, found)) > 4 * len(found[0]) or at == len(study.parts)):
-            found = [pl.concat(found).group_by("node", "key", "rung").sum().sort("node", "key")]
+        if at > 1 and (sum(map(len, found)) > 4 * len(found[0]) or at == len(study.partitions)):
+            found = [pl.concat(found).group_by("node", "key", "place").sum().sort("node", "key")]
     return found[0]
 
 
-def _find_patterns(part: Styles, level: Level, of_leaf: Ints) -> pl.DataFrame:
-    (own, members), panel = stretch(level, node := of_leaf[part.leaf]), part.panel
+def _find_patterns(part: LaidOut, level: Level, node_of_leaf: Ints) -> pl.DataFrame:
+    node, panel = node_of_leaf[part.leaf], part.panel
+    own = level.stretch(node[0], node[-1] + 1)
+    members = offsets(np.bincount(node - node[0]))
     width = np.diff(own.start)
     most = np.minimum(np.diff(panel.row_start[members]), 1 << np.minimum(width, 30))
     room, count = offsets(most * width), np.zeros(len(width), np.int64)
@@ -71,7 +72,7 @@ def _find_patterns(part: Styles, level: Level, of_leaf: Ints) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "node": np.repeat(np.arange(len(width)) + node[0], count),
-            **{name: cells[name] for name in ("key", "rung", "units")},
+            **{name: cells[name] for name in ("key", "place", "units")},
         }
     )
 
@@ -97,7 +98,7 @@ def _list_patterns(
             for k in range(n):
                 if present[pattern, k]:
                     cell = cells[room[node] + count[node]]
-                    cell.key, cell.rung, cell.units = names[pattern], k, units[pattern, k]
+                    cell.key, cell.place, cell.units = names[pattern], k, units[pattern, k]
                     count[node] += 1
 
 
@@ -108,7 +109,7 @@ def _fit(
     level: Level,
     start: Ints,
     key: Ints,
-    rung: Ints,
+    place: Ints,
     sold: Floats,
     fallback: Floats,
     share: Floats,
@@ -123,7 +124,7 @@ def _fit(
         units, present, pattern = np.zeros((patterns + 1, n)), np.zeros((patterns + 1, n), np.bool_), -1
         for at in range(start[node], start[node + 1]):
             pattern += at == start[node] or key[at] != key[at - 1]
-            units[pattern, rung[at]], present[pattern, rung[at]] = sold[at], True
+            units[pattern, place[at]], present[pattern, place[at]] = sold[at], True
         span = slice(top, top + n)
         _maximise(patterns, units, present, fallback[span], share[span], variance[span], exposed[span], apart[span])
 
@@ -139,10 +140,10 @@ def _collapse(
     keys, found, patterns = np.zeros(places, np.uint64), np.zeros(places, np.int64), 0
     marks, sold = np.empty(n, np.uint64), np.empty(n)
     for one in range(first, stop):
-        at, width = series.range_start[one], series.start[one + 1] - series.start[one]
-        rungs = series.rung[at : at + width]
+        at, width = series.run_start[one], series.start[one + 1] - series.start[one]
+        places_on_scale = series.place[at : at + width]
         for k in range(width):  # a pattern's key is the sum of its sizes' marks, which are well scrambled
-            mark = np.uint64(rungs[k] + 1) * np.uint64(0x9E3779B97F4A7C15)
+            mark = np.uint64(places_on_scale[k] + 1) * np.uint64(0x9E3779B97F4A7C15)
             mark = (mark ^ mark >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
             marks[k] = (mark ^ mark >> np.uint64(27)) * np.uint64(series.offered[at + k] > 0.5)
         for index in range(panel.rows[one]):
@@ -161,11 +162,13 @@ def _collapse(
                 for k in range(n):
                     units[found[place], k], present[found[place], k] = 0, False
                 for k in range(width):
-                    present[found[place], rungs[k]] = marks[k] != 0 and panel.units[base + k] < panel.supply[base + k]
+                    present[found[place], places_on_scale[k]] = (
+                        marks[k] != 0 and panel.units[base + k] < panel.supply[base + k]
+                    )
             period, pattern = panel.period[panel.row_start[one] + index], np.uint64(found[place])
             weight = panel.weights[period] if period >= 0 else 1.0
             for k in range(width):
-                units[pattern, np.uint64(rungs[k])] += weight * sold[k]
+                units[pattern, np.uint64(places_on_scale[k])] += weight * sold[k]
     return patterns
 
 

@@ -1,12 +1,22 @@
-"""Kernels for matrices with a row for each size: too small, and too many, for LAPACK's overhead."""
+"""Kernels for matrices with a row for each size: mostly too small, and too many, for LAPACK's overhead."""
+
+import numpy as np
 
 from sizerun.runtime.arrays import Flags, Floats
 from sizerun.runtime.kernels import kernel
 
+_WORTH_LAPACK = 40  # rows
+
 
 @kernel
 def solve_in_place(matrix: Floats, size: int, columns: int) -> None:
-    """Gauss-Jordan: replace the columns after the first `size` by their product with the inverse of those."""
+    """Replace the `columns` of a `matrix` after the first `size` by their product with the inverse of those."""
+    if size >= _WORTH_LAPACK:
+        solved = np.linalg.solve(matrix[:size, :size], matrix[:size, size:columns])
+        for row in range(size):
+            for column in range(size, columns):
+                matrix[row, column] = solved[row, column - size]
+        return
     for pivot in range(size):
         best = pivot
         for row in range(pivot + 1, size):
@@ -25,7 +35,13 @@ def solve_in_place(matrix: Floats, size: int, columns: int) -> None:
 
 @kernel
 def times_transposed(left: Floats, right: Floats, result: Floats, size: int) -> None:
-    """result = left right', in the first `size` rows and columns."""
+    """`result` = `left` times `right` transposed, in the first `size` rows and columns."""
+    if size >= _WORTH_LAPACK:
+        product = np.ascontiguousarray(left[:size, :size]) @ np.ascontiguousarray(right[:size, :size]).T
+        for i in range(size):
+            for j in range(size):
+                result[i, j] = product[i, j]
+        return
     for i in range(size):
         for j in range(size):
             total = 0.0
@@ -36,7 +52,7 @@ def times_transposed(left: Floats, right: Floats, result: Floats, size: int) -> 
 
 @kernel
 def linked(leads: Flags) -> None:
-    """Extend `leads[i, j]`, in place, to paths of any length."""
+    """Extend `leads`, which says whether i leads to j, in place to paths of any length."""
     for via in range(len(leads)):
         for i in range(len(leads)):
             if leads[i, via]:
@@ -46,7 +62,7 @@ def linked(leads: Flags) -> None:
 
 @kernel
 def logit_variances(covariance: Floats, share: Floats, result: Floats) -> None:
-    """The variance of each share's log odds, from the covariance of the log shares."""
+    """The variance of the log odds of each `share`, into `result`, from the `covariance` of the log shares."""
     common = 0.0
     for i in range(len(share)):
         result[i] = covariance[i, i]

@@ -5,24 +5,25 @@ from functools import partial
 import numpy as np
 
 from sizerun.curves.estimators.estimate import NEVER_SOLD, Estimate, Shares, wilson_interval
-from sizerun.curves.study import Study
-from sizerun.curves.tree import sums
+from sizerun.curves.panel.study import Study
+from sizerun.curves.panel.tree import sums
 from sizerun.runtime.arrays import Floats
 
 
 def estimate_plain(study: Study) -> Estimate:
+    """The curves of a `study` by the method `sales`."""
     return Estimate(partial(_shares, study))
 
 
 def sales_shares(study: Study, depth: int) -> tuple[Floats, Floats]:
-    """Each slot's share of its curve's sales, and the curve's units. With no sales, it is the ladder's share."""
+    """Each slot's share of its curve's sales at a `depth` of a `study`, or else its group's; and the curve's units."""
     tree = study.tree
     units = tree.add_up(study.totals.weighted, depth)
     total = sums(units, tree.levels[depth].start)
-    if depth == tree.ladders:
+    if depth == tree.groups:
         parent = 1 / sums(np.ones(len(units)), tree.levels[depth].start)
     else:
-        parent = sales_shares(study, tree.ladders)[0][tree.ladder_slots(depth)] if not total.all() else total
+        parent = sales_shares(study, tree.groups)[0][tree.scale_slots(depth)] if not total.all() else total
     return np.divide(units, total, out=parent.copy(), where=total > 0), total
 
 

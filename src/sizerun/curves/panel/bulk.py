@@ -12,24 +12,27 @@ _SMALLEST, _FACTOR = 12, 10
 
 
 def usual_lines(census: Census) -> Floats:
-    """The units in each store's usual line: a harmonic mean, which the bulk lines themselves hardly move."""
+    """The units in each store's usual line, from a `census`: a harmonic mean, which bulk lines hardly move."""
     overall = census.reciprocals.sum() / max(census.selling.sum(), 1)
     return np.asarray((census.selling + 5) / np.maximum(census.reciprocals + 5 * overall, 1e-9))
 
 
 def mark_bulk(shelves: Shelves, survey: Survey, usual: Floats) -> pl.DataFrame:
-    """Mark the bulk lines, in place. Returns their `shelf`, `size` and `units`.
+    """Mark the bulk lines of some `shelves`, in place. Returns the index of each `line`, its `shelf`, `size` and `units`.
 
     A bulk line is ten times the upper quartile of its shelf's lines. Three of the store's usual lines are
-    counted among those, so that a shelf with one huge line has something to be judged against.
+    counted among those, so that a shelf with one huge line has something to be judged against. `survey` is that of
+    the shelves, and `usual` is from `usual_lines`.
     """
     facts, lengths = survey.shelves, np.diff(shelves.start)
     suspects, guilty = np.flatnonzero(facts["largest"] >= _SMALLEST), np.zeros(len(facts), np.bool_)
     fan_out(_mark, offsets(lengths[suspects]), suspects, shelves.start, shelves.lines, usual[survey.store], guilty)
     found = np.flatnonzero(guilty)
-    lines = shelves.lines[elements(shelves.start, found)]
+    indexes = elements(shelves.start, found)
+    lines = shelves.lines[indexes]
     columns = {"size": (lines["code"] & SIZE_BITS).astype(np.int64), "units": lines["units"].astype(np.float64)}
-    return pl.DataFrame({"shelf": np.repeat(found, lengths[found])} | columns).filter(lines["code"] & BULK != 0)
+    table = pl.DataFrame({"line": indexes, "shelf": np.repeat(found, lengths[found])} | columns)
+    return table.filter(lines["code"] & BULK != 0)
 
 
 @kernel

@@ -9,32 +9,41 @@ from typing import NamedTuple
 import numpy as np
 
 from sizerun.curves.panel.lines import BULK, CENSORED, SIZE_BITS, Shelves
-from sizerun.curves.panel.size_runs import Ladders, Ranges
-from sizerun.curves.panel.supply import Grid, carry_counts, cell, roll_counts
+from sizerun.curves.panel.stock.supply import Grid, carry_counts, cell, roll_counts
 from sizerun.curves.panel.survey import Survey
-from sizerun.runtime.arrays import Flags, Floats, Ints, Records, offsets
+from sizerun.runtime.arrays import Flags, Floats, Ints, Records, counting_from, offsets
 from sizerun.runtime.kernels import fan_out, inlined, kernel
 
 UNTRACKED = -1
 
 
 class Series(NamedTuple):
+    """The series of one partition, and their size runs."""
+
     shelf: Ints
     start: Ints
-    """Series s has the slots from `start[s]` up to `start[s + 1]`, one for each size of its range."""
-    range_start: Ints
-    """Where its range starts in `rung`, `size` and `offered`."""
-    rung: Ints
-    """The place of each size of each range on its ladder."""
+    """Series s has the slots from `start[s]` up to `start[s + 1]`, one for each size of its run."""
+    run_start: Ints
+    """Where its run starts in `place`, `size`, `offered` and `neighbours`."""
+    place: Ints
+    """The place of each size of each run on its scale."""
     size: Ints
     offered: Floats
+    neighbours: Ints
+    """See `SizeRuns`."""
     first: Ints
     stop: Ints
     """The periods from the first in which it had a sale or stock up to the end of its season."""
     tracked: Flags
 
+    def run_slots(self) -> Ints:
+        """For each slot of each series, its index in `place`, `size`, `offered` and `neighbours`."""
+        return counting_from(self.run_start, np.diff(self.start))
+
 
 class Rules(NamedTuple):
+    """How lines become cells."""
+
     closing: bool
     """Whether a count closes its period."""
     only_sales: bool
@@ -68,17 +77,8 @@ class Panel(NamedTuple):
     weights: Floats
 
 
-def make_series(
-    shelf: Ints, of_range: Ints, ladders: Ladders, ranges: Ranges, first: Ints, stop: Ints, tracked: Flags
-) -> Series:
-    rung = ranges.slot - np.repeat(ladders.start[ranges.ladder], np.diff(ranges.start))
-    start = offsets(np.diff(ranges.start)[of_range])
-    return Series(
-        shelf, start, ranges.start[of_range], rung, ladders.size[ranges.slot], ranges.offered, first, stop, tracked
-    )
-
-
 def lay_out(shelves: Shelves, survey: Survey, series: Series, rules: Rules) -> Panel:
+    """The cells of some `series`, from the lines of their `shelves` and the `survey` of those, by some `rules`."""
     by_period = series.tracked | (survey.shelves["flagged"][series.shelf] > 0)
     room = 1 + np.where(by_period, np.maximum(series.stop - series.first, 0), 0)
     row_start, cell_start = offsets(room), offsets(room * np.diff(series.start))
@@ -114,7 +114,7 @@ def _lay_out(
 ) -> None:
     column, counted = np.full(SIZE_BITS + 1, -1), np.zeros(len(rules.weights), np.bool_)
     for one in range(first, stop):
-        shelf, at, width = series.shelf[one], series.range_start[one], series.start[one + 1] - series.start[one]
+        shelf, at, width = series.shelf[one], series.run_start[one], series.start[one + 1] - series.start[one]
         own, store = lines[start[shelf] : start[shelf + 1]], survey.store[shelf]
         periods = panel.row_start[one + 1] - panel.row_start[one] - 1
         grid = Grid(panel.units, panel.supply, panel.cell_start[one], series.first[one], periods, width)

@@ -1,6 +1,6 @@
 """Lines of sales and stock as small records, and their sort by shelf."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,14 +17,30 @@ SIZE_BITS, CENSORED, BULK = 0x3FFF, 0x4000, 0x8000
 _COLUMNS = {"day": np.int32, "size": np.uint16, "units": np.float32, "stock": np.float32, "censored": np.bool_}
 
 
-@dataclass(frozen=True)
-class Shelves:
+class Shelves(NamedTuple):
+    """The lines of one partition, by shelf. A shelf is one style in one colour in one store."""
+
     keys: pl.DataFrame
     """A row for each shelf: `style`, and whichever of `colour`, `store` and other levels there are."""
     start: Ints
     """Shelf s has `lines[start[s]:start[s + 1]]`."""
     lines: Records
-    periods: Periods
+    returns: pl.DataFrame
+    """The `units` that came back, by `shelf` and the code of the `size`."""
+
+
+def units_by_period(shelves: Shelves, key: Ints, keys: int, periods: int) -> Floats:
+    """(`keys`, `periods`): the units that some `shelves` sold without their bulk lines, by the `key` of each."""
+    return np.asarray(sum(fan_out(_add_by_period, shelves.start, shelves.start, shelves.lines, key, keys, periods)))
+
+
+@kernel
+def _add_by_period(first: int, stop: int, start: Ints, lines: Records, key: Ints, keys: int, periods: int) -> Floats:
+    units = np.zeros((keys, periods))
+    for shelf in range(first, stop):
+        for line in lines[start[shelf] : start[shelf + 1]]:
+            units[key[shelf], line.period] += line.units if line.units > 0 and not line.code & BULK else 0
+    return units
 
 
 def sort_by_shelf(frame: pl.DataFrame, shelf: Ints, shelves: int, periods: Periods) -> tuple[Ints, Records]:
@@ -32,9 +48,15 @@ def sort_by_shelf(frame: pl.DataFrame, shelf: Ints, shelves: int, periods: Perio
 
     A counting sort in two steps, each of which stays in the processor's cache: into a few hundred bins of
     neighbouring shelves, and then within each bin.
+
+    Args:
+        frame: The rows.
+        shelf: The shelf of each.
+        shelves: The number of shelves.
+        periods: Those that the rows' days are counted in.
     """
     shift = int(np.clip(shelves.bit_length() - 8, 0, 16))
-    parts = spans(frame.height)
+    row_spans = spans(frame.height)
     counts = np.array(fan_out(_count_bins, frame.height, shelf, shift, (shelves >> shift) + 1))
     bins = offsets(counts.sum(axis=0))
     cursors = [cursor.copy() for cursor in bins[:-1] + counts.cumsum(axis=0) - counts]
@@ -42,15 +64,15 @@ def sort_by_shelf(frame: pl.DataFrame, shelf: Ints, shelves: int, periods: Perio
     period_of = periods.of(np.arange(periods.edges[0], periods.edges[-1])).astype(np.uint16)
     columns = {name: frame[name].to_physical() for name in _COLUMNS if name in frame.columns}
 
-    def fill(part: int) -> None:
-        for rows in slices(*parts[part]):
+    def fill(span: int) -> None:
+        for rows in slices(*row_spans[span]):
             values = (
                 frozen(np.asarray(columns[name][rows].to_numpy() if name in columns else [], dtype))
                 for name, dtype in _COLUMNS.items()
             )
-            _fill_bins(cursors[part], lines, within, period_of, periods.edges[0], shift, shelf[rows], *values)
+            _fill_bins(cursors[span], lines, within, period_of, periods.edges[0], shift, shelf[rows], *values)
 
-    each(fill, range(len(parts)))
+    each(fill, range(len(row_spans)))
     start = np.full((len(bins) << shift) + 1, frame.height)
     fan_out(_sort_bins, bins, bins, shift, lines, within, start)
     return start[: shelves + 1], lines

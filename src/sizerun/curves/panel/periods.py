@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizerun.errors import InputError
+from sizerun.messages import Setting
 from sizerun.runtime.arrays import Ints
 
 MOST_PERIODS = 30_000
@@ -27,11 +28,19 @@ class Periods:
         return len(self.edges) - 1
 
     def of(self, days: Ints) -> Ints:
+        """The period of each of some `days`."""
         return np.searchsorted(self.edges, days, "right") - 1
 
 
 def make_periods(sales_days: Ints, stock_days: Ints, *, closing: bool, by_day: bool) -> Periods:
-    """Periods for sales on the sorted `sales_days`. Daily sales go into weeks, unless needed `by_day`."""
+    """The periods of a history.
+
+    Args:
+        sales_days: The days that have sales, in order.
+        stock_days: The same for stock counts.
+        closing: Whether a count closes its period.
+        by_day: Whether daily sales must stay so. Otherwise they go into weeks.
+    """
     stock_days = stock_days[(stock_days >= sales_days[0] - _REACH) & (stock_days <= sales_days[-1] + _REACH)]
     low, high = min([sales_days[0], *stock_days[:1]]), max([sales_days[-1], *stock_days[-1:]])
     step, stock_step = _step(sales_days), _step(stock_days)
@@ -42,7 +51,9 @@ def make_periods(sales_days: Ints, stock_days: Ints, *, closing: bool, by_day: b
     else:  # weeks that start where the stock is counted, or else on Mondays; 1970 began on a Thursday
         edges = _regular(stock_days + closing if len(stock_days) else np.array([low - (low + 3) % 7]), 7, low, high)
     if len(edges) > MOST_PERIODS:
-        raise InputError(f"The sales span more than {MOST_PERIODS:,} periods. Is a year mistyped? See --since")
+        raise InputError(
+            f"The sales span more than {MOST_PERIODS:,} periods. Is a year mistyped? See ", Setting("since")
+        )
     length = float(np.median(np.diff(edges)))
     if stock_step > 1.5 * length and len(stock_days) > 1:
         counts = np.abs(edges - (stock_days + closing)[:, None]).argmin(axis=1) - closing

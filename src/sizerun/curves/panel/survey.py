@@ -15,7 +15,7 @@ _SHELF = np.dtype(
         (name, "i8")
         for name in ("first", "last", "selling", "singles", "idle", "returns", "flagged", "counted", "reported")
     ]
-    + [(name, "f8") for name in ("largest", "reciprocals", "returned")]
+    + [(name, "f8") for name in ("largest", "reciprocals")]
 )
 
 
@@ -23,7 +23,7 @@ class Survey(NamedTuple):
     shelves: Records
     """For each shelf: the `first` and `last` period with a sale or stock; the number of its lines that are
     `selling`, `singles`, `idle` (no sale), `returns`, `flagged`, `counted` (a stock figure) and `reported` (of
-    the sales table); its `largest` line, the sum of the `reciprocals` of its lines, and the units `returned`."""
+    the sales table); its `largest` line, and the sum of the `reciprocals` of its lines."""
     store: Ints
     """Each shelf's store."""
     observed: Flags
@@ -33,7 +33,7 @@ class Survey(NamedTuple):
 
 
 class Census(NamedTuple):
-    """What adds up over the surveys of a history's parts."""
+    """What adds up over the surveys of a history's partitions."""
 
     observed: Flags
     counted: Flags
@@ -44,7 +44,6 @@ class Census(NamedTuple):
     idle: int
     flagged: int
     reported: int
-    returned: float
     cells: int
     """The lines that there would be with one for every size and period of each shelf."""
     tracked_shelves: int
@@ -52,14 +51,14 @@ class Census(NamedTuple):
 
 
 def take_census(survey: Survey, lines: Ints, sizes: Ints) -> Census:
-    """`lines` and `sizes` are each shelf's numbers."""
+    """The sums of a `survey`, given each shelf's number of `lines`, and the number of `sizes` of its style."""
     facts, tracked = survey.shelves, survey.shelves["counted"] > 0
     return Census._make(
         [
             survey.observed,
             survey.counted,
             *(np.bincount(survey.store, facts[name], len(survey.observed)) for name in ("selling", "reciprocals")),
-            *(facts[name].sum() for name in ("singles", "idle", "flagged", "reported", "returned")),
+            *(facts[name].sum() for name in ("singles", "idle", "flagged", "reported")),
             (sizes * np.maximum(facts["last"] + 1 - facts["first"], 0)).sum(),
             tracked.sum(),
             lines[tracked].sum(),
@@ -67,11 +66,14 @@ def take_census(survey: Survey, lines: Ints, sizes: Ints) -> Census:
     )
 
 
-def survey_lines(shelves: Shelves, style: Ints, sizes: int) -> tuple[Survey, pl.DataFrame]:
-    """The survey, and the `units` of each `size` that each `style` lists. `style` is given for each shelf."""
+def survey_lines(shelves: Shelves, style: Ints, sizes: int, periods: int) -> tuple[Survey, pl.DataFrame]:
+    """The survey of some `shelves`, and the `units` of each `size` that each `style` lists.
+
+    `style` is given for each shelf. `sizes` and `periods` are their numbers in the whole history.
+    """
     keys = shelves.keys
     store = codes_of(keys["store"]).astype(np.int64) if "store" in keys else np.zeros(keys.height, np.int64)
-    shape = (len(labels_of(keys["store"])) if "store" in keys else 1, len(shelves.periods))
+    shape = (len(labels_of(keys["store"])) if "store" in keys else 1, periods)
     survey = Survey(np.zeros(keys.height, _SHELF), store, np.zeros(shape, np.bool_), np.zeros(shape, np.bool_))
     order, start = np.argsort(style, kind="stable"), offsets(np.bincount(style))
     lines = np.bincount(style, np.diff(shelves.start)).astype(np.int64)
@@ -103,26 +105,23 @@ def _survey(
             observed, counts = survey.observed[survey.store[shelf]], survey.counted[survey.store[shelf]]
             earliest, latest = len(observed), -1
             selling = singles = idle = returns = flagged = counted = 0
-            largest = reciprocals = returned = np.float32(0)
+            largest = reciprocals = np.float32(0)
             for line in lines[start[shelf] : start[shelf + 1]]:
                 size, period, units, stock = line.code & SIZE_BITS, line.period, line.units, line.stock
                 if seen_in[size] != style:
                     seen_in[size], units_of[size], listed[found] = style, 0, size
                     found += 1
                 sells, marked, known = units > 0, line.code & CENSORED != 0, stock < np.inf
-                selling, idle, flagged, counted = (
-                    selling + sells,
-                    idle + (units == 0),
-                    flagged + marked,
-                    counted + known,
-                )
+                selling += sells
+                idle += units == 0
+                flagged += marked
+                counted += known
                 singles += units == 1
                 positive = units if sells else np.float32(0)
                 units_of[size] += positive
                 largest = max(largest, positive)
                 reciprocals += np.float32(sells) / max(positive, np.float32(1))
-                if units < 0:
-                    returns, returned = returns + 1, returned - units
+                returns += units < 0
                 active = sells | marked | (known & (stock > 0))
                 earliest = min(earliest, period if active else earliest)
                 latest = max(latest, period if active else latest)
@@ -134,6 +133,6 @@ def _survey(
             facts.first, facts.last, facts.selling, facts.idle = earliest, latest, selling, idle
             facts.returns, facts.flagged, facts.counted = returns, flagged, counted
             facts.singles, facts.reported = singles, selling + idle + returns
-            facts.largest, facts.reciprocals, facts.returned = largest, reciprocals, returned
+            facts.largest, facts.reciprocals = largest, reciprocals
         for at in range(room[style], found):
             sold[at] = units_of[listed[at]]

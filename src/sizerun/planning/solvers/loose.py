@@ -8,7 +8,7 @@ from sizerun.runtime.kernels import fan_out, inlined, kernel
 
 
 def fill(cells: Cells, start: Ints, totals: Ints, bought: Ints) -> Ints:
-    """Add to what is `bought` until the cells `start[p]:start[p + 1]` of each pool p have its total."""
+    """Add to what is `bought` until the `cells` from each `start` to the next have their one of the `totals`."""
     bought = bought.astype(np.int64)
     fan_out(_fill, start + offsets(totals), cells, start, totals.astype(np.int64), bought)
     return bought

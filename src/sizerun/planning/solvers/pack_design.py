@@ -1,4 +1,4 @@
-"""The best few recipes for a range of sizes: a local search, with each set judged by the best buy that it allows."""
+"""The best few recipes for a size run: a local search, with each set judged by the best buy that it allows."""
 
 from collections.abc import Iterator
 from itertools import combinations, combinations_with_replacement
@@ -18,15 +18,22 @@ _WORK, _MOST_STARTS = 600, 12  # lines times starts
 
 
 def rounded(shares: Floats, units: Ints | int) -> Ints:
-    """Shares along the last axis as whole units, by largest remainders."""
+    """Some `shares` along the last axis as whole `units`, by largest remainders."""
     exact = shares / shares.sum(axis=-1, keepdims=True) * np.asarray(units)[..., None]
     rank = np.argsort(np.argsort(-(exact % 1), axis=-1, kind="stable"), axis=-1)
     return np.asarray(exact // 1 + (rank < np.rint((exact % 1).sum(axis=-1, keepdims=True))), np.int64)
 
 
 def design(cells: Cells, room: Ints, width: int, count: int, pack_sizes: range) -> Ints:
-    """(packs, sizes), from the one for the smallest customers. A long plan is represented by an even sample of
-    its lines."""
+    """(packs, sizes): the recipes, from the one for the smallest customers.
+
+    Args:
+        cells: Each line's sizes. A long plan is represented by an even sample of its lines.
+        room: The most units that each line may get.
+        width: The number of sizes.
+        count: The most packs.
+        pack_sizes: The units that one may hold.
+    """
     random, means = np.random.default_rng(0), cells.mean.reshape(-1, width) + 1e-9
     order = np.lexsort((means @ np.arange(width) / means.sum(axis=1), room))
     lines = order[np.unique(np.linspace(0, len(order) - 1, _MOST_LINES).round().astype(int))]

@@ -17,6 +17,8 @@ _SHORTFALL = 1e3  # what a unit below a floor costs, in prices
 
 
 class Packing(NamedTuple):
+    """The packs of some lines."""
+
     counts: Ints
     """(lines, packs)."""
     worth: Floats
@@ -25,11 +27,20 @@ class Packing(NamedTuple):
 
 
 def pack(cells: Cells, room: Ints, recipes: Ints, all_lines: int) -> Packing:
-    """`cells` has each line's sizes, which are those of the `recipes` (packs, sizes). No line gets more than
-    its `room`. The search is shallower the more lines there are in all."""
-    order, width, chunks, first = np.argsort(-room, kind="stable"), recipes.shape[1], [], 0
+    """The best packs for some lines.
+
+    Args:
+        cells: Each line's sizes, which are those of the recipes.
+        room: The most units that each line may get.
+        recipes: (packs, sizes).
+        all_lines: The number of lines in the whole plan. The search is shallower the more there are.
+    """
+    order, width = np.argsort(-room, kind="stable"), recipes.shape[1]
+    chunks, first = [], 0
     while first < len(order):
-        chunks.append(order[first : (first := first + _CHUNK // (width * (room[order[first]] + 2)) + 1)])
+        count = _CHUNK // (width * (room[order[first]] + 2)) + 1
+        chunks.append(order[first : first + count])
+        first += count
 
     def solve(lines: Ints) -> Packing:
         table = line_tables(cells, room, lines, width)
@@ -40,7 +51,10 @@ def pack(cells: Cells, room: Ints, recipes: Ints, all_lines: int) -> Packing:
 
 
 def line_tables(cells: Cells, room: Ints, lines: Ints, width: int) -> Floats:
-    """(lines, sizes, units): the worth of each number of units, less a fine where that is below the floor."""
+    """(`lines`, `width` sizes, units): the worth to some `cells` of each number of units, up to the largest `room`.
+
+    A number below the floor is fined.
+    """
     own = cells.take((lines[:, None] * width + np.arange(width)).ravel())
     table = worth_table(own, int(room[lines].max()) + 1)
     if own.floor.any():
@@ -61,6 +75,14 @@ def _gap(table: Floats, bought: Ints, room: Ints, recipes: Ints) -> Floats:
 
 @kernel
 def best_counts(table: Floats, room: Ints, recipes: Ints, effort: int) -> tuple[Ints, Floats, Flags]:
+    """Each line's best number of each pack, its worth, and whether every combination was tried.
+
+    Args:
+        table: From `line_tables`.
+        room: The most units that each line may get.
+        recipes: (packs, sizes).
+        effort: The most combinations to try for one line.
+    """
     packs = len(recipes)
     counts, worth, exact = np.zeros((len(room), packs), np.int64), np.zeros(len(room)), np.zeros(len(room), np.bool_)
     sizes, low, high = recipes.sum(axis=1), np.zeros(packs, np.int64), np.zeros(packs, np.int64)

@@ -14,8 +14,16 @@ from sizerun.runtime.arrays import Ints
 def meet_terms(
     cells: Cells, pool: Ints, size: Ints, free: Ints, multiple: int, minimum: int
 ) -> tuple[Ints, float] | None:
-    """One style's buy with the same total in each pool as the `free` one, and its gap to the bound; None if
-    there is none."""
+    """One style's buy, and its gap to the bound; None if there is none.
+
+    Args:
+        cells: The style's.
+        pool: Each one's row of the plan, whose total stays as it is.
+        size: What the terms count each one under.
+        free: The best buy without the terms.
+        multiple: Each size's total is a multiple of this.
+        minimum: Each size's total is 0 or at least this.
+    """
     pool, size = (np.unique(labels, return_inverse=True)[1] for labels in (pool, size))
     totals, count, sizes = np.bincount(pool, free), len(free), size.max() + 1
     reach = 1 + 2 * -(-max(multiple, minimum) * sizes // count)

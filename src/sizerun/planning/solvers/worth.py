@@ -16,8 +16,10 @@ _TIE = 1e-7
 
 
 class Cells(NamedTuple):
+    """An element of each array for each cell."""
+
     mean: Floats
-    doubt: Floats
+    variance: Floats
     """The variance of the mean, over its square."""
     held: Ints
     """On hand and on order."""
@@ -27,18 +29,19 @@ class Cells(NamedTuple):
     cost: Floats
 
     def take(self, rows: Ints) -> "Cells":
+        """The cells in some `rows`."""
         return Cells(*(column[rows] for column in self))
 
 
 def expected_sales(cells: Cells, bought: Ints) -> Floats:
-    """With what is held."""
+    """What each of some `cells` is expected to sell of what it holds and what is `bought`."""
     sold = np.zeros(len(bought))
     fan_out(_add_up, offsets(cells.held + bought + 1), cells, cells.held + bought, sold)
     return sold
 
 
 def worth_table(cells: Cells, most: int) -> Floats:
-    """(cells, most + 1): what buying each number of units is worth."""
+    """(`cells`, `most` + 1): what buying each number of units is worth."""
     table = np.zeros((len(cells.mean), most + 1))
     _tabulate(cells, table)
     return table
@@ -46,9 +49,9 @@ def worth_table(cells: Cells, most: int) -> Floats:
 
 @inlined
 def opening(cells: Cells, cell: int, count: int) -> tuple[float, float]:
-    """log P(D = count), and P(D > count)."""
-    mean, doubt = cells.mean[cell], cells.doubt[cell]
-    log_chance = -log1p(mean * doubt) / doubt if doubt > 0 else -mean
+    """log P(D = `count`) and P(D > `count`), for one `cell` of some `cells`."""
+    mean, variance = cells.mean[cell], cells.variance[cell]
+    log_chance = -log1p(mean * variance) / variance if variance > 0 else -mean
     tail = 1 - exp(log_chance)
     for n in range(count):
         log_chance, tail = following(cells, cell, n, log_chance, tail)
@@ -57,15 +60,21 @@ def opening(cells: Cells, cell: int, count: int) -> tuple[float, float]:
 
 @inlined
 def following(cells: Cells, cell: int, n: int, log_chance: float, tail: float) -> tuple[float, float]:
-    """The same for n + 1, from those for n. In logs, or a large mean would start from 0."""
-    mean, doubt = cells.mean[cell], cells.doubt[cell]
-    log_chance += log(mean * (1 + n * doubt) / ((n + 1) * (1 + mean * doubt)) + 1e-300)
+    """What `opening` gives for a `cell` of some `cells` at `n` + 1, from its `log_chance` and `tail` at n.
+
+    The chance is in logs, or with a large mean it would start from 0.
+    """
+    mean, variance = cells.mean[cell], cells.variance[cell]
+    log_chance += log(mean * (1 + n * variance) / ((n + 1) * (1 + mean * variance)) + 1e-300)
     return log_chance, max(tail - exp(log_chance), 0.0)
 
 
 @inlined
 def worth(cells: Cells, cell: int, n: int, tail: float) -> float:
-    """Of one more unit. Where all are sure to sell, or none, a trifle shares them out in proportion to demand."""
+    """What one more unit is worth in a `cell` of some `cells` that has `n`, where it sells with the chance `tail`.
+
+    Where all units are sure to sell, or none, a trifle shares them out in proportion to demand.
+    """
     fullness = (n + 0.5) / (n + 0.5 + cells.mean[cell])
     return float(cells.price[cell] * (tail * (tail > 1e-9) - _TIE * fullness) - cells.cost[cell])
 

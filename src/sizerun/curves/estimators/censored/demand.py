@@ -6,187 +6,258 @@ The interactions, the last factor in each bracket, are Gamma with mean 1 and a v
 A level that is free in each row would be wild where sales are thin.
 """
 
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sizerun.curves.part import Cells, Styles, sums_by
-from sizerun.curves.study import Study
+from sizerun.curves.panel.study import LaidOut, Study
 from sizerun.runtime.arrays import Floats, Ints, offsets, owners
 from sizerun.runtime.kernels import fan_out, kernel
-from sizerun.runtime.partitions import Parts, Span
+from sizerun.runtime.partitions import Partitions, Span
 
 _VARIANCES = 0.02, 3.0  # the least and the most that an interaction may have
+_USUAL_VARIANCE = 0.3
 _FEWEST_ROWS = 5  # behind a factor; with fewer it would only echo their luck
 
 
-class Levels(NamedTuple):
-    """Series s expects a demand of `places[s] * times[origin[s] + period]` over its whole ladder."""
+class DemandLevels(NamedTuple):
+    """Series s expects a demand of `series[s] * weeks[origin[s] + period]` over its whole scale."""
 
-    places: Floats
-    times: Floats
+    series: Floats
+    weeks: Floats
     origin: Ints
 
 
-class _Effects(NamedTuple):
-    factors: tuple[Floats, ...]
-    """The first has one level, which all cells share."""
-    variance: float
+class RowSales(NamedTuple):
+    """For each row of a panel: the units that were evidence, and the share of its demand that could be met."""
 
-    def mean(self, part: Styles) -> Floats:
-        return np.asarray(
-            prod(
-                (one[ids] for one, ids in zip(self.factors[1:], part.cells.members, strict=True)),
-                start=self.factors[0][0],
-            )
+    units: Floats
+    exposure: Floats
+
+
+class Observed(NamedTuple):
+    """For each member of a bracket: the units seen, and those that a value of 1 would lead one to expect."""
+
+    units: Floats
+    exposure: Floats
+
+
+class _Members(NamedTuple):
+    """The series, or the style-weeks, that a bracket has a value for."""
+
+    rows: Floats
+    """The number of rows behind each."""
+    factors: tuple[Ints, ...]
+    """Each one's level of each factor."""
+
+
+class _Bracket(NamedTuple):
+    """Crossed factors, and the variance of their interaction."""
+
+    factors: tuple[Floats, ...]
+    """The first has one level, which all members share."""
+    variance: float
+    free: tuple[Any, ...]
+    """Whether each level of each factor has rows enough to move."""
+    scale: float
+
+    def mean(self, members: _Members) -> Floats:
+        own = (factor[ids] for factor, ids in zip(self.factors[1:], members.factors, strict=True))
+        return np.asarray(prod(own, start=self.factors[0][0]))
+
+    def values(self, members: _Members, observed: Observed) -> Floats:
+        mean, variance = self.mean(members), self.variance * (members.rows >= _FEWEST_ROWS)
+        return np.asarray(mean * (1 + variance * observed.units) / (1 + variance * mean * observed.exposure))
+
+
+@dataclass(frozen=True)
+class Demand:
+    """The style-weeks are few, and stay in memory. The series are many, and stay in their partitions."""
+
+    partitions: Partitions[LaidOut]
+    members: Partitions[_Members]
+    origins: Ints
+    """For each style in a colour: the index of its style-week in period 0, were there one."""
+    values: Partitions[Floats]
+    """Of each series."""
+    by_series: _Bracket
+    style_weeks: _Members
+    weeks: Floats
+    """The value of each style-week."""
+    by_week: _Bracket
+    variance: float
+    """Of each row's own luck."""
+    spent: float
+    """The part of the rows that fitting the series' values uses up: about one row of each."""
+
+    @classmethod
+    def first_guess(cls, study: Study) -> "Demand":
+        """Each series of a `study` at its mean sales, in every week alike."""
+        partitions, periods = study.partitions, len(study.facts.periods)
+        first, length = (np.concatenate(one) for one in zip(*partitions.map(_seasons), strict=True))
+        start = offsets(length)
+        origins, age = start[:-1] - first, np.arange(start[-1]) - start[owners(start)]
+        members, (changes, rows, free) = partitions.keep(_enrol, origins, len(age) + 1)
+        values, (total, count) = partitions.keep(_mean_sales)
+        by_series = _open_bracket(members, (total + 1) / (count + 1), study.facts.items, len(study.facts.store_units))
+        style_weeks = _Members(changes.cumsum()[:-1], (age + first[owners(start)], age))
+        by_week = _open_bracket(Partitions([style_weeks]), 1.0, periods, periods)
+        spent = min(free / max(rows, 1), 0.5)
+        return cls(
+            partitions,
+            members,
+            origins,
+            values,
+            by_series,
+            style_weeks,
+            np.ones(len(age)),
+            by_week,
+            _USUAL_VARIANCE,
+            spent,
         )
 
-    def value(self, part: Styles) -> Floats:
-        mean, variance = self.mean(part), self.variance * (part.cells.rows >= _FEWEST_ROWS)
-        return np.asarray(mean * (1 + variance * part.seen) / (1 + variance * mean * part.exposure))
+    def refitted(self, rows: Partitions[RowSales], observed: Partitions[Observed]) -> "Demand":
+        """One step on, given the sales of the `rows` and their sums by series (`observed`)."""
+        by_series = _refit(self.by_series, self.members, observed)
+        values, (units, due, (excess, scale, total)) = self.partitions.keep(
+            _sum_by_week, self.members, rows, observed, by_series, self.origins, self.weeks, self.variance
+        )
+        weekly = Observed(units, due / self.weeks)
+        by_week = _refit(self.by_week, Partitions([self.style_weeks]), Partitions([weekly]))
+        return replace(
+            self,
+            values=values,
+            by_series=by_series,
+            weeks=by_week.values(self.style_weeks, weekly),
+            by_week=by_week,
+            variance=_moment(excess + self.spent * total, scale * (1 - self.spent)),
+        )
 
 
-class Bracket:
-    """Crossed factors and their interaction. The parts hold the `cells`, each with its `value`, the units `seen` there,
-    and the `exposure`: the units that a value of 1 would lead one to expect."""
-
-    def __init__(self, parts: Parts[Styles], *levels: int) -> None:
-        """`levels` has each factor's number of levels."""
-        guess, count, self.rows, self.free, *rows = parts.total(_count, levels)
-        self._parts, self._scale = parts, (guess + 1) / (count + 1)
-        self._free = [np.ones(1, np.bool_), *(one >= _FEWEST_ROWS for one in rows)]
-        self.effects = _Effects((np.full(1, self._scale), *map(np.ones, levels)), 0.3)
-
-    def refit(self) -> None:
-        factors, variance = list(self.effects.factors), self.effects.variance
-        for at, free in enumerate(self._free):
-            seen, due = self._parts.total(_by_factor, _Effects(tuple(factors), variance), at)
-            moved = factors[at] / (1 if at else self._scale)
-            factors[at] = factors[at] * np.where(free, (seen + 0.5) / (due + 0.5 * moved), 1)
-        moments = self._parts.total(_moments, _Effects(tuple(factors), variance))
-        self.effects = _Effects(tuple(factors), _moment(*moments))
+def sum_by_series(part: LaidOut, rows: RowSales, levels: DemandLevels, variance: float) -> Observed:
+    """The `rows` of a `part`, added up by series at the present `levels` and `variance` of a row's luck."""
+    units, due, _ = _add_rows(part, rows, levels, variance, by_series=True)
+    return Observed(units, due / levels.series)
 
 
-def _count(part: Styles, levels: tuple[int, ...]) -> tuple[Any, ...]:
-    rows, members = part.cells
-    by_level = (sums_by(ids, rows, count) for ids, count in zip(members, levels, strict=True))
-    return part.value.sum(), len(rows), rows.sum(), (rows >= _FEWEST_ROWS).sum(), *by_level
+def _open_bracket(members: Partitions[_Members], scale: float, *levels: int) -> _Bracket:
+    """`levels` has each factor's number of levels."""
+    free = (rows >= _FEWEST_ROWS for rows in members.total(_rows_by_level, levels))
+    return _Bracket((np.full(1, scale), *map(np.ones, levels)), _USUAL_VARIANCE, (True, *free), scale)
 
 
-def _by_factor(part: Styles, effects: _Effects, at: int) -> tuple[Any, ...]:
-    due = effects.mean(part) * part.exposure
-    weight = 1 / (1 + effects.variance * (part.cells.rows >= _FEWEST_ROWS) * due)
-    sums = (weight * part.seen, weight * due)
-    return tuple(
-        sums_by(part.cells.members[at - 1], one, len(effects.factors[at])) if at else one.sum() for one in sums
-    )
+def _rows_by_level(members: _Members, levels: tuple[int, ...]) -> tuple[Span, ...]:
+    return tuple(Span.of_sums(ids, members.rows, count) for ids, count in zip(members.factors, levels, strict=True))
 
 
-def _moments(part: Styles, effects: _Effects) -> tuple[float, float]:
-    due, free = effects.mean(part) * part.exposure, part.cells.rows >= _FEWEST_ROWS
-    weight = free / (1 + effects.variance * due) ** 2
-    return (weight * ((part.seen - due) ** 2 - due)).sum(), (weight * due**2).sum()
+def _refit(bracket: _Bracket, members: Partitions[_Members], observed: Partitions[Observed]) -> _Bracket:
+    """Each factor in turn, and then the variance."""
+    for at, free in enumerate(bracket.free):
+        units, due = members.total(_sum_by_level, observed, bracket, at)
+        factors = list(bracket.factors)
+        moved = factors[at] / (1 if at else bracket.scale)
+        factors[at] = factors[at] * np.where(free, (units + 0.5) / (due + 0.5 * moved), 1)
+        bracket = bracket._replace(factors=tuple(factors))
+    return bracket._replace(variance=_moment(*members.total(_moments, observed, bracket)))
+
+
+def _sum_by_level(members: _Members, observed: Observed, bracket: _Bracket, at: int) -> tuple[Any, ...]:
+    due = bracket.mean(members) * observed.exposure
+    weight = 1 / (1 + bracket.variance * (members.rows >= _FEWEST_ROWS) * due)
+    weighted = (weight * observed.units, weight * due)
+    if at == 0:
+        return tuple(one.sum() for one in weighted)
+    return tuple(Span.of_sums(members.factors[at - 1], one, len(bracket.factors[at])) for one in weighted)
+
+
+def _moments(members: _Members, observed: Observed, bracket: _Bracket) -> tuple[float, float]:
+    due = bracket.mean(members) * observed.exposure
+    weight = (members.rows >= _FEWEST_ROWS) / (1 + bracket.variance * due) ** 2
+    return (weight * ((observed.units - due) ** 2 - due)).sum(), (weight * due**2).sum()
 
 
 def _moment(excess: float, scale: float) -> float:
-    """A variance by the method of moments, drawn towards 0.3 where there is little to go on."""
-    return float(np.clip((excess + 0.3 * 20) / (scale + 20), *_VARIANCES))
+    """A variance by the method of moments, drawn towards the usual one where there is little to go on."""
+    return float(np.clip((excess + _USUAL_VARIANCE * 20) / (scale + 20), *_VARIANCES))
 
 
-class _Rows(NamedTuple):
-    """Series s has `length[s]` rows from `start[s]`. Their style-weeks are `origin[s] + period`."""
-
-    length: Ints
-    start: Ints
-    period: Ints
-    origin: Ints
-
-
-class Demand:
-    """The style-weeks are few, and stay here. The series are many, and stay in their parts."""
-
-    def __init__(self, study: Study) -> None:
-        first, length = (np.concatenate(one) for one in zip(*study.parts.map(_seasons), strict=True))
-        start = offsets(length)
-        age, self._parts = np.arange(start[-1]) - start[owners(start)], study.parts
-        weeks = study.parts.total(_enrol, start[:-1] - first, len(age) + 1).cumsum()[:-1]
-        self._weeks = Parts(
-            Styles, [{"cells": Cells(weeks, (age + first[owners(start)], age)), "value": np.ones(len(age))}]
-        )
-        self._places = Bracket(study.parts, study.items, len(study.census.observed))
-        self._times = Bracket(self._weeks, len(study.periods), len(study.periods))
-        self.times, self.variance = np.ones(len(age)), 0.3
-        """The value of each style-week, and the variance of each row's own luck."""
-
-    def refit(self) -> None:
-        """One step, once each part has `gathered` its rows."""
-        self._places.refit()
-        seen, due, (excess, scale, total) = self._parts.total(_by_week, self._places.effects, self.times, self.variance)
-        self._weeks.give(seen=[seen], exposure=[due / self.times])
-        self._times.refit()
-        self.times = self._times.effects.value(self._weeks.only)
-        # Fitting the interactions has used up about one row of each series.
-        used = min(self._places.free / max(self._places.rows, 1), 0.5)
-        self.variance = _moment(excess + used * total, scale * (1 - used))
-
-
-def gather(part: Styles, times: Floats, variance: float) -> None:
-    """Add up the part's `rows` by series."""
-    part.seen, due, _ = _add_rows(part, Levels(part.value, times, part.origin), variance, by_place=True)
-    part.exposure = due / part.value
-
-
-def _seasons(part: Styles) -> tuple[Ints, Ints]:
+def _seasons(part: LaidOut) -> tuple[Ints, Ints]:
     """The first period of each style in each colour, and the number of its periods."""
-    series, item = part.series, part.item - part.first_item
+    series, item = part.series, part.item - part.item.min()
     first, stop = np.full(item.max() + 1, len(part.panel.weights)), np.zeros(item.max() + 1, np.int64)
     np.minimum.at(first, item[series.tracked], series.first[series.tracked])
     np.maximum.at(stop, item[series.tracked], series.stop[series.tracked])
     return first, np.maximum(stop - first, 0)
 
 
-def _enrol(part: Styles, origins: Ints, count: int) -> Span:
-    """Returns the change, at each style-week, in the number of series that are in season."""
-    series, panel = part.series, part.panel
-    part.origin, part.cells = origins[part.item], Cells(panel.rows * series.tracked, (part.item, part.store))
-    part.value = (np.add.reduceat(panel.sold, series.start[:-1]) - panel.untracked + 1) / (panel.rows + 1)
+def _enrol(part: LaidOut, origins: Ints, count: int) -> tuple[_Members, tuple[Span, int, int]]:
+    """Also returns the change, at each style-week, in the number of series that are in season; the number of rows
+    with stock figures; and the number of series that have enough of those for a value of their own."""
+    series, rows = part.series, part.panel.rows * part.series.tracked
     live = series.tracked & (series.stop > series.first)
-    edges = np.concatenate([(part.origin + edge)[live] for edge in (series.first, series.stop)])
-    return sums_by(edges, np.repeat([1.0, -1.0], live.sum()), count)
+    edges = np.concatenate([(origins[part.item] + edge)[live] for edge in (series.first, series.stop)])
+    changes = Span.of_sums(edges, np.repeat([1.0, -1.0], live.sum()), count)
+    return _Members(rows, (part.item, part.store)), (changes, rows.sum(), (rows >= _FEWEST_ROWS).sum())
 
 
-def _by_week(part: Styles, effects: _Effects, times: Floats, variance: float) -> tuple[Span, Span, Floats]:
-    part.value, series = effects.value(part), part.series
+def _mean_sales(part: LaidOut) -> tuple[Floats, tuple[float, int]]:
+    panel = part.panel
+    values = (np.add.reduceat(panel.sold, part.series.start[:-1]) - panel.untracked + 1) / (panel.rows + 1)
+    return values, (values.sum(), len(values))
+
+
+def _sum_by_week(
+    part: LaidOut,
+    members: _Members,
+    rows: RowSales,
+    observed: Observed,
+    bracket: _Bracket,
+    origins: Ints,
+    weeks: Floats,
+    variance: float,
+) -> tuple[Floats, tuple[Span, Span, Floats]]:
+    """It keeps the series' new values."""
+    values, series, origin = bracket.values(members, observed), part.series, origins[part.item]
     live = series.tracked & (series.stop > series.first)
-    first = (part.origin + series.first)[live].min(initial=len(times))
-    own = times[first : (part.origin + series.stop)[live].max(initial=0)]
-    seen, due, moments = _add_rows(part, Levels(part.value, own, part.origin - first), variance, by_place=False)
-    return Span(first, seen, len(times)), Span(first, due, len(times)), moments
+    first = (origin + series.first)[live].min(initial=len(weeks))
+    own = weeks[first : (origin + series.stop)[live].max(initial=0)]
+    units, due, moments = _add_rows(part, rows, DemandLevels(values, own, origin - first), variance, by_series=False)
+    return values, (Span(first, units, len(weeks)), Span(first, due, len(weeks)), moments)
 
 
-def _add_rows(part: Styles, levels: Levels, variance: float, *, by_place: bool) -> list[Floats]:
-    rows = _Rows(part.cells.rows, part.panel.row_start, part.panel.period, levels.origin)
-    sums = fan_out(_sums, rows.start, rows, levels, *part.rows, variance, by_place)
+def _add_rows(part: LaidOut, rows: RowSales, levels: DemandLevels, variance: float, *, by_series: bool) -> list[Floats]:
+    start, length = part.panel.row_start, part.panel.rows * part.series.tracked
+    sums = fan_out(_sum_rows, start, start, length, part.panel.period, rows, levels, variance, by_series)
     return [np.sum(one, axis=0) for one in zip(*sums, strict=True)]
 
 
 @kernel
-def _sums(
-    first: int, stop: int, rows: _Rows, levels: Levels, units: Floats, exposure: Floats, variance: float, by_place: bool
+def _sum_rows(
+    first: int,
+    stop: int,
+    start: Ints,
+    length: Ints,
+    period: Ints,
+    rows: RowSales,
+    levels: DemandLevels,
+    variance: float,
+    by_series: bool,
 ) -> tuple[Any, Any, Any]:
     """Units and expected units by series or by style-week, each row weighted as its luck allows."""
-    cells = len(levels.places) if by_place else len(levels.times)
-    seen, expected, moments = np.zeros(cells), np.zeros(cells), np.zeros(3)
+    members = len(levels.series) if by_series else len(levels.weeks)
+    seen, expected, moments = np.zeros(members), np.zeros(members), np.zeros(3)
+    units, exposure = rows
     excess = scale = total = 0.0
     for one in range(first, stop):
-        for row in range(rows.start[one], rows.start[one] + rows.length[one]):
-            if rows.period[row] >= 0:
-                time = rows.origin[one] + rows.period[row]
-                due = levels.places[one] * levels.times[time] * exposure[row]
+        for row in range(start[one], start[one] + length[one]):
+            if period[row] >= 0:
+                week = levels.origin[one] + period[row]
+                due = levels.series[one] * levels.weeks[week] * exposure[row]
                 weight = 1 / (1 + variance * due)
-                seen[one if by_place else time] += weight * units[row]
-                expected[one if by_place else time] += weight * due
+                seen[one if by_series else week] += weight * units[row]
+                expected[one if by_series else week] += weight * due
                 excess += weight**2 * ((units[row] - due) ** 2 - due)
                 scale += (weight * due) ** 2
                 total += weight**2 * due

@@ -1,63 +1,76 @@
 """The default estimator: a sell-out is "at least this many", demand is pooled, and curves are shrunk.
 
 Each round weighs every row against the current curves (`sellouts`), then takes one step in the demand levels
-(`demand`), the curves (`shrinkage`), the spill between sizes, and the dispersion.
+(`demand`), the curves (`shrinkage`), the substitution between sizes, and the dispersion.
 """
 
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from sizerun.curves.estimators.censored import sellouts, shrinkage
-from sizerun.curves.estimators.censored.demand import Demand, Levels, gather
+from sizerun.curves.estimators.censored.demand import Demand, DemandLevels, Observed, RowSales, sum_by_series
 from sizerun.curves.estimators.censored.intervals import Fitted, censored_shares, slot_totals
 from sizerun.curves.estimators.censored.sellouts import Evidence, Guess
-from sizerun.curves.estimators.estimate import Estimate
-from sizerun.curves.part import Styles, stretch
-from sizerun.curves.study import Study
-from sizerun.curves.tree import Level, shares_of, sums
+from sizerun.curves.estimators.estimate import Estimate, LostSales
+from sizerun.curves.panel.size_runs import DIRECTIONS
+from sizerun.curves.panel.study import LaidOut, Study
+from sizerun.curves.panel.tree import Level, shares_of, sums
 from sizerun.notes import Note
 from sizerun.progress import Progress
-from sizerun.runtime.arrays import Floats
+from sizerun.runtime.arrays import Floats, Ints, Records, offsets
 from sizerun.runtime.kernels import fan_out
-from sizerun.runtime.partitions import Span
+from sizerun.runtime.partitions import Partitions, Span
 
 _MOST_ROUNDS = 100
 _SETTLED, _NEARLY_SETTLED = 0.1, 0.4  # the largest step of any share, in its own standard errors
-_SPILL, _SPILL_DOUBT = 0.05, 0.1  # the prior mean and standard deviation of the spill in each direction
+_SUBSTITUTION, _SUBSTITUTION_SPREAD = 0.05, 0.1  # its prior mean and standard deviation, in each direction
+_MOST_SUBSTITUTION = 0.9  # in all directions together
 
 
 class _Round(NamedTuple):
-    """The estimates that a round starts from. See `Guess`."""
+    """The estimates that a round starts from. See `Guess` and `Demand`."""
 
     log_shares: Floats
     shares: Floats
     in_stock: Floats
-    times: Floats
+    weeks: Floats
+    origins: Ints
     variance: float
-    spill: Floats
+    substitution: Floats
     trust: Floats
     """For each store."""
     account: bool
 
 
-class _Sums(NamedTuple):
-    """What a round finds, over all parts."""
+class _Weighed(NamedTuple):
+    """What a round leaves in each partition."""
+
+    rows: RowSales
+    observed: Observed
+    slots: Records
+    """`sellouts.SLOT`; empty unless the round kept account."""
+
+
+class _RoundSums(NamedTuple):
+    """What a round finds, over all partitions."""
 
     precision: Floats
     information: Floats
-    spill: Floats
+    substitution: Floats
     stores: tuple[Floats, Floats, Floats]
     """The squares of the scores, their variances, and the series that had any."""
 
 
 def estimate_censored(study: Study, progress: Progress) -> Estimate:
-    tree, leaves, demand = study.tree, study.tree.levels[-1], Demand(study)
+    """The curves of a `study` by the method `censored`. `progress` is told of each round."""
+    tree, leaves, demand = study.tree, study.leaves, Demand.first_guess(study)
     posterior = shrinkage.prior(tree)
-    log_shares, spill = posterior.means[-1], np.full(2, _SPILL)
-    trust, in_stock = np.ones(len(study.census.observed)), np.ones(len(log_shares))
+    log_shares = posterior.means[-1]
+    substitution: Floats = np.where((study.runs.neighbours >= 0).any(axis=0), _SUBSTITUTION, 0.0)
+    trust, in_stock = np.ones(len(study.facts.store_units)), np.ones(len(log_shares))
     partly_tracked = 0 < study.coverage < 1
     # Where rows far outnumber curves, the variances can take several steps for the price of one round.
     steps = int(np.clip(study.totals.cells // (30 * leaves.square[-1]), 1, 3))
@@ -67,10 +80,9 @@ def estimate_censored(study: Study, progress: Progress) -> Estimate:
         progress(f"Estimating, round {round_}")
         shares = shares_of(log_shares, leaves.start)
         last = (round_ > 3 and largest_step < _NEARLY_SETTLED) or round_ == _MOST_ROUNDS
-        guess = _Round(
-            log_shares, shares, in_stock, demand.times, demand.variance, spill, trust, last or partly_tracked
-        )
-        evidence = _Sums(*study.parts.total(_weigh, leaves._replace(rung=leaves.rung[:0], z=leaves.z[:0]), guess))
+        of_demand = demand.weeks, demand.origins, demand.variance
+        guess = _Round(log_shares, shares, in_stock, *of_demand, substitution, trust, last or partly_tracked)
+        weighed, evidence = study.partitions.keep(_weigh, demand.values, leaves, guess)
         for _ in range(steps):
             posterior = shrinkage.shrink(
                 tree, posterior, evidence.precision, evidence.information, len(tree.levels) - 1
@@ -80,63 +92,86 @@ def estimate_censored(study: Study, progress: Progress) -> Estimate:
         step = pace * np.clip(step - sums(shares * step, leaves.start), -1.5, 1.5)
         log_shares = log_shares + step
         largest_step = np.sqrt(np.max(step**2 / shrinkage.diagonal(leaves, posterior.covariances[-1])))
+        slots: Partitions[Records] = weighed.field("slots")
         if last and largest_step < _SETTLED:
             break
         if round_ == _MOST_ROUNDS:
             notes.append(Note(f"The estimate was still moving after {_MOST_ROUNDS} rounds.", warning=True))
             break
-        demand.refit()
-        # Against the first guess, the misfit of the curves would pass for spill and for dispersion.
+        demand = demand.refitted(weighed.field("rows"), weighed.field("observed"))
+        # Against the first guess, the misfit of the curves would pass for substitution and for dispersion.
         if round_ > 1:
-            spill = np.clip(spill + pace * _spill_step(spill, evidence.spill), 0, 0.5)
+            substitution = _substitution_step(substitution, evidence.substitution, pace)
             trust = trust ** (1 - pace) / _dispersion(*evidence.stores) ** pace
         if partly_tracked:
-            in_stock = _in_stock(study)
+            in_stock = _in_stock(study, slots)
 
-    if evidence.spill[2:].sum() > 10 / _SPILL_DOUBT**2:
-        took = f"About {spill.sum():.0%} of shoppers whose size was out took the next size."
-        notes.append(Note(f"{took} The curves allow for it."))
-    lost, unmet = slot_totals(study, "lost", "unmet")
-    fitted = Fitted(study, shares_of(log_shares, leaves.start), posterior, evidence.precision, trust, lost, unmet)
-    return Estimate(partial(censored_shares, fitted), lost if study.coverage else None, notes)
-
-
-def _spill_step(spill: Floats, evidence: Floats) -> Floats:
-    score, information = evidence.reshape(2, 2)
-    return np.asarray((score - (spill - _SPILL) / _SPILL_DOUBT**2) / (information + 1 / _SPILL_DOUBT**2))
+    notes += _substitution_notes(study, substitution, evidence.substitution[1])
+    lost, unmet = slot_totals(study, slots, "lost", "unmet")
+    fitted = Fitted(
+        study, slots, shares_of(log_shares, leaves.start), posterior, evidence.precision, trust, lost, unmet
+    )
+    notes += fitted.returns_notes()
+    return Estimate(
+        partial(censored_shares, fitted), LostSales(lost, slots) if study.coverage else None, fitted.mix, notes
+    )
 
 
-def _weigh(part: Styles, leaves: Level, now: _Round) -> tuple[Any, ...]:
-    """Returns the `_Sums`."""
-    (own, members), panel, first = stretch(leaves, part.leaf), part.panel, part.leaf[0]
-    slots = slice(leaves.start[first], leaves.start[first] + own.start[-1])
-    levels, (up, down) = Levels(part.value, now.times, part.origin), now.spill
+def _substitution_step(substitution: Floats, evidence: Floats, pace: float) -> Floats:
+    """A Newton step under the prior. A direction of which nothing is seen stays where it is."""
+    score, information = evidence
+    precision = 1 / _SUBSTITUTION_SPREAD**2
+    step = (score - (substitution - _SUBSTITUTION) * precision) / (information + precision)
+    moved = np.maximum(substitution + pace * step * (information > 0), 0)
+    return np.asarray(moved / max(moved.sum() / _MOST_SUBSTITUTION, 1))
+
+
+def _substitution_notes(study: Study, substitution: Floats, information: Floats) -> list[Note]:
+    """Only what the sales show far better than the prior did."""
+    cuts = " or ".join(sorted({axis for scale in study.scales.scales for axis in scale.axes[1:]}))
+    along_cut = np.array([direction.startswith("cut") for direction in DIRECTIONS])
+    shown = [
+        (substitution[own].sum(), taken)
+        for own, taken in ((~along_cut, "the next size"), (along_cut, f"the next {cuts}"))
+        if information[own].sum() > 10 / _SUBSTITUTION_SPREAD**2
+    ]
+    if not shown:
+        return []
+    (part, taken), *others = shown
+    also = "".join(f", and {part:.0%} {taken}" for part, taken in others)
+    return [Note(f"About {part:.0%} of shoppers whose size was out took {taken}{also}. The curves allow for it.")]
+
+
+def _weigh(part: LaidOut, values: Floats, leaves: Level, now: _Round) -> tuple[_Weighed, _RoundSums]:
+    panel, first = part.panel, part.leaf[0]
+    own, members = leaves.stretch(first, part.leaf[-1] + 1), offsets(np.bincount(part.leaf - first))
+    span = slice(leaves.start[first], leaves.start[first] + own.start[-1])
+    levels = DemandLevels(values, now.weeks, now.origins[part.item])
     guess = Guess(
-        now.log_shares[slots],
-        now.shares[slots],
-        levels,
-        1 / now.variance,
-        up,
-        down,
-        now.in_stock[slots],
-        now.trust[part.store],
+        log_shares=now.log_shares[span],
+        shares=now.shares[span],
+        levels=levels,
+        shape=1 / now.variance,
+        substitution=now.substitution,
+        in_stock=now.in_stock[span],
+        trust=now.trust[part.store],
     )
-    part.rows = np.zeros(len(panel.period), np.float32), np.zeros(len(panel.period), np.float32)
-    of_leaves = np.zeros(own.square[-1]), np.zeros(own.start[-1]), np.zeros((len(own.parent), 4))
-    found = Evidence(*of_leaves, *part.rows, np.zeros(len(panel.sold), sellouts.SLOT))
+    found = Evidence(
+        precision=np.zeros(own.square[-1]),
+        information=np.zeros(own.start[-1]),
+        substitution=np.zeros((len(own.parent), 2, len(now.substitution))),
+        rows=RowSales(np.zeros(len(panel.period), np.float32), np.zeros(len(panel.period), np.float32)),
+        slots=np.zeros(len(panel.sold), sellouts.SLOT),
+    )
     fan_out(sellouts.weigh, panel.cell_start[members], own, members, part.series, panel, guess, found, now.account)
-    gather(part, now.times, now.variance)
-    if now.account:
-        part.slots = found.slots
-    squares, variance = (
-        np.add.reduceat(one, part.series.start[:-1]) for one in (found.slots["score"] ** 2, found.slots["variance"])
-    )
-    return (
-        Span(leaves.square[first], found.precision, leaves.square[-1]),
-        Span(slots.start, found.information, leaves.start[-1]),
-        found.spill.sum(axis=0),
-        tuple(np.bincount(part.store, one, len(now.trust)) for one in (squares, variance, np.clip(variance, 0, 1))),
-    )
+    squares = np.add.reduceat(found.slots["score"] ** 2, part.series.start[:-1])
+    variance = np.add.reduceat(found.slots["variance"], part.series.start[:-1])
+    stores = tuple(np.bincount(part.store, one, len(now.trust)) for one in (squares, variance, np.clip(variance, 0, 1)))
+    observed = sum_by_series(part, found.rows, levels, now.variance)
+    precision = Span(leaves.square[first], found.precision, leaves.square[-1])
+    information = Span(span.start, found.information, leaves.start[-1])
+    weighed = _Weighed(found.rows, observed, found.slots if now.account else found.slots[:0].copy())
+    return weighed, _RoundSums(precision, information, found.substitution.sum(axis=0), stores)  # type: ignore[arg-type]
 
 
 def _dispersion(squares: Floats, variance: Floats, series: Floats) -> Floats:
@@ -146,19 +181,19 @@ def _dispersion(squares: Floats, variance: Floats, series: Floats) -> Floats:
     return np.asarray(np.maximum((series * ratio + 20 * usual) / (series + 20), 1))
 
 
-def _in_stock(study: Study) -> Floats:
+def _in_stock(study: Study, slots: Partitions[Records]) -> Floats:
     """How far each size was in stock where stock was not tracked.
 
     That is as far as where it was tracked, to a power between 0 and 1. The power is 1 if the untracked sales
     have the shape of the tracked sales, and 0 if they have the shape of the tracked demand.
     """
-    tree, start = study.tree, study.ladders.start
+    tree, start = study.tree, study.scales.start
     demand, unmet, untracked = (
-        tree.add_up(one, tree.ladders) for one in slot_totals(study, "demand", "unmet", "untracked")
+        tree.add_up(one, tree.groups) for one in slot_totals(study, slots, "demand", "unmet", "untracked")
     )
     sold = np.maximum(demand - unmet, 0)
     met = np.log((sold + 20 * (sums(sold, start) + 1) / (sums(demand, start) + 1)) / (demand + 20))
     weight = 1 / (1 / (untracked + 1e-9) + 1 / (sold + 1e-9) + 0.05**2)
     x, y = (v - sums(weight * v, start) / sums(weight, start) for v in (-met, np.log((untracked + 0.5) / (sold + 0.5))))
     power = 1 - np.clip((weight * x * y).sum() / ((weight * x**2).sum() + 4), 0, 1)
-    return np.asarray(np.exp(power * met)[tree.ladder_slots(len(tree.levels) - 1)])
+    return np.asarray(np.exp(power * met)[tree.scale_slots(len(tree.levels) - 1)])

@@ -1,7 +1,7 @@
 """What the panel says about each leaf's curve, when a sell-out means "at least this many".
 
 In a row, demand for size k is Poisson with mean  level * u * rate_k.  u ~ Gamma(shape, shape) is the row's
-own luck, and rate_k is the size's share plus what spills over from a neighbour that is out of stock. With
+own luck, and rate_k is the size's share plus the substitution from its neighbours that are out of stock. With
 used_k the demand that is expected to have arrived while k was in stock, the score of k's log share is
 
     (units_k - used_k) - aim_k * sum over j of (units_j - used_j),
@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizerun.curves.estimators.censored.demand import Levels
+from sizerun.curves.estimators.censored.demand import DemandLevels, RowSales
 from sizerun.curves.panel.layout import UNTRACKED, Panel, Series
-from sizerun.curves.tree import Level, widest
+from sizerun.curves.panel.tree import Level, widest
 from sizerun.runtime.arrays import Floats, Ints, Records
 from sizerun.runtime.kernels import inlined, kernel
 
@@ -26,10 +26,13 @@ SLOT = np.dtype([(name, "f4") for name in ("score", "variance", "demand", "unmet
 """For one size of one series: its `score` and that score's `variance`; in tracked rows its `demand`, the part
 that was `unmet`, and the part `lost` and not made up in another size; and its units in `untracked` rows."""
 
-# One size of the row at hand. It was in stock for the first `lasted` of the period, and known to be out for
-# the last `gone`. `below` and `above` are the parts of its rate at the start that a full spill would bring.
-_FIELDS = "share in_stock supply units rate below above aim lasted gone used curvature score"
+# One size of the row at hand. It was in stock for the first `lasted` of the period, and known to be out for the last
+# `gone`. As the period starts, `missing` is its share if it is out, and `inverse` is one over its rate.
+_FIELDS = "share in_stock supply units rate missing inverse aim lasted gone used curvature residual score"
 _CELL = np.dtype([*((name, "f8") for name in _FIELDS.split()), ("sold_out", "?"), ("emptied", "?")], align=True)
+
+# Of the shoppers who find the size `source` out, some `part` take its neighbour `target`, in some `direction`.
+_LINK = np.dtype([("source", "u8"), ("target", "u8"), ("direction", "u8"), ("part", "f8")])
 
 
 class Guess(NamedTuple):
@@ -37,11 +40,10 @@ class Guess(NamedTuple):
 
     log_shares: Floats
     shares: Floats
-    levels: Levels
+    levels: DemandLevels
     shape: float
-    up: float
-    down: float
-    """Of the shoppers whose size is out, the parts that take the next size up, and the next size down."""
+    substitution: Floats
+    """Of the shoppers whose size is out, the part that goes in each of the `size_runs.DIRECTIONS`."""
     in_stock: Floats
     """For each leaf's slots, the part of demand that is taken to have been met where stock was not tracked."""
     trust: Floats
@@ -49,20 +51,20 @@ class Guess(NamedTuple):
 
 
 class Evidence(NamedTuple):
+    """What the rows say against the current estimates."""
+
     precision: Floats
     information: Floats
     """The leaves' J and h; see `shrinkage.py`."""
-    spill: Floats
-    """(leaves, 4): the scores of `up` and `down`, then their information."""
-    units: Floats
-    exposure: Floats
-    """For each row, the units that were evidence, and the share of its demand that could be met."""
+    substitution: Floats
+    """(leaves, 2, directions): the score of each direction, and its information."""
+    rows: RowSales
     slots: Records
 
 
 @kernel
 def exactly_given_at_least(count: float, shape: float, odds: float) -> float:
-    """P(D = count | D >= count) for a negative binomial D with the mean `shape * odds`."""
+    """P(D = `count` | D >= `count`) for a negative binomial D with the mean `shape` times `odds`."""
     p = odds / (1 + odds)
     if count > 20 and count > shape * odds + 2 * math.sqrt(shape * odds * (1 + odds)):
         tail = 0.0
@@ -96,7 +98,7 @@ def _settle(cells: Records, width: int, level: float, shape: float, units: float
     Given the others, u is Gamma(a, b) and the size's demand D is negative binomial. With n units sold and
     e = P(D = n | D >= n), the derivative of log P(D >= n) by the log rate is n e, so used = n (1 - e).
     """
-    for k in range(1, width + 1):
+    for k in range(width):
         cell = cells[k]
         if cell.sold_out:
             exposure -= cell.rate * cell.lasted
@@ -112,16 +114,19 @@ def _settle(cells: Records, width: int, level: float, shape: float, units: float
 
 
 @inlined
-def _spill_within(cells: Records, width: int, up: float, down: float) -> float:
-    """Add the spill from sizes that sold out during the period. Returns the row's new exposure."""
+def _substitute_within(cells: Records, width: int, links: Records, count: int) -> float:
+    """Add the substitution from sizes that sold out during the period. Returns the row's new exposure."""
+    for k in range(width):
+        cells[k].rate = cells[k].share * cells[k].lasted
+    for at in range(count):
+        link = links[at]
+        source, target = cells[link.source], cells[link.target]
+        target.rate += link.part * source.share * max(source.gone + target.lasted - 1, 0.0)
     exposure = 0.0
-    for k in range(1, width + 1):
-        cell, smaller, larger = cells[k], cells[k - 1], cells[k + 1]
-        if cell.lasted > 0:
-            spill = up * smaller.share * max(smaller.gone + cell.lasted - 1, 0.0)
-            spill += down * larger.share * max(larger.gone + cell.lasted - 1, 0.0)
-            cell.rate = cell.share + spill / cell.lasted
-            exposure += cell.rate * cell.lasted
+    for k in range(width):
+        cell = cells[k]
+        exposure += cell.rate
+        cell.rate = cell.rate / cell.lasted if cell.lasted > 0 else cell.share
     return exposure
 
 
@@ -130,11 +135,12 @@ def _read_row(cells: Records, width: int, panel: Panel, first: int) -> tuple[flo
     """Returns the units, the numbers of sizes in stock and sold out, and whether stock was tracked."""
     units, stocked, sold_out, tracked = 0.0, 0, 0, False
     for k in range(width):
-        cell, at = cells[k + 1], np.uint64(first + k)
+        cell, at = cells[k], np.uint64(first + k)
         sold, supply = panel.units[at], panel.supply[at]
         cell.supply = supply
         cell.lasted = supply > 0
         cell.gone = supply <= 0
+        cell.rate, cell.missing = cell.share, cell.share * cell.gone
         cell.units = min(sold, supply) if supply > 0 else np.float32(0)
         cell.sold_out = (sold >= supply) & (supply > 0)
         cell.emptied = sold == supply
@@ -146,40 +152,44 @@ def _read_row(cells: Records, width: int, panel: Panel, first: int) -> tuple[flo
 
 
 @inlined
-def _open_row(cells: Records, width: int, level: float, up: float, down: float, untracked: bool) -> float:
+def _open_row(cells: Records, width: int, links: Records, count: int, level: float, untracked: bool) -> float:
     """The rates and the aims as the period starts. Returns the exposure if nothing were to sell out."""
+    for at in range(count):
+        link = links[at]
+        cells[link.target].rate += link.part * cells[link.source].missing
     exposure, scale = 0.0, 2 / level
     for k in range(width):
-        smaller, cell, larger = cells[k], cells[k + 1], cells[k + 2]
-        below, above = smaller.share * smaller.gone, larger.share * larger.gone
-        rate = cell.share + up * below + down * above
-        inverse = 1 / rate
-        cell.below, cell.above = below * inverse, above * inverse
-        cell.rate = rate * cell.in_stock if untracked else rate
+        cell = cells[k]
+        cell.inverse = 1 / cell.rate
+        cell.rate *= cell.in_stock if untracked else 1.0
         # A size that is sure to sell out says nothing, and must not take the blame for the level.
-        depth = cell.supply * inverse * scale
+        depth = cell.supply * cell.inverse * scale
         cell.aim = cell.rate * cell.lasted * (depth * depth if depth < 1 else 1.0)
         exposure += cell.rate * cell.lasted
     return exposure
 
 
 @inlined
-def _account(cells: Records, width: int, demand: float, up: float, down: float, slots: Records, first: int) -> None:
+def _account(cells: Records, width: int, links: Records, count: int, demand: float, slots: Records, first: int) -> None:
     for k in range(width):
-        smaller, cell, larger, totals = cells[k], cells[k + 1], cells[k + 2], slots[np.uint64(first + k)]
+        cell, totals = cells[k], slots[np.uint64(first + k)]
         wanted = demand * (cell.lasted + cell.gone > 0)
-        moved = up * max(larger.lasted + cell.gone - 1, 0.0) + down * max(smaller.lasted + cell.gone - 1, 0.0)
         totals.demand += wanted * cell.share
         totals.unmet += wanted * (cell.share - cell.rate * cell.lasted)
-        totals.lost += wanted * cell.share * (cell.gone - moved)
+        totals.lost += wanted * cell.share * cell.gone
+    for at in range(count):
+        link = links[at]
+        source, target = cells[link.source], cells[link.target]
+        moved = link.part * max(target.lasted + source.gone - 1, 0.0)
+        slots[np.uint64(first) + link.source].lost -= demand * source.share * moved
 
 
 @inlined
-def _score(cells: Records, width: int, demand: float, weight: float, matrix: Floats, spill: Floats) -> None:
-    """Add the row to its series' scores, to their information `matrix`, and to the same for the `spill`."""
+def _score(cells: Records, width: int, demand: float, weight: float, matrix: Floats) -> float:
+    """Add the row to its series' scores, and to their information `matrix`. Returns the row's curvature."""
     surplus = curvature = aims = 0.0
     for k in range(width):
-        cell = cells[k + 1]
+        cell = cells[k]
         expected = demand * cell.rate * cell.lasted
         cell.used = expected + cell.sold_out * (cell.used - expected)  # a branch here would be unpredictable
         cell.curvature = expected + cell.sold_out * (cell.curvature - expected)
@@ -187,26 +197,49 @@ def _score(cells: Records, width: int, demand: float, weight: float, matrix: Flo
         curvature += cell.curvature
         aims += cell.aim
     if curvature <= 0:
-        return
+        return 0.0
     surplus, inverse = surplus / aims, weight / curvature
-    up = down = below = above = below_squared = above_squared = 0.0
     for k in range(width):
-        cell = cells[k + 1]
-        residual = weight * (cell.units - cell.used - cell.aim * surplus)
-        cell.score += residual
+        cell = cells[k]
+        cell.residual = weight * (cell.units - cell.used - cell.aim * surplus)
+        cell.score += cell.residual
         part = inverse * cell.curvature
         for j in range(k):
-            matrix[k, j] -= part * cells[j + 1].curvature
-        up += residual * cell.below
-        down += residual * cell.above
-        below += cell.curvature * cell.below
-        above += cell.curvature * cell.above
-        below_squared += cell.curvature * cell.below**2
-        above_squared += cell.curvature * cell.above**2
-    spill[0] += up
-    spill[1] += down
-    spill[2] += weight * below_squared - inverse * below**2
-    spill[3] += weight * above_squared - inverse * above**2
+            matrix[k, j] -= part * cells[j].curvature
+    return curvature
+
+
+@inlined
+def _score_substitution(
+    cells: Records, links: Records, count: int, weight: float, curvature: float, sums: Floats
+) -> None:
+    """Add the row to each direction's score and information. The links of one direction stand together."""
+    score = first = second = 0.0
+    for at in range(count):
+        link = links[at]
+        target = cells[link.target]
+        pull = cells[link.source].missing * target.inverse  # what a full substitution would add to the log rate
+        score += target.residual * pull
+        first += target.curvature * pull
+        second += target.curvature * pull**2
+        if at + 1 == count or links[at + 1].direction != link.direction:
+            sums[0, link.direction] += score
+            sums[1, link.direction] += weight * (second - first**2 / curvature)
+            score = first = second = 0.0
+
+
+@inlined
+def _link(series: Series, one: int, substitution: Floats, links: Records) -> int:
+    """Fill in the links between the sizes of one series. Returns their number."""
+    count = 0
+    for direction in range(len(substitution)):
+        for k in range(series.start[one + 1] - series.start[one]):
+            target = series.neighbours[series.run_start[one] + k, direction]
+            if target >= 0:
+                link = links[count]
+                link.source, link.target, link.direction, link.part = k, target, direction, substitution[direction]
+                count += 1
+    return count
 
 
 @kernel
@@ -221,67 +254,78 @@ def weigh(
     out: Evidence,
     account: bool,
 ) -> None:
-    """Fill `out` for some leaves, and with `account` its demand and lost sales as well.
+    """Weigh the rows of some leaves against the current estimates.
 
-    Leaf n has the series from `members[n]` up to `members[n + 1]`. Cells count from 1, so that each has a
-    neighbour on both sides.
+    Args:
+        first: The first leaf.
+        stop: The leaf after the last.
+        leaves: Where their slots and matrices start.
+        members: Leaf n has the series from `members[n]` up to `members[n + 1]`.
+        series: Those of the partition.
+        panel: Their cells.
+        guess: The current estimates.
+        out: Is filled in.
+        account: Whether to fill in the slots' demand and lost sales as well.
     """
-    room = widest(leaves)
-    cells, matrix, spill = np.zeros(room + 2, _CELL), np.zeros((room, room)), np.zeros(4)
-    up, down, shape = guess.up, guess.down, guess.shape
+    room, directions, shape = widest(leaves), len(guess.substitution), guess.shape
+    cells, links = np.zeros(room, _CELL), np.zeros(room * directions, _LINK)
+    matrix, substitution = np.zeros((room, room)), np.zeros((2, directions))
     for leaf in range(first, stop):
         top, n = leaves.start[leaf], leaves.start[leaf + 1] - leaves.start[leaf]
         for one in range(members[leaf], members[leaf + 1]):
-            slot, at, trust = series.start[one], series.range_start[one], guess.trust[one]
+            slot, at, trust = series.start[one], series.run_start[one], guess.trust[one]
             width = series.start[one + 1] - slot
             for k in range(width):
-                cell, own = cells[k + 1], top + series.rung[at + k]
+                cell, own = cells[k], top + series.place[at + k]
                 cell.share = guess.shares[own] * series.offered[at + k]
                 cell.in_stock, cell.score = guess.in_stock[own], 0
                 totals = out.slots[slot + k]
                 totals.variance = totals.demand = totals.unmet = totals.lost = 0
-            cells[width + 1].share = cells[width + 1].lasted = 0
+            linked = _link(series, one, guess.substitution, links) if series.tracked[one] else 0
 
             for index in range(panel.rows[one]):
                 row = panel.row_start[one] + index
-                period, level = panel.period[row], guess.levels.places[one]
+                period, level = panel.period[row], guess.levels.series[one]
                 if period != UNTRACKED and series.tracked[one]:
-                    level *= guess.levels.times[guess.levels.origin[one] + period]
-                units, stocked, sold_out, tracked = _read_row(
-                    cells, width, panel, panel.cell_start[one] + index * width
-                )
+                    level *= guess.levels.weeks[guess.levels.origin[one] + period]
+                first_cell = panel.cell_start[one] + index * width
+                units, stocked, sold_out, tracked = _read_row(cells, width, panel, first_cell)
                 if not stocked and not account:
                     continue
-                exposure = _open_row(cells, width, level, up, down, period == UNTRACKED)
+                live = linked if 0 < stocked < width else 0  # the links that matter from the period's start
+                exposure = _open_row(cells, width, links, live, level, period == UNTRACKED)
                 if sold_out:
                     _settle(cells, width, level, shape, units, exposure)
-                    exposure = _settle(cells, width, level, shape, units, _spill_within(cells, width, up, down))
+                    exposure = _substitute_within(cells, width, links, linked)
+                    exposure = _settle(cells, width, level, shape, units, exposure)
                 demand = units / max(exposure, 1e-300)
                 if tracked:
                     demand = level * (shape + units) / (shape + level * exposure)
-                    out.units[row], out.exposure[row] = units, exposure
+                    out.rows.units[row], out.rows.exposure[row] = units, exposure
                     if account:
-                        _account(cells, width, demand, up, down, out.slots, slot)
+                        _account(cells, width, links, linked if sold_out else live, demand, out.slots, slot)
                 for k in range(width if period == UNTRACKED else 0):
-                    out.slots[slot + k].untracked = cells[k + 1].units
+                    out.slots[slot + k].untracked = cells[k].units
                 if stocked > 1:
-                    _score(cells, width, demand, 1.0 if period == UNTRACKED else panel.weights[period], matrix, spill)
+                    weight = 1.0 if period == UNTRACKED else panel.weights[period]
+                    curvature = _score(cells, width, demand, weight, matrix)
+                    _score_substitution(cells, links, live if curvature > 0 else 0, weight, curvature, substitution)
 
             # Each row of an information matrix adds up to zero, which gives its diagonal.
             for k in range(width):
-                i = series.rung[at + k]
-                out.slots[slot + k].score = cells[k + 1].score
-                out.information[top + i] += trust * cells[k + 1].score
+                i = series.place[at + k]
+                out.slots[slot + k].score = cells[k].score
+                out.information[top + i] += trust * cells[k].score
                 for other in range(k):
-                    j, term = series.rung[at + other], matrix[k, other]
+                    j, term = series.place[at + other], matrix[k, other]
                     matrix[k, other] = 0
-                    for a, b, place in ((i, j, slot + k), (j, i, slot + other)):
-                        out.slots[place].variance -= term
+                    for a, b, own_slot in ((i, j, slot + k), (j, i, slot + other)):
+                        out.slots[own_slot].variance -= term
                         out.precision[leaves.square[leaf] + a * n + b] += trust * term
                         out.precision[leaves.square[leaf] + a * n + a] -= trust * term
-                        out.information[top + a] += (
-                            trust * term * (guess.log_shares[top + b] - guess.log_shares[top + a])
-                        )
-            for k in range(4):
-                out.spill[leaf, k] += trust * spill[k]
-                spill[k] = 0
+                        apart = guess.log_shares[top + b] - guess.log_shares[top + a]
+                        out.information[top + a] += trust * term * apart
+            for direction in range(directions if linked else 0):
+                for kind in range(2):
+                    out.substitution[leaf, kind, direction] += trust * substitution[kind, direction]
+                    substitution[kind, direction] = 0

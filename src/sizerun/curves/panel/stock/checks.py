@@ -6,31 +6,37 @@ import numpy as np
 import polars as pl
 
 from sizerun.curves.panel.lines import SIZE_BITS, Shelves
+from sizerun.curves.panel.periods import Periods
 from sizerun.curves.panel.survey import Census, Survey
 from sizerun.data.history import History
 from sizerun.data.labels import lots
 from sizerun.errors import AmbiguousInputError
+from sizerun.messages import column
 from sizerun.runtime.arrays import Flags, Floats, Ints, elements
 
 _SAMPLE, _FEWEST_SHELVES = 10_000, 30  # lines, and shelves
 
 
 def check_stock(history: History, census: Census, moves: Ints) -> bool:
-    """Whether a stock column beside the sales is a snapshot. Raises if a plain one seems to be a closing figure."""
+    """Whether a stock column beside a `history`'s sales is a snapshot, by its `census` and its `stock_moves` (`moves`).
+
+    Raises if a plain stock column seems to be a closing figure.
+    """
     if not census.tracked_shelves or (history.stock is not None and history.stock_role != "stock"):
         return False
-    behaviour, header = _behaviour(*moves), history.stock_header
+    behaviour, header = _behaviour(*moves), history.stock_header or ""
     if behaviour == "closing" and history.stock_role == "stock":
         raise AmbiguousInputError(
-            f'"{header}" behaves like a closing figure, counted after the sales of its period. If it is one, say '
-            f'--column "closing_stock={header}". If it is all that was there to sell, say '
-            f'--column "opening_stock={header}"'
+            f'"{header}" behaves like a closing figure, counted after the sales of its period. If it is one, say ',
+            column("closing_stock", header),
+            ". If it is all that was there to sell, say ",
+            column("opening_stock", header),
         )
     return behaviour == "snapshot" and history.stock is None
 
 
 def has_only_sales(census: Census) -> bool:
-    """Whether a table of sales and stock has rows only where something sold.
+    """Whether a table of sales and stock has rows only where something sold, by its `census`.
 
     If not, a missing row means no stock. It has if no row is without a sale, although sales are often as low
     as one, and it is not simply a row for every size and period.
@@ -52,13 +58,16 @@ def _behaviour(
     return "closing" if oversold >= max(5, 0.3 * selling) and closing >= opening else "opening"
 
 
-def stock_moves(shelves: Shelves, survey: Survey, census: Census) -> Ints:
-    """How the stock figures move from one count to the next, as the arguments of `_behaviour`. The shelves are
-    sampled by their names, and so alike however the history is parted."""
+def stock_moves(shelves: Shelves, survey: Survey, census: Census, periods: Periods) -> Ints:
+    """How the stock figures of some `shelves` move between `periods`, as the counts that `_behaviour` takes.
+
+    Those with figures, by their `survey`, are sampled by name at a rate that the whole `census` sets. So the sample
+    is the same however the history is partitioned.
+    """
     rate = max(_SAMPLE / max(census.tracked_lines, 1), _FEWEST_SHELVES / max(census.tracked_shelves, 1))
     counted = np.flatnonzero((survey.shelves["counted"] > 0) & (lots(shelves.keys) < rate))
     lines = shelves.lines[elements(shelves.start, counted)]
-    intervals = shelves.periods.intervals[lines["period"]]
+    intervals = periods.intervals[lines["period"]]
     columns = {name: lines[name] for name in ("units", "stock")}
     cells = (
         pl.DataFrame(
@@ -71,7 +80,7 @@ def stock_moves(shelves: Shelves, survey: Survey, census: Census) -> Ints:
         .filter(pl.col("stock").is_finite())
         .sort("shelf", "size", "first")
     )
-    shelf, size, first, stop, units, stock = (column.to_numpy() for column in cells)
+    shelf, size, first, stop, units, stock = (one.to_numpy() for one in cells)
     same = (shelf[1:] == shelf[:-1]) & (size[1:] == size[:-1])
     telling = same & (first[1:] == stop[:-1]) & (units[1:] != units[:-1])
 

@@ -30,7 +30,7 @@ class Grid(NamedTuple):
 
 @inlined
 def cell(grid: Grid, row: int | np.uint64, size: int | np.uint64) -> np.uint64:
-    """Unsigned, so that numba need not allow for an index that counts from the end."""
+    """The index of a `grid`'s cell for a `row` and a `size`. Unsigned, so that it cannot count from the end."""
     return np.uint64(grid.start + np.int64(row) * grid.width + np.int64(size))
 
 
@@ -44,7 +44,15 @@ def _level(count: np.float32) -> np.float32:
 def roll_counts(grid: Grid, closing: bool, counted: Flags, tracked: bool, intervals: Ints, taken: Flags) -> None:
     """Work out the supply, and which rows were `counted`, from counts that leave out the sizes with no stock.
 
-    `taken` has the periods in which the store was counted. Later rows come first: they need earlier counts.
+    Later rows come first, as they need the earlier counts.
+
+    Args:
+        grid: One series' cells.
+        closing: Whether a count closes its period.
+        counted: Gets whether each row has a count.
+        tracked: Whether the series has any.
+        intervals: See `Periods.intervals`.
+        taken: The periods in which its store was counted.
     """
     for row in range(grid.periods - 1, -1, -1):
         start, end = intervals[grid.first + row, 0], intervals[grid.first + row, 1]
@@ -83,7 +91,10 @@ def _roll_interval(grid: Grid, start: int, end: int, follows: bool, closing: boo
 
 @inlined
 def carry_counts(grid: Grid, closing: bool, counted: Flags) -> None:
-    """Work out the supply from a table that has a row, and so a count, only where there was a sale."""
+    """Work out the supply from a table that has a row, and so a count, only where there was a sale.
+
+    `grid`, `closing` and `counted` are as in `roll_counts`.
+    """
     for size in range(grid.width):
         left = np.inf
         for row in range(grid.periods - 1, -1, -1):

@@ -1,0 +1,1 @@
+"""What stock figures mean, and what they say was there to sell."""

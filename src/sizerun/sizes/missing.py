@@ -1,0 +1,51 @@
+"""The share of a size that was never sold, from those of its neighbours."""
+
+import numpy as np
+
+from sizerun.runtime.arrays import Flags, Floats, Ints
+from sizerun.sizes.scale import SizeScale
+
+_LEAST = 1e-6
+_HALF_SIZE = 0.5  # what a half size sells beside the whole sizes around it, where no other half size shows that
+_BEND, _BENDS = -0.5, (-1.0, -0.2)  # of the log shares over whole sizes: where it cannot be seen, and its limits
+
+
+def estimate_missing(scale: SizeScale, shares: Floats, known: Flags) -> Floats:
+    """Shares for every size of a scale. Log shares are straight between known sizes, and bend down beyond them.
+
+    Args:
+        scale: All the sizes.
+        shares: (curves, sizes). They need not add up to 1, and the known ones stay as they are.
+        known: Which sizes have a share. At least one must.
+    """
+    logs, known = np.log(np.maximum(shares, _LEAST)), known.copy()
+    missing = ~known
+    # A line with two known sizes shows a slope, so those go first. A corner may need the sizes found before it.
+    for fewest, axis in [(2, 0), (2, 1), (2, 0), (1, 0), (1, 1), (1, 0)]:
+        for line in scale.lines(axis):
+            if fewest <= known[line].sum() < len(line):
+                _fill_line(logs, scale.steps[:, axis], line[known[line]], line[~known[line]])
+                known[line] = True
+    return np.where(missing, np.exp(logs) * known, shares)
+
+
+def _fill_line(logs: Floats, steps: Floats, known: Ints, wanted: Ints) -> None:
+    """Half sizes lie a fixed way below the curve through the whole ones."""
+    parts = np.round((steps - steps[known[logs[:, known].sum(axis=0).argmax()]]) % 1, 2)
+    whole, halves = known[parts[known] == 0], known[parts[known] != 0]
+    below = np.mean([logs[:, at] - _along(logs, steps, whole, at) for at in halves] or [np.log(_HALF_SIZE)], axis=0)
+    for at in wanted:
+        logs[:, at] = _along(logs, steps, whole, at) + (below if parts[at] else 0)
+
+
+def _along(logs: Floats, steps: Floats, known: Ints, wanted: int) -> Floats:
+    """Beyond the last known size the curve keeps its slope and its bend, but never rises."""
+    x, y = steps[known], logs[:, known]
+    if x[0] <= steps[wanted] <= x[-1]:
+        return np.asarray(y @ [np.interp(steps[wanted], x, one) for one in np.eye(len(x))])
+    inwards = slice(None, 3) if steps[wanted] < x[0] else slice(None, -4, -1)
+    away, y = np.abs(x[inwards] - steps[wanted]), y[:, inwards]
+    slopes = -np.diff(y) / np.maximum(np.diff(away), 1e-9)
+    bend = np.clip(2 * (slopes[:, 0] - slopes[:, 1]) / (away[2] - away[0]), *_BENDS) if len(away) == 3 else _BEND
+    slope = slopes[:, 0] + bend * away[1] / 2 if len(away) > 1 else _BEND
+    return np.asarray(y[:, 0] + np.minimum(slope, 0) * away[0])
