@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from sizerun.sample import LARGE_WEBSHOP, WebshopSettings, simulate_webshop
+from sizerun.sample import LARGE_WEBSHOP, REAL_CHAIN, WebshopSettings, simulate_chain, simulate_webshop
 from sizerun.sample.shop import write_shop
 from sizerun.sizes import parse_size
 
@@ -88,10 +88,47 @@ def test_the_demo_sells_the_chains_styles_and_answers_its_own_queries(tmp_path):
         for name in ("catalog", "orders", "queries", "true_sizes")
     )
     styles = chain.cells.select("style", "group", "size").unique(maintain_order=True).cast(pl.String)
+    assert set(orders["style"].str.replace(r" \d+$", "")) == set(styles["group"])
     assert catalog.select(styles.columns).equals(styles)
     assert orders.join(catalog, ["style", "size"], "anti").is_empty()
     assert truth.drop("true_size").equals(queries)
-    assert queries.join(orders, "customer", "anti").height == 10
+    assert 5 < queries.join(orders, "customer", "anti").height < 20
+
+
+@pytest.fixture(scope="module")
+def two_axis_lines():
+    """Orders for jeans and bras. One style of jeans lacks its commonest size."""
+    styles = simulate_chain(replace(REAL_CHAIN, styles=3, stores=3, weeks=2)).catalog
+    lacking = (pl.col("style") == "Jeans 101") & (pl.col("size") == "W32 L32")
+    styles = styles.filter(pl.col("group").is_in(["Jeans", "Bras"]), ~lacking)
+    shop = simulate_webshop(WebshopSettings(orders=10_000), styles)
+    lines = shop.orders.hstack(shop.truth.drop("id")).cast({pl.Categorical: pl.String})
+    assert lines.join(styles, ["style", "size"], "anti").is_empty()
+    return lines.filter(pl.col("style") != "Jeans 101")
+
+
+def test_a_two_axis_size_is_wrong_in_the_waist_or_band_and_not_in_the_cut(two_axis_lines):
+    ordered, true = (pl.col(name).str.extract(r"(\d+)").cast(int) for name in ("size", "true_size"))
+    cuts = (pl.col(name).str.extract(r"(L\d+|[A-D])$") for name in ("size", "true_size"))
+    lines = two_axis_lines.with_columns(error=ordered - true, same_cut=next(cuts) == next(cuts))
+    assert lines["same_cut"].all()
+    assert lines.filter(outcome="too_small")["error"].max() < 0 < lines.filter(outcome="too_large")["error"].min()
+
+
+def test_taller_customers_need_longer_jeans(two_axis_lines):
+    lengths = [two_axis_lines.filter(pl.col("true_size").str.ends_with(one)) for one in ("L30", "L32", "L34")]
+    assert (np.diff([one["height_cm"].mean() for one in lengths]) > 4).all()
+
+
+def test_kids_styles_are_bought_for_another_foot_than_the_shoppers():
+    chain = simulate_chain(replace(REAL_CHAIN, styles=4, stores=3, weeks=2))
+    styles = chain.catalog.join(chain.kinds, ["style", "group"], maintain_order="left").filter(group="Boots")
+    shop = simulate_webshop(WebshopSettings(customers=1_000, orders=15_000, brands=2), styles)
+    own = shop.orders.hstack(shop.truth.drop("id")).cast({pl.Categorical: pl.String}).filter(gift=False, shared=False)
+    feet = own.drop_nulls("customer").join(chain.kinds, "style").cast({"true_size": int})
+    feet = feet.pivot("kind", index="customer", values="true_size", aggregate_function="mean").drop_nulls()
+    assert (feet["adults"] - feet["kids"]).mean() > 4
+    assert abs(feet.select(pl.corr("adults", "kids")).item()) < 0.2
 
 
 def test_a_query_has_the_true_size_of_the_accounts_main_person():

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,26 +18,32 @@ if TYPE_CHECKING:
 
 Run = Callable[[str], None]
 
+_DESCRIBED = "--catalog /catalog.csv --stores /stores.csv"
+
 
 def demo(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put the shop.")] = Path("sizerun-demo"),
 ) -> None:
     """Make up a shop whose true curves and sizes are known, and run the ordinary commands on it."""
+    from sizerun.sample.demo_folder import writing
     from sizerun.sample.shop import write_shop
 
     def run(command: str) -> None:
         """A word that starts with a slash is a file of the shop."""
-        arguments = [str(folder / word[1:]) if word.startswith("/") else word for word in command.split()]
+        words = command.split()
+        arguments = [str(folder / word[1:]) if word.startswith("/") else word for word in words]
+        outputs = [word[1:] for option, word in pairwise(words) if option in ("-o", "--report")]
         say()
         say(f"$ sizerun {shlex.join(arguments)}", colour="cyan", bold=True)
-        context.find_root().command.main(arguments, standalone_mode=False)
+        with writing(folder, outputs):
+            context.find_root().command.main(arguments, standalone_mode=False)
 
     chain = write_shop(folder)
     say(f"Wrote a sample shop into {folder}. Its stock was bought on the wrong curves, so sizes sold out.")
     findings = [*_curves(run, folder, chain), *_advisor(run, folder), *_assistant(run, folder)]
     keeping = "--orders /orders.csv" + " --flags /flags.csv" * (folder / "flags.csv").exists()
-    run(f"buy /curves.csv /plan.csv --catalog /catalog.csv {keeping} --report /report.html --append -o /order.xlsx")
+    run(f"buy /curves.csv /plan.csv {_DESCRIBED} {keeping} --report /report.html --append -o /order.xlsx")
     say()
     say("This shop is made up, so the results can be checked against the truth.", bold=True)
     for finding in findings:
@@ -48,9 +55,11 @@ def demo(
 def _curves(run: Run, folder: Path, chain: "Chain") -> list[str]:
     import polars as pl
 
-    run("curves /sales.csv --stock /stock.csv --catalog /catalog.csv --report /report.html -o /curves.csv")
+    run(f"curves /sales.csv --stock /stock.csv {_DESCRIBED} --report /report.html -o /curves.csv")
     run("backtest /sales.csv --stock /stock.csv")
-    curves = pl.read_csv(folder / "curves.csv", schema_overrides={"size": pl.String}, glob=False)
+    curves = pl.read_csv(
+        folder / "curves.csv", schema_overrides={"size": pl.String}, infer_schema_length=None, glob=False
+    )
     ours, plain = chain.misplaced(curves), chain.misplaced(curves, "sales_share")
     estimated, lost = curves["lost_units"].sum(), chain.cells["lost"].sum()
     return [

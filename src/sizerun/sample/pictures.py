@@ -25,15 +25,17 @@ _OUTLINES: dict[str, list[tuple[int, int] | None]] = {
     "Skirts": [(50, 22), (35, 22), (34, 30), (16, 78), (50, 84)],
     "Jeans": [(50, 8), (32, 8), (28, 40), (27, 93), (43, 93), (50, 38)],
     "Trainers": [(8, 72), (9, 36), (22, 42), (38, 32), (60, 50), (86, 56), (93, 64), (92, 72), None],
+    "Boots": [(20, 88), (22, 12), (52, 12), (53, 54), (82, 68), (88, 78), (87, 88), (42, 88), (36, 83), (35, 88), None],
+    "Bras": [(50, 58), (31, 38), (30, 14), (26, 14), (25, 38), (14, 54), (8, 58), (8, 70), (32, 75), (50, 68)],
 }
+_NOUNS = {"Dresses": "Dress", "Knitwear": "Jumper", "T-shirts": "T-shirt", "Skirts": "Skirt", "Jackets": "Jacket"}
+_NOUNS |= {"Bras": "Bra"}
 _SIDE, _FINER = 240, 3
 
 
 def dress_up(styles: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
-    """Give rows of `style` and `group` a `colour`, `pattern`, `occasion` and `title`."""
-    kind = pl.col("group").replace(
-        {"Dresses": "Dress", "Knitwear": "Jumper", "T-shirts": "T-shirt", "Skirts": "Skirt", "Jackets": "Jacket"}
-    )
+    """Give some `styles` (rows of `style` and `group`) a `colour`, `pattern`, `occasion` and `title`, at `random`."""
+    kind = pl.col("group").replace(_NOUNS)
     drawn = styles.with_columns(
         colour=random.choice(list(COLOURS), styles.height),
         pattern=random.choice(PATTERNS, styles.height, p=[0.5, 0.25, 0.25]),
@@ -47,7 +49,7 @@ def dress_up(styles: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
 
 
 def draw(group: str, colour: str, pattern: str) -> bytes:
-    """A PNG."""
+    """A PNG of a garment of a `group`, in one of the `COLOURS` (`colour`) and of the `PATTERNS` (`pattern`)."""
     from PIL import Image, ImageDraw
 
     side, points = _SIDE * _FINER, [point for point in _OUTLINES[group] if point]

@@ -13,6 +13,7 @@ _OUTCOMES = ["kept", "returned", "too_small", "too_large", "cancelled"]
 _KEPT, _RETURNED, _TOO_SMALL, _TOO_LARGE, _CANCELLED = range(5)
 _LINES_IN_A_VISIT = 1.7  # measured, since second sizes and reorders add lines and sizes out of range remove them
 _DAYS_ON_SALE = 365
+_CUT_SPREAD = 0.22  # of the lengths or cups on offer, for one standard deviation of the body
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,13 @@ class Webshop:
 
 
 def simulate_webshop(settings: WebshopSettings | None = None, styles: pl.DataFrame | None = None) -> Webshop:
-    """`styles` (rows of `style`, `group` and `size`) stands in for the invented styles, categories and systems."""
+    """Make up a web shop's orders. Shoppers may misjudge their size, but they know their length or cup.
+
+    Args:
+        settings: By default, 30,000 order lines from 4,000 customers.
+        styles: Rows of `style`, `group` and `size`, to stand in for the invented styles, categories and systems.
+            Those whose `kind` is `kids` are bought for the shopper's child.
+    """
     settings = settings or WebshopSettings()
     random = np.random.default_rng(settings.seed)
     if styles is None:
@@ -63,11 +70,10 @@ def simulate_webshop(settings: WebshopSettings | None = None, styles: pl.DataFra
         table = adopt_styles(styles, settings.brands, random)
     world = _World(table, settings, random)
     lines = _order(world, settings, random)
-    account, style, person = (lines[name].to_numpy() for name in ("account", "style", "person"))
+    account, style, person, wearer = (lines[name].to_numpy() for name in ("account", "style", "person", "wearer"))
     catalog = table.select("style", "brand", "category", "fit", size="sizes").explode("size").cast(pl.Categorical)
-    first = np.cumsum(world.top + 1) - world.top - 1
     ordered, settled = (_LAST_DAY + 1 - settings.days + lines[name].to_numpy() for name in ("day", "settled"))
-    orders = catalog.select("style", "size")[first[style] + lines["size"].to_numpy()].with_columns(
+    orders = catalog.select("style", "size")[world.product(wearer, style, lines["size"].to_numpy())].with_columns(
         date=ordered, outcome=pl.Series(_OUTCOMES, dtype=pl.Categorical).gather(lines["outcome"]), outcome_date=settled
     )
     orders = orders.with_columns(
@@ -75,13 +81,13 @@ def simulate_webshop(settings: WebshopSettings | None = None, styles: pl.DataFra
         *world.accounts[account],
         id=np.arange(1, lines.height + 1),
     ).select("id", "date", "customer", "style", "size", "outcome", "outcome_date", "market", "height_cm", "weight_kg")
-    true_size = catalog["size"].gather(first[style] + lines["true"].to_numpy())
+    true_size = catalog["size"].gather(world.product(wearer, style, lines["true"].to_numpy()))
     truth = orders.select("id", true_size=true_size, gift=lines["gift"], shared=world.shared[account], person=person)
 
     new, known = settings.queries // 20, np.unique(account[account < settings.customers])
     asking = np.r_[random.permutation(known)[: settings.queries - new], settings.customers + np.arange(new)]
     wanted = world.browse(np.full(len(asking), settings.days - 1), np.full(len(asking), -1), random)
-    answers = catalog[first[wanted] + world.nearest(world.need(2 * asking, wanted), wanted)]
+    answers = catalog[world.product(2 * asking, wanted, world.nearest(world.need(2 * asking, wanted), wanted))]
     queries = answers.select(customer=world.accounts["customer"].gather(asking), style="style", true_size="size")
     offsets = table.select(pl.col("style", "brand", "category").cast(pl.Categorical), "shift", "brand_shift")
     return Webshop(orders, catalog, truth, offsets, queries)
@@ -92,7 +98,10 @@ class _World:
 
     def __init__(self, styles: pl.DataFrame, settings: WebshopSettings, random: np.random.Generator) -> None:
         self.style = {column.name: column.to_numpy() for column in styles if column.dtype.is_numeric()}
-        self.top, self.days = styles["sizes"].list.len().to_numpy().astype(int) - 1, settings.days
+        sizes, slots = (styles[name].list.len().to_numpy().astype(int) for name in ("sizes", "grid"))
+        self.top, self.days = slots // self.style["cuts"] - 1, settings.days
+        self.first_slot = np.cumsum(slots) - slots
+        self.products = np.concatenate(styles["grid"].to_list()) + (np.cumsum(sizes) - sizes).repeat(slots)
         self.launch = random.integers(-_DAYS_ON_SALE // 2, settings.days, styles.height)
         self.popularity = random.lognormal(0, 0.9, styles.height)
 
@@ -105,8 +114,11 @@ class _World:
         height, girth = height + np.array([0, 0.3, -0.2])[market].repeat(2), np.expm1(0.15 * girth) / 0.15 - 0.07
         build = 0.3 * height + 0.85 * girth
         measures = [build - 0.3 * pear, build + 0.3 * pear, 0.65 * height + 0.25 * girth + 0.7 * foot]
-        self.body = np.stack(measures, axis=1) + liking[:, None] * [0.25, 0.2, 0.1]
-        self.delusion = random.normal(-0.05, 0.2, (2 * count, 3))
+        own = np.stack(measures, axis=1) + liking[:, None] * [0.25, 0.2, 0.1]
+        # These come from a stream of their own, which leaves a seed's shop the same whether or not it uses them.
+        leg, bust, child = random.spawn(1)[0].normal(size=(3, 2 * count))
+        self.body = np.column_stack([own, 0.9 * height + 0.4 * leg, 0.4 * girth + 0.9 * bust, child])
+        self.delusion = np.pad(random.normal(-0.05, 0.2, (2 * count, 3)), [(0, 0), (0, 3)])
         # The noise of a pair is looked up, so that one person needs the same size each time they buy one style.
         self.person_key, self.style_key = (random.integers(2**16, size=size) for size in (2 * count, styles.height))
         self.noise = random.normal(0, 0.15, 2**16)
@@ -135,6 +147,13 @@ class _World:
 
     def nearest(self, size: Floats, style: Ints) -> Ints:
         return np.asarray(np.clip(np.rint(size), 0, self.top[style]), int)
+
+    def product(self, wearer: Ints, style: Ints, step: Ints) -> Ints:
+        """The catalog's row for a style at a step in size, in the wearer's own length or cup."""
+        cuts = self.style["cuts"][style]
+        cut = (cuts - 1) / 2 + _CUT_SPREAD * cuts * self.body[wearer, self.style["cut_part"][style]]
+        slot = step * cuts + np.clip(np.rint(cut), 0, cuts - 1).astype(int)
+        return np.asarray(self.products[self.first_slot[style] + slot])
 
     def browse(self, day: Ints, brand: Ints, random: np.random.Generator) -> Ints:
         """A style on sale each day, by popularity: from `brand` where that has one, and otherwise from any."""
@@ -193,7 +212,7 @@ def _order(world: _World, settings: WebshopSettings, random: np.random.Generator
 
     def lines(placed: Flags, on: Ints, tried: Ints, outcome: Ints, wait: Ints) -> pl.DataFrame:
         who = {"item": np.arange(len(on)), "account": account, "person": person, "gift": gift, "style": style}
-        what = {"day": on, "size": tried, "true": true, "outcome": outcome, "settled": on + wait}
+        what = {"wearer": wearer, "day": on, "size": tried, "true": true, "outcome": outcome, "settled": on + wait}
         return pl.DataFrame(who | what).filter(placed & buys & (on < settings.days))
 
     outcome, spare = (np.where(cancelled, _CANCELLED, judged) for judged in (judge(size), judge(other, spare=True)))
