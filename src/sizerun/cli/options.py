@@ -14,7 +14,7 @@ from sizerun.settings.running import ClusterSettings
 
 Command = Callable[..., None]
 
-_SINGULAR = {"columns": "column", "files": "file"}
+_SINGULAR = {"columns": "column", "files": "file", "attributes": "attribute"}
 
 
 def as_option(setting: Setting) -> str:
@@ -71,12 +71,14 @@ def taking(*kinds: type[Settings], without: Collection[str] = ()) -> Callable[[C
 def _parameter(declared: Declared) -> Parameter:
     """A setting that has a form of its own comes as text. Its default is then left to the settings."""
     name, kind, default, about = declared
-    flag, shown = as_option(Setting(name)), default not in (None, (), False)
-    if kind is bool and default:
+    flag = as_option(Setting(name))
+    shown: bool | str = default not in (None, ())
+    if kind is bool:
         flag += f"/{as_option(Setting(name, False))}"
     if about.parse:
-        kind, shown = (list[str] if about.repeatable else str) | None, shown and "-".join(map(str, default))
-        default = None
+        if shown:
+            shown = "-".join(map(str, default)) if isinstance(default, tuple) else str(default)
+        kind, default = (list[str] if about.repeatable else str) | None, None
     meaning = about.meaning + " Repeatable." * about.repeatable
     option = typer.Option(flag, help=meaning, metavar=about.form, rich_help_panel=about.topic, show_default=shown)
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])

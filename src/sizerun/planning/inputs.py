@@ -48,7 +48,7 @@ def read_inputs(sources: Mapping[str, Source | None], options: ReadOptions, scra
     """Read a buy's tables from their `sources`, with some `options`. A large plan or stock goes to a `scratch` folder."""
     given = {name: source for name, source in sources.items() if source is not None}
     chosen_headers(options)
-    curves = {
+    curves: dict[str, CurveTable] = {
         name: read_curves(given[name], name, options) for name in ("curves", "overrides", "current") if name in given
     }
     tables: dict[str, Rows] = {name: RowsInMemory(table.frame) for name, table in curves.items()}

@@ -59,7 +59,7 @@ def partitioned(inputs: Inputs, background: Background, scratch: Scratch | None)
     scratch = scratch or Scratch()
     stored = [disk.on_disk(rows, scratch) for rows in tables]
     styles = stored[0].distinct("style")
-    cells_in_row = _WEIGHT * sizes * background.lines / styles[ROWS].sum()
+    cells_in_row = _WEIGHT * sizes * background.lines / float(styles[ROWS].sum())
     division = disk.divide_styles(styles.with_columns((pl.col(ROWS) * cells_in_row).ceil().cast(pl.Int64)))
     portions = zip(*(rows.portions(division) for rows in stored), strict=True)
     return PartitionedPlan(Partitions((PlanPartition(*own) for own in portions), scratch), list(stored))

@@ -13,7 +13,10 @@ LONGEST_LABEL = 80
 
 @dataclass(frozen=True, order=True)
 class Size:
-    """A size, whatever its spelling. Within a family, sizes sort from small to large."""
+    """A size, whatever its spelling. Within a family, sizes sort from small to large.
+
+    Saved advisors hold these fields in this order.
+    """
 
     family: str
     """Sizes of different families never share a curve. `other` holds the labels that were not understood."""

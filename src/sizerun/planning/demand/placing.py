@@ -36,8 +36,8 @@ class _Style(NamedTuple):
     levels: dict[str, str | None]
     sizes: frozenset[str]
     """Empty if they are not listed."""
-    count: int
-    """Of their rows in the plan."""
+    rows: int
+    """How many the plan has for them."""
 
 
 class Placed(NamedTuple):
@@ -170,7 +170,7 @@ def _check_levels(style: _Style, own: list[Family], families: list[Family], note
     if not by_style and (unknown or unsaid or "style" in style.levels):
         kept = [name for name in levels if name not in (*unknown, *unsaid) and style.levels[name]]
         took = f"that of their {' and '.join(kept)}" if kept else "the mean of all"
-        notes.append(Tally.of(style.count, "row", f"of the plan had no curve and took {took}, such as {style.name}."))
+        notes.append(Tally.of(style.rows, "row", f"of the plan had no curve and took {took}, such as {style.name}."))
 
 
 def _spread(families: list[Family], level: str, sizes: frozenset[str]) -> float:
@@ -199,5 +199,5 @@ def _usual_run(style: _Style, families: list[Family], notes: list[Note]) -> list
     least = min(_USUAL_SIZE * sum(family.weight for family in families), max(offered.values())) * (1 - 1e-9)
     if rare := [size for size, weight in offered.items() if weight < least]:
         said = f"of the plan had no sizes listed, and took the usual run of their group, such as {style.name} without {listed(rare)}. A "
-        notes.append(Tally.of(style.count, "row", said, Setting("catalog"), " gives each style its own."))
+        notes.append(Tally.of(style.rows, "row", said, Setting("catalog"), " gives each style its own."))
     return [size for size in offered if size not in rare]

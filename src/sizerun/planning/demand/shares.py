@@ -214,7 +214,7 @@ def _kept(found: _Curves, sizes: _Sizes, groups: pl.Series, returns: ReturnPatte
     ]
     known = np.array([[one is not None for one in row] for row in own])
     rates = np.array([[one or (0.0, 0.0, 0.0) for one in row] for row in own])[group]
-    shares = np.where(known.any(axis=1)[group, None], found.shares / found.kept, found.shares)
+    shares = np.where(known.sum(axis=1)[group, None] > 0, found.shares / found.kept, found.shares)
     for members, scale in sizes.systems:
         shares[:, members] = after_returns(shares[:, members], rates[:, members], scale, returns)
     return shares, int(known.sum())
