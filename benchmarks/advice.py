@@ -41,7 +41,7 @@ def advised(advisor, tested):
 def ruled(advisor, tested, rule):
     examples = advisor.examples(read_queries(tested, advisor.catalog, ReadOptions(), traits=advisor.traits).frame)
     choices = choose(examples, np.arange(tested.height), rule(examples.features))
-    label = examples.cases.find(advisor.memory.knowledge.ladders.size_keys(tested["size"]))
+    label = examples.cases.find(advisor.memory.knowledge.scales.size_keys(tested["size"]))
     true = choices.start[:-1] + label
     return scores(choices.chance, true == choices.best, choices.chances[true])
 

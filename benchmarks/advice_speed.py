@@ -16,11 +16,11 @@ from baselines import show
 from shops import load
 
 from sizerun.advisor import Advisor
-from sizerun.advisor.ensemble import NETWORKS
-from sizerun.advisor.material import prepare
-from sizerun.advisor.model import read_shop
-from sizerun.advisor.settings import Settings
-from sizerun.advisor.training import schedule, train
+from sizerun.advisor.networks.ensemble import NETWORKS
+from sizerun.advisor.features.training_set import prepare
+from sizerun.advisor.features.training_set import read_shop
+from sizerun.settings.advisor import AdvisorSettings
+from sizerun.advisor.networks.training import schedule, train
 from sizerun.sample import LARGE_WEBSHOP, simulate_webshop
 from sizerun.settings.reading import ReadOptions
 
@@ -36,16 +36,16 @@ def timed(work, turns=3):
 
 def training(shop):
     """Ours is timed from the frames to the calibrated advisor; the published network for its steps alone."""
-    material = prepare(*read_shop(shop.earlier, shop.catalog, None, ReadOptions()), (), 30, b"")
+    training_set = prepare(*read_shop(shop.earlier, shop.catalog, None, ReadOptions()), (), 30, b"")
 
     def seen(settings):
-        feed = NETWORKS[settings.network].feed(material.examples)
-        return settings.members * sum(map(len, schedule(material, material.train, feed, settings, 0)))
+        feed = NETWORKS[settings.network].feed(training_set.examples)
+        return settings.members * sum(map(len, schedule(training_set, training_set.train, feed, settings, 0)))
 
-    published = Settings(network="published", epochs=1, members=1)
-    theirs = seen(published) / timed(lambda: train(material, material.train, published, 0), 1)
+    published = AdvisorSettings(network="published", epochs=1, members=1)
+    theirs = seen(published) / timed(lambda: train(training_set, training_set.train, published, 0), 1)
     seconds = timed(lambda: Advisor.fit(shop.earlier, shop.catalog))
-    ours = seen(Settings()) / seconds
+    ours = seen(AdvisorSettings()) / seconds
     return {"seconds": seconds, "examples a second": ours, "published": theirs, "ratio": ours / theirs}
 
 

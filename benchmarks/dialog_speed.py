@@ -18,9 +18,9 @@ from sklearn.linear_model import LogisticRegression
 
 from sizerun.assistant import Assistant
 from sizerun.assistant.dialog import Dialog
-from sizerun.assistant.encoder import DEFAULT_ENCODER
-from sizerun.assistant.policy import Greedy, Policy
-from sizerun.assistant.products import LABELS, Products
+from sizerun.settings.assistant import DEFAULT_ENCODER
+from sizerun.assistant.policy import Greedy, DialogPolicy
+from sizerun.assistant.index.products import LABELS, Products
 from sizerun.assistant.saving import photos_of
 
 WRONG, TURNS, FACETS, VALUES = 0.05, 12, 25, 10
@@ -40,7 +40,7 @@ def generated(count, random):
         declared,
     )
     return truth, Assistant(
-        products, None, logits.reshape(-1, count).astype(np.float32), policy=Policy(Greedy(0, 2, TURNS))
+        products, None, logits.reshape(-1, count).astype(np.float32), policy=DialogPolicy(Greedy(0, 2, TURNS))
     )
 
 

@@ -11,12 +11,12 @@ from shops import summarise
 
 from sizerun.assistant import Question
 from sizerun.assistant.dialog import Dialog
-from sizerun.assistant.environment import BATCH, ShopEnv
-from sizerun.assistant.episodes import play, summary
-from sizerun.assistant.policy import PARTS, Greedy, Policy, Static
-from sizerun.assistant.practice import learn_policy, try_policy
-from sizerun.assistant.shoppers import Manners
-from sizerun.assistant.worlds import make_world, split_worlds
+from sizerun.assistant.simulation.environment import BATCH, ShopEnv
+from sizerun.assistant.simulation.episodes import play, summary
+from sizerun.assistant.policy import PARTS, Greedy, DialogPolicy, Static
+from sizerun.assistant.simulation.practice import learn_policy, try_policy
+from sizerun.settings.assistant import Manners
+from sizerun.assistant.simulation.worlds import make_world, split_worlds
 
 SALE, EXAMPLES = np.arange(1_000), np.arange(1_000, 3_000)
 SEEDS = range(3)
@@ -31,7 +31,7 @@ def finding(products, encoder):
         methods = {"search alone": (Greedy(most=0), True), "greedy, yes or no": (Greedy(most=20), False)}
         methods = {"on true labels": (Greedy(), True)} if labels else methods | {"default": (Greedy(), True)}
         for method, (rule, choices) in methods.items():
-            world.assistant.policy, random = Policy(rule), np.random.default_rng(0)
+            world.assistant.policy, random = DialogPolicy(rule), np.random.default_rng(0)
             for wanted, query in world.shoppers.queries.items():
                 (dialog := Dialog(world.assistant, "", 0, choices=choices)).say(query)
                 while question := dialog.next_question():
@@ -57,15 +57,15 @@ def policies(products, encoder):
     worlds, rows, mixed = split_worlds(products, encoder, Manners(), 0), [], []
     for wrong in (0, 0.1, 0.2):
         training, testing = (world.with_manners(Manners(wrong, 0, 0)) for world in worlds)
-        rules = [Policy(Greedy(gain, sure)) for gain in (0.08, 0.2, 0.35) for sure in (0.6, 0.9)]
+        rules = [DialogPolicy(Greedy(gain, sure)) for gain in (0.08, 0.2, 0.35) for sure in (0.6, 0.9)]
         greedy = max(rules, key=lambda policy: tested(training, policy, 0)["reward"])
         for seed in SEEDS:
-            rivals = {f"static, {length} turns": Policy(Static(length)) for length in (4, 10, 20)} | {
+            rivals = {f"static, {length} turns": DialogPolicy(Static(length)) for length in (4, 10, 20)} | {
                 "greedy, tuned": greedy
             }
             rivals |= {name: learn_policy(training, name, 25, seed)[0] for name in ALGORITHMS}
             rows += [{"wrong": wrong, "policy": name, **tested(testing, one, seed)} for name, one in rivals.items()]
-            plain = tested(testing, Policy(Static()), seed, choices=False)
+            plain = tested(testing, DialogPolicy(Static()), seed, choices=False)
             rows.append({"wrong": wrong, "policy": "static, 20 turns, yes or no", **plain})
             for name, learned in product(ALGORITHMS * (wrong == 0.1), product((False, True), repeat=3)):
                 if 0 < len(parts := [part for part, on in zip(PARTS, learned, strict=True) if on]) < 3:
@@ -81,7 +81,7 @@ def taught(world, kind, seed, counts):
     learning, vocabulary = assistant.learning, assistant.products.vocabulary
     novel = [vocabulary.find(*value) for value in world.novel]
     for count in range(1, max(counts) + 1):
-        learning.doubt[np.setdiff1d(np.arange(len(learning.doubt)), novel)] = 0
+        learning.variance[np.setdiff1d(np.arange(len(learning.variance)), novel)] = 0
         lessons = [one[:2] for one in learning.lessons() if (len(one.products) > 1) == ("example" in kind)]
         if "random" in kind:
             lessons = [(int(random.choice(novel)), random.choice(len(SALE), 8 if "example" in kind else 1).tolist())]
@@ -126,7 +126,7 @@ def learning(products, encoder):
         for seed, lessons in product(SEEDS, (0, 1)):
             env = ShopEnv(world, lessons=lessons, seed=seed)
             for thousand in range(1 + 2 * lessons):
-                row = summary(env, play(env, Policy().act_and_learn, 10 * BATCH))
+                row = summary(env, play(env, DialogPolicy().act_and_learn, 10 * BATCH))
                 figures = {"success": 100 * row["success"], "average precision": 100 * row["average_precision"]}
                 rows.append({"dialogs": f"thousand {thousand + 1}" if lessons else "without learning", **figures})
         show(f"{name}: one question to learn from in each dialog", summarise(rows, "dialogs"))

@@ -27,7 +27,7 @@ from sizerun.weights import (
     WorstGroup,
     false_positive_rate,
 )
-from sizerun.weights.examples import Examples
+from sizerun.weights.estimators.rows import LabelledRows
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
@@ -36,7 +36,7 @@ FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 class Problem:
     wrapper: type
     learner: object
-    parts: list[Examples]
+    parts: list[LabelledRows]
     """Training, validation and test."""
     metric: Callable
     """Of a part and the predictions of uniform weights for it; it gives the metric on that part."""
@@ -77,14 +77,14 @@ def crime(folder, seed):
         most, gap = error(part.y, uniform) + 1, GroupGap(false_positive_rate)
         return lambda y, predicted, groups: 100 * gap(y, predicted, groups) + 5 * max(error(y, predicted) - most, 0)
 
-    parts = split(Examples(x, (rate > 0.28).astype(int), groups, None), [994, 500, 500], seed)
+    parts = split(LabelledRows(x, (rate > 0.28).astype(int), groups, None), [994, 500, 500], seed)
     return Problem(MetricWeightedClassifier, LogisticRegression(max_iter=500), parts, metric, error)
 
 
 def crime_rate(folder, seed):
     """Regression: the absolute error in the worst quartile of the rate."""
     x, rate, _ = communities(folder)
-    parts = split(Examples(x, rate, quartile(rate), None), [994, 500, 500], seed)
+    parts = split(LabelledRows(x, rate, quartile(rate), None), [994, 500, 500], seed)
     return Problem(
         MetricWeightedRegressor, Ridge(), parts, lambda *_: WorstGroup(absolute_error, False), absolute_error
     )
@@ -97,7 +97,7 @@ def garments():
         for name, start in (("images-idx3", 16), ("labels-idx1", 8))
     )
     x = PCA(40, whiten=True, random_state=0).fit_transform(pixels.reshape(-1, 784).astype(np.float32))
-    return Examples(x, labels.astype(int), labels.astype(int), None)
+    return LabelledRows(x, labels.astype(int), labels.astype(int), None)
 
 
 def fashion(folder, seed):
@@ -119,7 +119,7 @@ def ratings(folder):
         table.select(pl.struct(*keys).rank("dense")).to_series().to_numpy()
         for keys in (["country"], ["user", "country"])
     )
-    return Examples(x, y.astype(float), *labels)
+    return LabelledRows(x, y.astype(float), *labels)
 
 
 def wine(folder, seed):
@@ -143,7 +143,7 @@ def nothing(folder, seed):
     random = np.random.default_rng(seed)
     x = random.normal(size=(22_500, 10))
     y = (x @ random.normal(0, 0.5, 10) + random.logistic(size=len(x)) > 0).astype(int)
-    parts = split(Examples(x, y, random.integers(4, size=len(y)), None), [2_000, 500, 20_000], seed)
+    parts = split(LabelledRows(x, y, random.integers(4, size=len(y)), None), [2_000, 500, 20_000], seed)
     return Problem(MetricWeightedClassifier, LogisticRegression(), parts, lambda *_: error, error)
 
 

@@ -16,12 +16,13 @@ from sklearn.linear_model import LogisticRegression
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import scaled
 from sizerun.advisor.choice import choose
-from sizerun.advisor.ensemble import Ensemble
-from sizerun.advisor.material import prepare
-from sizerun.advisor.model import read_shop
-from sizerun.advisor.settings import Settings
-from sizerun.advisor.training import train
-from sizerun.advisor.weighting import fit_ensemble, score_out_of_fold
+from sizerun.advisor.networks.ensemble import Ensemble
+from sizerun.advisor.features.training_set import prepare
+from sizerun.advisor.features.training_set import read_shop
+from sizerun.settings.advisor import AdvisorSettings
+from sizerun.advisor.networks.training import train
+from sizerun.advisor.research.weighting import fit_weighted_ensemble
+from sizerun.advisor.networks.folds import score_out_of_fold
 from sizerun.io import read_queries
 from sizerun.settings.reading import ReadOptions
 from sizerun.weights import METRICS, choose_weights, confident_weights, measure_uncertainty, out_of_fold
@@ -34,15 +35,15 @@ NOISY = [(method, doubt) for method, doubt in CLEAN if doubt in (None, "stddev_t
 
 
 class Test:
-    """A shop's training material, and its later purchases as the networks take them."""
+    """A shop's training training_set, and its later purchases as the networks take them."""
 
     def __init__(self, shop):
-        self.material = prepare(*read_shop(shop.earlier, shop.catalog, None, ReadOptions()), (), 30, b"")
+        self.training_set = prepare(*read_shop(shop.earlier, shop.catalog, None, ReadOptions()), (), 30, b"")
         advisor, tested = Advisor.fit(shop.earlier, shop.catalog, epochs=1, members=1).using(shop.orders), shop.tested
         self.examples = advisor.examples(
             read_queries(tested, advisor.catalog, ReadOptions(), traits=advisor.traits).frame
         )
-        self.label = self.examples.cases.find(advisor.memory.knowledge.ladders.size_keys(tested["size"]))
+        self.label = self.examples.cases.find(advisor.memory.knowledge.scales.size_keys(tested["size"]))
         self.rows = np.arange(tested.height)
 
     def advise(self, ensemble):
@@ -51,21 +52,21 @@ class Test:
         return choices, choices.best == choices.start[:-1] + self.label
 
     def metrics(self, ensemble):
-        doubts = measure_uncertainty(ensemble.passes(self.examples, self.rows), self.label)
+        uncertainty = measure_uncertainty(ensemble.passes(self.examples, self.rows), self.label)
         right = self.advise(ensemble)[1]
-        return [{"metric": metric, **accuracies(-doubts.doubt(metric), right, (80, 60))} for metric in METRICS]
+        return [{"metric": metric, **accuracies(-uncertainty.doubt(metric), right, (80, 60))} for metric in METRICS]
 
-    def trainings(self, material, methods, seed, strengths):
+    def trainings(self, training_set, methods, seed, strengths):
         """`strengths` keeps those that the first seed chose on validation data, for the other seeds."""
         start = time.perf_counter()
-        doubts = score_out_of_fold(material, material.train, Settings(seed=seed))
+        uncertainty = score_out_of_fold(training_set, training_set.train, AdvisorSettings(seed=seed))
         folds = time.perf_counter() - start
         for method, doubt in methods:
             strength, start = strengths.get((method, doubt)), time.perf_counter()
-            settings = Settings(
+            settings = AdvisorSettings(
                 seed=seed, members=1, weighting=method, metric=doubt or "stddev_true", strength=strength
             )
-            training = fit_ensemble(material, settings, lambda _: None, doubts)
+            training = fit_weighted_ensemble(training_set, settings, lambda _: None, uncertainty)
             seconds = time.perf_counter() - start + folds * (method in ("hard", "soft", "confident"))
             strengths[method, doubt] = training.strength
             choices, right = self.advise(training.ensemble)
@@ -90,17 +91,17 @@ def with_recovery(rows, clean, figure):
 
 def shop_tables(name, folder, seeds):
     test, metrics, clean, noisy, strengths = Test(load(name, folder)), [], [], [], ({}, {})
-    material = test.material
+    training_set = test.training_set
     for seed in range(seeds):
-        for ensemble, row in test.trainings(material, CLEAN, seed, strengths[0]):
+        for ensemble, row in test.trainings(training_set, CLEAN, seed, strengths[0]):
             clean.append(row)
             metrics += test.metrics(ensemble) if row["training"] == "none" else []
-        label = mislabelled(material.label, np.diff(material.examples.cases.start), np.random.default_rng(seed))
-        known = train(material, material.train, Settings(), 100 * seed, 1.0 * (label == material.label)[material.train])
+        label = mislabelled(training_set.label, np.diff(training_set.examples.cases.start), np.random.default_rng(seed))
+        known = train(training_set, training_set.train, AdvisorSettings(), 100 * seed, 1.0 * (label == training_set.label)[training_set.train])
         choices, right = test.advise(Ensemble([known]))
         at = accuracies(choices.chance, right)
         noisy.append({"training": "knowing which are wrong", **at, "mean": np.mean(list(at.values()))})
-        noisy += [row for _, row in test.trainings(replace(material, label=label), NOISY, seed, strengths[1])]
+        noisy += [row for _, row in test.trainings(replace(training_set, label=label), NOISY, seed, strengths[1])]
     show(f"{name}: accuracy by coverage, for each metric", summarise(metrics, "metric"))
     show(f"{name}: training", summarise(clean, "training"))
     plain = np.mean([row["mean"] for row in clean if row["training"] == "none"])
@@ -122,10 +123,10 @@ def digits(seed):
         bag = BaggingClassifier(LogisticRegression(C=10, max_iter=500), random_state=seed)
         return np.array([one.predict_proba(x[train[held]]) for one in bag.fit(x[train[seen]], y[train[seen]])])
 
-    doubts = out_of_fold(repeat, y[train], seed=seed, n_jobs=1)
-    weights = {"none": None, "confident": confident_weights(doubts.probabilities, y[train])}
+    uncertainty = out_of_fold(repeat, y[train], seed=seed, n_jobs=1)
+    weights = {"none": None, "confident": confident_weights(uncertainty.probabilities, y[train])}
     for method in ("hard", "soft"):
-        chosen = choose_weights(doubts.stddev_true, lambda tried: accuracy(tried, y, valid, y), method, n_jobs=1)
+        chosen = choose_weights(uncertainty.stddev_true, lambda tried: accuracy(tried, y, valid, y), method, n_jobs=1)
         weights[f"{method} stddev_true"] = chosen.weights
     yield {"training": "clean labels", "accuracy": accuracy(None, truth, test, truth)}
     yield from ({"training": name, "accuracy": accuracy(one, y, test, truth)} for name, one in weights.items())

@@ -20,7 +20,7 @@ def style(webshop):
 
 @pytest.fixture(scope="module")
 def place(advisor, style):
-    """The expected step on the style's ladder, for a shopper with some lines in it."""
+    """The expected step on the style's scale, for a shopper with some lines in it."""
 
     def place(*lines, **query):
         usual = {"customer": "shopper", "style": style["style"], "date": ORDERED, "outcome": "kept"}

@@ -6,7 +6,7 @@ import pytest
 
 from sizerun import write_report
 from sizerun.advisor import audit, evaluate, find_flags
-from sizerun.advisor.shifts import fit_shifts
+from sizerun.advisor.history.shifts import fit_shifts
 
 
 @pytest.fixture(scope="module")

@@ -9,22 +9,23 @@ from hypothesis import strategies as st
 
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import Calibration, fit_scaling
-from sizerun.advisor.material import prepare
-from sizerun.advisor.model import read_shop
-from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, meet
-from sizerun.advisor.settings import Settings, Target
-from sizerun.advisor.training import OnlineWeighting, abstaining, train
-from sizerun.advisor.weighting import score_out_of_fold
+from sizerun.advisor.features.training_set import prepare
+from sizerun.advisor.features.training_set import read_shop
+from sizerun.advisor.history.people import EVENT, MOST_PEOPLE, PERSON, meet
+from sizerun.settings.advisor import AdvisorSettings, Target
+from sizerun.advisor.research.losses import OnlineWeighting, abstaining
+from sizerun.advisor.networks.training import train
+from sizerun.advisor.networks.folds import score_out_of_fold
 from sizerun.settings.reading import ReadOptions
 
 
 @pytest.fixture(scope="module")
 def noisy(webshop):
-    """Material in which a fifth of the labels are drawn blindly, and which of them changed."""
-    material = prepare(*read_shop(webshop.orders, webshop.catalog, None, ReadOptions()), (), 30, b"")
-    random, counts = np.random.default_rng(0), np.diff(material.examples.cases.start)
-    label = np.where(random.random(len(counts)) < 0.2, random.integers(counts), material.label)
-    return replace(material, label=label), (label != material.label)[material.train]
+    """TrainingSet in which a fifth of the labels are drawn blindly, and which of them changed."""
+    training_set = prepare(*read_shop(webshop.orders, webshop.catalog, None, ReadOptions()), (), 30, b"")
+    random, counts = np.random.default_rng(0), np.diff(training_set.examples.cases.start)
+    label = np.where(random.random(len(counts)) < 0.2, random.integers(counts), training_set.label)
+    return replace(training_set, label=label), (label != training_set.label)[training_set.train]
 
 
 def test_training_sees_nothing_of_the_held_out_days(noisy):
@@ -33,13 +34,13 @@ def test_training_sees_nothing_of_the_held_out_days(noisy):
 
 
 def test_wrong_labels_are_the_doubtful_ones(noisy):
-    material, wrong = noisy
-    doubt = score_out_of_fold(material, material.train, Settings(folds=2, epochs=4)).stddev_true
+    training_set, wrong = noisy
+    doubt = score_out_of_fold(training_set, training_set.train, AdvisorSettings(folds=2, epochs=4)).stddev_true
     assert wrong[doubt > np.quantile(doubt, 0.85)].mean() > 2 * wrong.mean()
 
 
 def test_online_weighting_finds_the_share_of_blind_labels(noisy):
-    train(noisy[0], noisy[0].train, Settings(epochs=5), 0, loss=(online := OnlineWeighting()))
+    train(noisy[0], noisy[0].train, AdvisorSettings(epochs=5), 0, loss=(online := OnlineWeighting()))
     assert 0.17 < online.noise < 0.35
 
 
@@ -91,11 +92,11 @@ def test_a_person_is_the_posterior_of_a_linear_model():
     random = np.random.default_rng(0)
     loadings, noise = random.normal(0, 0.5, (3, 4)), np.array([0.1, 0.2, 0.3])
     events, people = np.zeros(9, EVENT).view(np.recarray), np.zeros(MOST_PEOPLE + 1, PERSON)
-    events.ladder, events.doubt = np.arange(9) % 3, 1
-    events.place = loadings[events.ladder] @ [0.3, -0.2, 0.1, 0] + random.normal(0, 0.05, 9)
+    events.scale, events.noise_factor = np.arange(9) % 3, 1
+    events.place = loadings[events.scale] @ [0.3, -0.2, 0.1, 0] + random.normal(0, 0.05, 9)
     assert meet(people, events, np.array([np.zeros(4), np.ones(4)]), loadings, noise) == 1
-    scaled = loadings[events.ladder].T / noise[events.ladder]
-    exact = np.linalg.solve(np.eye(4) + scaled @ loadings[events.ladder], scaled @ events.place)
+    scaled = loadings[events.scale].T / noise[events.scale]
+    exact = np.linalg.solve(np.eye(4) + scaled @ loadings[events.scale], scaled @ events.place)
     assert people[0]["mean"] == pytest.approx(exact, abs=1e-5)
 
 

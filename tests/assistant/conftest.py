@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from sizerun.assistant import Assistant
-from sizerun.assistant.products import LABELS, Products
-from sizerun.assistant.words import words_in
+from sizerun.assistant.index.products import LABELS, Products
+from sizerun.assistant.index.words import words_in
 from sizerun.sample.pictures import dress_up
 
 GROUPS = ["Dresses", "Jeans", "Trainers", "Skirts"]

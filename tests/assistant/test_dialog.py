@@ -9,7 +9,7 @@ from scipy.stats import entropy
 
 from sizerun.assistant import Assistant, Question
 from sizerun.assistant.belief import Belief
-from sizerun.assistant.products import Vocabulary
+from sizerun.assistant.index.products import Vocabulary
 from sizerun.errors import InputError
 
 LOOK = ["group", "colour", "pattern", "occasion"]

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from sizerun.assistant import Assistant
-from sizerun.assistant.encoder import Encoder
+from sizerun.assistant.index.encoder import Encoder
 from sizerun.errors import InputError, OutputError
 from sizerun.sample.pictures import draw
 

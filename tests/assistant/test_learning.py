@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from sizerun.assistant.environment import ShopEnv
-from sizerun.assistant.policy import Greedy, Policy, Static
-from sizerun.assistant.practice import learn_policy, try_policy
-from sizerun.assistant.shoppers import Manners
-from sizerun.assistant.worlds import make_world
+from sizerun.assistant.simulation.environment import ShopEnv
+from sizerun.assistant.policy import Greedy, DialogPolicy, Static
+from sizerun.assistant.simulation.practice import learn_policy, try_policy
+from sizerun.settings.assistant import Manners
+from sizerun.assistant.simulation.worlds import make_world
 
 NOVEL = [("pattern", name) for name in ("Plain", "Striped", "Dotted")]
 
@@ -67,13 +67,13 @@ def test_the_environment_follows_gymnasiums_rules(world):
 
 
 def test_a_shopper_who_leaves_is_a_loss(world):
-    episodes, _ = try_policy(world.with_manners(Manners(leave=1)), Policy(Static()), 1)
+    episodes, _ = try_policy(world.with_manners(Manners(leave=1)), DialogPolicy(Static()), 1)
     assert {episode.reward for episode in episodes} == {-20}
 
 
 @pytest.mark.parametrize("algorithm", ["q-learning", "a3c"])
 def test_a_learned_policy_asks_what_pays_and_no_more(world, algorithm):
-    policies = learn_policy(world, algorithm, 16, 0)[0], Policy(Static()), Policy(Greedy(most=0))
+    policies = learn_policy(world, algorithm, 16, 0)[0], DialogPolicy(Static()), DialogPolicy(Greedy(most=0))
     learned, static, silent = (pl.DataFrame(try_policy(world, one, 3)[1]).mean().row(0, named=True) for one in policies)
     assert learned["reward"] > silent["reward"] + 5
     assert learned["questions"] < static["questions"]

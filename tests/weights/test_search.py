@@ -9,8 +9,9 @@ from sklearn.svm import LinearSVC
 
 from sizerun.errors import InputError
 from sizerun.weights import AccuracyAtCoverage, GroupGap, HingeRanker, PrecisionAtK, WorstGroup, search_weights
-from sizerun.weights.describing import influence
-from sizerun.weights.judging import Judge, deal
+from sizerun.weights.estimators.embedding import influence
+from sizerun.weights.search.judging import Judge
+from sizerun.weights.grouping import deal
 
 KIND = np.arange(200) % 2
 TRUTH = np.random.default_rng(0).normal(0.8, 0.3, 300)

@@ -8,8 +8,8 @@ import polars as pl
 
 from sizerun.advisor.calibration import BETWEEN, DECISIONS, Promise
 from sizerun.advisor.choice import Choices
-from sizerun.advisor.network import Examples
-from sizerun.advisor.reasons import explain
+from sizerun.advisor.features.examples import Examples
+from sizerun.advisor.explanations import explain
 from sizerun.runtime.arrays import Floats, offsets
 
 _DECIMALS = 6

@@ -6,14 +6,15 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.experience import Past, shift_of
-from sizerun.advisor.lines import KEPT
-from sizerun.advisor.material import Material, prepare
-from sizerun.advisor.memory import Memory
-from sizerun.advisor.model import Arguments, read_shop, split_arguments
-from sizerun.advisor.people import EVENT, MOST_PEOPLE, PERSON, meet, recall
-from sizerun.advisor.settings import Settings
-from sizerun.advisor.weighting import score_out_of_fold
+from sizerun.advisor.history.experience import Past, shift_of
+from sizerun.advisor.history.lines import KEPT
+from sizerun.advisor.features.training_set import TrainingSet, prepare
+from sizerun.advisor.history.memory import Memory
+from sizerun.advisor.model import Arguments, split_arguments
+from sizerun.advisor.features.training_set import read_shop
+from sizerun.advisor.history.people import EVENT, MOST_PEOPLE, PERSON, meet, recall
+from sizerun.settings.advisor import AdvisorSettings
+from sizerun.advisor.networks.folds import score_out_of_fold
 from sizerun.io import Source
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
@@ -25,7 +26,7 @@ DOUBTFUL = 0.02
 
 _LATEST = 100
 _FEWEST_EACH, _LEAST_SHARE = 3, 0.2  # or the second person could be a gift or two
-_OWN_NOISE = 0.3  # the part of a ladder's noise that one person has: it was measured on whole accounts
+_OWN_NOISE = 0.3  # the part of a scale's noise that one person has: it was measured on whole accounts
 
 
 @dataclass(frozen=True)
@@ -48,28 +49,28 @@ def audit(
     settings, options = split_arguments(arguments)
     progress("Reading the orders")
     read, styles = read_shop(orders, catalog, returns, options)
-    material = prepare(read, styles, options.size_order, settings.return_window, b"")
+    training_set = prepare(read, styles, options.size_order, settings.return_window, b"")
     names = read.frame.select("row", "customer")
-    lines = material.examples.memory.lines.frame.drop("customer").join(names, "row", "left", maintain_order="left")
+    lines = training_set.examples.memory.lines.frame.drop("customer").join(names, "row", "left", maintain_order="left")
     lines = lines.select(
         pl.col("row"),
         pl.col("id", "customer", "style", "category", "size").cast(pl.String),
         date=pl.col("day").cast(pl.Date),
     )
     progress(f"Scoring each purchase in {settings.folds} folds")
-    purchases = _doubtful_purchases(material, lines, settings)
-    notes = [*(styles.notes if styles else ()), *read.notes, *material.notes]
-    return Audit(purchases, _shared_accounts(material.examples.memory, lines), notes)
+    purchases = _doubtful_purchases(training_set, lines, settings)
+    notes = [*(styles.notes if styles else ()), *read.notes, *training_set.notes]
+    return Audit(purchases, _shared_accounts(training_set.examples.memory, lines), notes)
 
 
-def _doubtful_purchases(material: Material, lines: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    cases = material.examples.cases
-    rows = np.flatnonzero((material.label >= 0) & (np.diff(cases.start) > 1))
-    scores = score_out_of_fold(material, rows, settings)
-    chance = scores.probabilities[np.arange(len(rows)), material.label[rows]]
-    listed = (chance < DOUBTFUL) & (material.examples.outcome[rows] == KEPT) & (cases.stop[rows] > cases.first[rows])
+def _doubtful_purchases(training_set: TrainingSet, lines: pl.DataFrame, settings: AdvisorSettings) -> pl.DataFrame:
+    cases = training_set.examples.cases
+    rows = np.flatnonzero((training_set.label >= 0) & (np.diff(cases.start) > 1))
+    scores = score_out_of_fold(training_set, rows, settings)
+    chance = scores.probabilities[np.arange(len(rows)), training_set.label[rows]]
+    listed = (chance < DOUBTFUL) & (training_set.examples.outcome[rows] == KEPT) & (cases.stop[rows] > cases.first[rows])
     expected = cases.candidate[cases.start[rows[listed]] + scores.probabilities[listed].argmax(axis=1)]
-    table: pl.DataFrame = lines[material.line[rows[listed]]].with_columns(
+    table: pl.DataFrame = lines[training_set.line[rows[listed]]].with_columns(
         probability=chance[listed],
         expected_size=cases.labels.gather(expected),
         expected_probability=scores.max_proba[listed],

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from sizerun.advisor.choice import Choices
-from sizerun.advisor.settings import Target
+from sizerun.settings.advisor import Target
 from sizerun.runtime.arrays import Flags, Floats, Ints, offsets
 
 DECISIONS = ("recommend", "between", "abstain")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sizerun.advisor.network import Examples
+from sizerun.advisor.features.examples import Examples
 from sizerun.runtime.arrays import Flags, Floats, Ints, Records, elements, offsets
 from sizerun.runtime.kernels import kernel
 
@@ -56,8 +56,8 @@ def choose(examples: Examples, rows: Ints, chances: Floats) -> Choices:
     best, neighbour = _choose(chances, cases.offered[held], cases.candidate[held], cases.offers, start)
     facts, offer = examples.features.facts[rows], cases.offers[cases.candidate[held[best]]]
     # Probabilities are shares among the style's sizes. They cannot say that none of those will do.
-    on_ladder = (offer["ladder"] > 0) & (offer["share"] < 1)
-    beyond = ((facts["above"] > _OUT_OF_RANGE).astype(np.int8) - (facts["below"] > _OUT_OF_RANGE)) * on_ladder
+    on_scale = (offer["scale"] > 0) & (offer["share"] < 1)
+    beyond = ((facts["above"] > _OUT_OF_RANGE).astype(np.int8) - (facts["below"] > _OUT_OF_RANGE)) * on_scale
     return Choices(
         chances,
         cases.candidate[held],
@@ -81,8 +81,8 @@ def _choose(chances: Floats, offered: Flags, candidate: Ints, offers: Records, s
         for at in (best[case] - 1, best[case] + 1):
             if start[case] <= at < start[case + 1] and offered[at]:
                 other = offers[candidate[at]]
-                beside = other.ladder == chosen.ladder and other.system == chosen.system and other.cut == chosen.cut
-                beside &= 0 < abs(other.position - chosen.position) < 2 * chosen.gap
+                beside = other.scale == chosen.scale and other.system == chosen.system and other.cut == chosen.cut
+                beside &= 0 < abs(other.position - chosen.position) < 2 * chosen.whole_size
                 if beside and (neighbour[case] < 0 or chances[at] > chances[neighbour[case]]):
                     neighbour[case] = at
     return best, neighbour

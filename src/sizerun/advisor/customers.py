@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.closets import Closet
-from sizerun.advisor.lines import arrange, as_text
-from sizerun.advisor.memory import remember
+from sizerun.advisor.history.purchases import PurchaseHistory
+from sizerun.advisor.history.lines import arrange, as_text
+from sizerun.advisor.history.memory import remember
 from sizerun.advisor.model import Advisor
-from sizerun.advisor.names import keys_of, pseudonyms
+from sizerun.advisor.history.keys import keys_of, pseudonyms
 from sizerun.advisor.saving import HISTORY
 from sizerun.data.catalog import Catalog
 from sizerun.data.text import fold
@@ -54,15 +54,15 @@ def updated(
     return pl.concat(parts, how="diagonal_relaxed")
 
 
-def closets_of(advisor: Advisor, lines: pl.DataFrame, count: int) -> list[Closet]:
-    """A closet for each of `count` customers, whose `lines` name them by their places. The cost is that of these
+def histories_of(advisor: Advisor, lines: pl.DataFrame, count: int) -> list[PurchaseHistory]:
+    """A history for each of `count` customers, whose `lines` name them by their places. The cost is that of these
     lines, whatever the size of the advisor's own history."""
     memory = advisor.memory
     offers = advisor.offers.filter(np.isin(advisor.offered_styles, keys_of(lines["style"].unique())))
     own = remember(arrange(lines, b""), offers, memory.knowledge, memory.trained, advisor.settings.return_window)
-    closet = own.closet(memory.located(own.assortment.offers))
+    history = own.history(memory.located(own.assortment.offers))
     first, stop = own.lines.before(keys_of(pl.int_range(count, eager=True)), np.full(count, _LAST_DAY))
-    return [closet.part(np.arange(*span)) for span in zip(first, stop, strict=True)]
+    return [history.part(np.arange(*span)) for span in zip(first, stop, strict=True)]
 
 
 def saved_customers(folder: Path, like: Sequence[str] | None = None) -> list[str]:

@@ -6,14 +6,16 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.calibration import BETWEEN, DECISIONS, DEFAULT_ACCURACY
+from sizerun.advisor.calibration import BETWEEN, DECISIONS
+from sizerun.settings.advisor import DEFAULT_ACCURACY
 from sizerun.advisor.choice import Choices, choose
-from sizerun.advisor.lines import KEPT, arrange
-from sizerun.advisor.material import first_held_day, kept_days
-from sizerun.advisor.memory import remember
-from sizerun.advisor.model import Advisor, Arguments, read_shop, split_arguments
+from sizerun.advisor.history.lines import KEPT, arrange
+from sizerun.advisor.features.training_set import first_held_day, kept_days
+from sizerun.advisor.history.memory import remember
+from sizerun.advisor.model import Advisor, Arguments, split_arguments
+from sizerun.advisor.features.training_set import read_shop
 from sizerun.advisor.rules import RULES
-from sizerun.advisor.settings import Target
+from sizerun.settings.advisor import Target
 from sizerun.data.calendar import day_name
 from sizerun.errors import InputError
 from sizerun.io import Source
@@ -179,9 +181,9 @@ def _tested(advisor: Advisor, start: int) -> pl.DataFrame:
     queries = lines.frame.filter(kept).sample(min(MOST_TESTED, int(kept.sum())), shuffle=True, seed=0)
     examples = advisor.examples(queries)
     cases, rows = examples.cases, np.arange(queries.height)
-    label = cases.find(advisor.memory.knowledge.ladders.size_keys(queries["size"]))
+    label = cases.find(advisor.memory.knowledge.scales.size_keys(queries["size"]))
     true, ours = cases.start[:-1] + label, advisor.choose(examples, rows)
-    decision, doubts = (
+    decision, uncertainty = (
         advisor.promise().decide(ours),
         measure_uncertainty(advisor.ensemble.passes(examples, rows), label),
     )
@@ -196,8 +198,8 @@ def _tested(advisor: Advisor, start: int) -> pl.DataFrame:
         "set_size": np.add.reduceat(in_set, cases.start[:-1]),
         "max_proba": ours.max_proba,
         "entropy": ours.entropy,
-        "stddev_pred": doubts.stddev_pred,
-        "stddev_true": np.where(label >= 0, doubts.stddev_true, np.inf),
+        "stddev_pred": uncertainty.stddev_pred,
+        "stddev_true": np.where(label >= 0, uncertainty.stddev_true, np.inf),
     }
     for name, choices in (
         {ADVISOR: ours} | {n: choose(examples, rows, rule(examples.features)) for n, rule in RULES.items()}

@@ -6,14 +6,14 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.assortment import NEVER
-from sizerun.advisor.lines import TOO_LARGE, TOO_SMALL, arrange, fitting_places
-from sizerun.advisor.memory import Memory, study, survey
-from sizerun.advisor.model import read_shop
-from sizerun.advisor.names import index_of, keys_of, slots
-from sizerun.advisor.reasons import stated_lean
-from sizerun.advisor.settings import Settings
-from sizerun.advisor.shifts import fit_shifts
+from sizerun.advisor.history.assortment import NEVER
+from sizerun.advisor.history.lines import TOO_LARGE, TOO_SMALL, arrange, fitting_places
+from sizerun.advisor.history.memory import Memory, study, survey
+from sizerun.advisor.features.training_set import read_shop
+from sizerun.advisor.history.keys import index_of, keys_of, slots
+from sizerun.advisor.explanations import stated_lean
+from sizerun.settings.advisor import AdvisorSettings
+from sizerun.advisor.history.shifts import fit_shifts
 from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
 from sizerun.io import Orders, Source
@@ -25,10 +25,10 @@ RUNS_SMALL, RUNS_LARGE = "runs small", "runs large"
 
 _WORTH_SAYING = 0.25  # sizes
 _NINETY = 1.645
-_ALIKE = 0.85  # the correlation above which two ladders measure the same thing
+_ALIKE = 0.85  # the correlation above which two scales measure the same thing
 _FEWEST_LINES = 30
 _SILENT = 1.0  # misfits that were kept or gave no reason, for each that was stated
-_UNEVEN = 0.04  # sizes of error that no amount of data removes, as ladders' steps are uneven and their ends cut off
+_UNEVEN = 0.04  # sizes of error that no amount of data removes, as scales' steps are uneven and their ends cut off
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ def find_flags(
     catalog: Source | None = None,
     *,
     returns: Source | None = None,
-    return_window: int = Settings.return_window,
+    return_window: int = AdvisorSettings.return_window,
     **reading: Unpack[ReadArguments],
 ) -> FitFlags:
     """Compare the size that fits each customer in a style with the sizes that fit them in others."""
-    options, window = ReadOptions(**reading), Settings(return_window=return_window).return_window
+    options, window = ReadOptions(**reading), AdvisorSettings(return_window=return_window).return_window
     return flags_of(*read_shop(orders, catalog, returns, options), window, options)
 
 
@@ -93,7 +93,7 @@ def _shifts(memory: Memory) -> pl.DataFrame:
     used, places = fitting_places(memory.lines, assortment, memory.today)
     style, styles = owners(assortment.start)[records["offer"][used]], assortment.styles
     brand, category = (slots(index_of(keys := keys_of(styles[name])), keys) for name in ("brand", "category"))
-    person = records["first"][used].astype(np.int64) << 20 | _measured(memory)[records["ladder"][used]]
+    person = records["first"][used].astype(np.int64) << 20 | _measured(memory)[records["scale"][used]]
     groupings = [style, brand[style], category[style]]
     of_style, of_brand, _ = fit_shifts(places, np.unique(person, return_inverse=True)[1], groupings, rounds=25)
 
@@ -136,11 +136,11 @@ def _shifts(memory: Memory) -> pl.DataFrame:
 
 
 def _measured(memory: Memory) -> Ints:
-    """For each ladder, the largest that measures the same part of the body. Tops and dresses can be compared."""
-    loadings, ladders = memory.knowledge.body.loadings, memory.knowledge.ladders
+    """For each scale, the largest that measures the same part of the body. Tops and dresses can be compared."""
+    loadings, scales = memory.knowledge.body.loadings, memory.knowledge.scales
     direction = loadings / (np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-9)
     part, leaders = np.zeros(len(loadings), np.int64), list[int]()
-    for ladder in ladders.members:
-        part[ladder] = next((one for one in leaders if direction[one] @ direction[ladder] > _ALIKE), ladder)
-        leaders += [ladder] * bool(part[ladder] == ladder)
+    for scale in scales.members:
+        part[scale] = next((one for one in leaders if direction[one] @ direction[scale] > _ALIKE), scale)
+        leaders += [scale] * bool(part[scale] == scale)
     return part

@@ -10,19 +10,20 @@ import numpy as np
 import polars as pl
 
 from sizerun.advisor.answers import rounded, tabulate
-from sizerun.advisor.assortment import offer_table
-from sizerun.advisor.calibration import DEFAULT_ACCURACY, Calibration, Promise, calibrate, fit_scaling, scaled
-from sizerun.advisor.cases import Live, ask
+from sizerun.advisor.history.assortment import offer_table
+from sizerun.settings.advisor import DEFAULT_ACCURACY
+from sizerun.advisor.calibration import Calibration, Promise, calibrate, fit_scaling, scaled
+from sizerun.advisor.features.cases import Live, ask
 from sizerun.advisor.choice import Choices, choose
-from sizerun.advisor.ensemble import Ensemble
-from sizerun.advisor.features import describe
-from sizerun.advisor.lines import KEPT, arrange
-from sizerun.advisor.material import Material, prepare
-from sizerun.advisor.memory import Memory, remember
-from sizerun.advisor.names import keys_of, pseudonyms
-from sizerun.advisor.network import Examples
-from sizerun.advisor.settings import Settings, SettingsArguments, Target
-from sizerun.advisor.weighting import fit_ensemble
+from sizerun.advisor.networks.ensemble import Ensemble
+from sizerun.advisor.features.replay import describe
+from sizerun.advisor.history.lines import KEPT, arrange
+from sizerun.advisor.features.training_set import TrainingSet, prepare
+from sizerun.advisor.history.memory import Memory, remember
+from sizerun.advisor.history.keys import keys_of, pseudonyms
+from sizerun.advisor.features.examples import Examples
+from sizerun.settings.advisor import AdvisorSettings, SettingsArguments, Target
+from sizerun.advisor.research.weighting import fit_weighted_ensemble
 from sizerun.data.calendar import day_name
 from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
@@ -46,7 +47,7 @@ class Arguments(SettingsArguments, ReadArguments, total=False):
 class Advisor:
     """Advises on size, from a history of orders that can be changed without training again."""
 
-    settings: Settings
+    settings: AdvisorSettings
     memory: Memory
     ensemble: Ensemble
     calibration: Calibration
@@ -79,21 +80,21 @@ class Advisor:
         cls,
         orders: Orders,
         catalog: Catalog | None,
-        settings: Settings,
+        settings: AdvisorSettings,
         options: ReadOptions,
         progress: Progress,
         secret: bytes = b"",
     ) -> "Advisor":
         """Orders from an earlier advisor's history need its `secret`."""
         progress("Replaying the history")
-        material = prepare(
+        training_set = prepare(
             orders, catalog, options.size_order, settings.return_window, secret := secret or os.urandom(32)
         )
-        training = fit_ensemble(material, settings, progress)
+        training = fit_weighted_ensemble(training_set, settings, progress)
         progress("Calibrating")
-        calibration, memory = _calibrated(material, training.ensemble), material.examples.memory
-        notes = [*(catalog.notes if catalog else ()), *orders.notes, *material.notes, *training.notes]
-        notes.append(_account(material))
+        calibration, memory = _calibrated(training_set, training.ensemble), training_set.examples.memory
+        notes = [*(catalog.notes if catalog else ()), *orders.notes, *training_set.notes, *training.notes]
+        notes.append(_account(training_set))
         if not calibration.promise(settings.target).coverage:
             wanted = f"{settings.accuracy or DEFAULT_ACCURACY:.0%}"
             notes.append(
@@ -103,9 +104,9 @@ class Advisor:
             )
         traits = [name for name in orders.frame.columns if ":" in name]
         trained = remember(
-            memory.lines.frame, material.offers, memory.knowledge, memory.on(memory.today), settings.return_window
+            memory.lines.frame, training_set.offers, memory.knowledge, memory.on(memory.today), settings.return_window
         )
-        return cls(settings, trained, training.ensemble, calibration, material.offers, catalog, traits, secret, notes)
+        return cls(settings, trained, training.ensemble, calibration, training_set.offers, catalog, traits, secret, notes)
 
     def predict(
         self,
@@ -182,8 +183,8 @@ class Advisor:
         examples, rows = self.examples(queries, live), np.arange(queries.height)
         columns = tabulate(examples, self.choose(examples, rows), promise, self.calibration.plausible)
         if passes:
-            doubts = measure_uncertainty(self.ensemble.passes(examples, rows, passes))
-            columns["stddev_pred"] = rounded(doubts.stddev_pred)
+            uncertainty = measure_uncertainty(self.ensemble.passes(examples, rows, passes))
+            columns["stddev_pred"] = rounded(uncertainty.stddev_pred)
         return columns
 
     def examples(self, queries: pl.DataFrame, live: Live | None = None) -> Examples:
@@ -205,9 +206,9 @@ class Advisor:
         return read_queries(queries, self.catalog, ReadOptions(**reading), traits=self.traits).frame
 
 
-def split_arguments(arguments: Arguments) -> tuple[Settings, ReadOptions]:
+def split_arguments(arguments: Arguments) -> tuple[AdvisorSettings, ReadOptions]:
     rest: dict[str, Any] = dict(arguments)
-    settings = Settings(**{field.name: rest.pop(field.name) for field in fields(Settings) if field.name in rest})
+    settings = AdvisorSettings(**{field.name: rest.pop(field.name) for field in fields(AdvisorSettings) if field.name in rest})
     return settings, ReadOptions(**rest)
 
 
@@ -218,18 +219,18 @@ def read_shop(
     return read_orders(orders, styles, options, returns=returns), styles
 
 
-def _calibrated(material: Material, ensemble: Ensemble) -> Calibration:
-    examples, rows = material.examples, material.held_out
+def _calibrated(training_set: TrainingSet, ensemble: Ensemble) -> Calibration:
+    examples, rows = training_set.examples, training_set.held_out
     log_chances, counts = ensemble.log_chances(examples, rows), np.diff(examples.cases.start)[rows]
-    scaling, _ = fit_scaling(log_chances, counts, material.label[rows])
-    return calibrate(choose(examples, rows, scaled(log_chances, counts, scaling)), material.label[rows], scaling)
+    scaling, _ = fit_scaling(log_chances, counts, training_set.label[rows])
+    return calibrate(choose(examples, rows, scaled(log_chances, counts, scaling)), training_set.label[rows], scaling)
 
 
-def _account(material: Material) -> Note:
-    since = day_name(material.examples.cases.day[material.held_out].min(), "dates")
+def _account(training_set: TrainingSet) -> Note:
+    since = day_name(training_set.examples.cases.day[training_set.held_out].min(), "dates")
     return Note(
-        f"Learned from {len(material.train):,} lines. Probabilities and thresholds were set on the "
-        f"{len(material.held_out):,} purchases kept since {since}."
+        f"Learned from {len(training_set.train):,} lines. Probabilities and thresholds were set on the "
+        f"{len(training_set.held_out):,} purchases kept since {since}."
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sizerun.advisor.features import KEPT_EVENT, SAME_CATEGORY, STYLE_SHARE, UNIT, Features
+from sizerun.advisor.features.layout import KEPT_EVENT, SAME_CATEGORY, STYLE_SHARE, UNIT, Features
 from sizerun.runtime.arrays import Floats, counting_from, owners
 
 

@@ -10,15 +10,15 @@ import torch
 from safetensors.numpy import load_file
 from safetensors.numpy import save as serialised
 
-from sizerun.advisor.body import Body
+from sizerun.advisor.history.body import Body
 from sizerun.advisor.calibration import Calibration
-from sizerun.advisor.ensemble import Ensemble, new_network
-from sizerun.advisor.experience import Experience
-from sizerun.advisor.ladders import Ladders
-from sizerun.advisor.lines import as_text
-from sizerun.advisor.memory import Knowledge, remember
-from sizerun.advisor.settings import Settings
-from sizerun.advisor.traits import Measures, Tags
+from sizerun.advisor.networks.ensemble import Ensemble, new_network
+from sizerun.advisor.history.experience import Experience
+from sizerun.advisor.history.scales import PlacedScales
+from sizerun.advisor.history.lines import as_text
+from sizerun.advisor.history.memory import Knowledge, remember
+from sizerun.settings.advisor import AdvisorSettings
+from sizerun.advisor.history.traits import Measures, Tags
 from sizerun.data.catalog import Catalog
 from sizerun.notes import Note
 from sizerun.runtime.storage import read_manifest, saving, undamaged
@@ -31,8 +31,8 @@ KIND, VERSION = "advisor", 1
 HISTORY = "history.parquet"
 _ARRAYS, _SECRET = "weights.safetensors", "hash.key"
 _PARTS = {
-    "settings": Settings,
-    "ladders": Ladders,
+    "settings": AdvisorSettings,
+    "scales": PlacedScales,
     "measures": Measures,
     "tags": Tags,
     "body": Body,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizerun.assistant.products import Vocabulary
+from sizerun.assistant.index.products import Vocabulary
 from sizerun.runtime.arrays import Flags, Floats, Ints
 from sizerun.runtime.kernels import kernel
 

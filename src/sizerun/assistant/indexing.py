@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from sizerun.assistant import saving
-from sizerun.assistant.encoder import Encoder
+from sizerun.assistant.index.encoder import Encoder
 from sizerun.assistant.model import Assistant
-from sizerun.assistant.photos import PHOTOS, embed_photos
-from sizerun.assistant.products import LABELS, Declared
+from sizerun.assistant.index.photos import PHOTOS, embed_photos
+from sizerun.assistant.index.products import LABELS
+from sizerun.settings.assistant import DeclaredValues
 from sizerun.errors import InputError
 from sizerun.io import Source
 from sizerun.io.products.listings import read_listings
@@ -25,7 +26,7 @@ def build_index(
     catalog: Source,
     examples: Source | None,
     folder: Path,
-    declared: Declared | None,
+    declared: DeclaredValues | None,
     encoder_name: str | None,
     fetch: bool,
     links: bool,

@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from sizerun.assistant.classifier import chances
-from sizerun.assistant.products import Products, Vocabulary
+from sizerun.assistant.index.classifier import chances
+from sizerun.assistant.index.products import Products, Vocabulary
 from sizerun.runtime.arrays import Floats, offsets
 
 LEARNED = {
@@ -62,7 +62,7 @@ class Learning:
         self.unknown = np.isnan(self.known)
         self.chances = np.where(self.unknown, chances(logits, self.vocabulary), self.known)
         """(values, products for sale). Known labels beat predictions."""
-        self.doubt = (self.chances * (1 - self.chances) * self.unknown).sum(axis=1)
+        self.variance = (self.chances * (1 - self.chances) * self.unknown).sum(axis=1)
         self.labels: list[Label] = []
         self.asked, self.uses, self.successes = np.zeros((3, len(logits)))
         """For each value: learning questions, dialogs that asked about it, and those of them that ended well."""
@@ -101,7 +101,7 @@ class Learning:
                     logits[value - own.start] += self._moves[value]
                 found = chances(logits, Vocabulary([], [], offsets(np.array([len(logits)]))))
                 self.chances[own] = np.where(self.unknown[own], found, self.known[own])
-                self.doubt[own] = (found * (1 - found) * self.unknown[own]).sum(axis=1)
+                self.variance[own] = (found * (1 - found) * self.unknown[own]).sum(axis=1)
                 self._nearest = {
                     value: rows for value, rows in self._nearest.items() if not own.start <= value < own.stop
                 }
@@ -110,11 +110,11 @@ class Learning:
     def lessons(self) -> list[Lesson]:
         """For the values that most need labels: the product nearest to even odds, and the nearest few."""
         labels, found = self.products.positives + self.asked, []
-        need = np.sqrt(self.doubt) / (3 + labels) * (labels < _ENOUGH) * (self.doubt > 0.2)
+        need = np.sqrt(self.variance) / (3 + labels) * (labels < _ENOUGH) * (self.variance > 0.2)
         for value in np.argsort(-need, kind="stable")[: MOST_LESSONS // 2].tolist():
             shown = self.shown.get(value, ())
             if need[value] and (
-                near := list(islice((one for one in self._doubtful(value) if one[1] not in shown), _SHOWN))
+                near := list(islice((one for one in self._nearest_to_even(value) if one[1] not in shown), _SHOWN))
             ):
                 margins, rows = zip(*near, strict=True)
                 found += [Lesson(value, rows[:1], margins[0]), Lesson(value, rows, sum(margins) / len(rows))][
@@ -122,7 +122,7 @@ class Learning:
                 ]
         return found
 
-    def _doubtful(self, value: int) -> list[tuple[float, int]]:
+    def _nearest_to_even(self, value: int) -> list[tuple[float, int]]:
         """The margin and the row of the products that are nearest to even odds."""
         if (found := self._nearest.get(value)) is None:
             margin = np.where(self.unknown[value], np.abs(2 * self.chances[value] - 1), np.inf)

@@ -8,13 +8,15 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from sizerun.assistant.classifier import classify
+from sizerun.assistant.index.classifier import classify
 from sizerun.assistant.dialog import STATE_VERSION, Dialog
-from sizerun.assistant.encoder import DEFAULT_ENCODER, Encoder
+from sizerun.settings.assistant import DEFAULT_ENCODER
+from sizerun.assistant.index.encoder import Encoder
 from sizerun.assistant.learning import LEARNED, Label, Learning
-from sizerun.assistant.policy import Policy
-from sizerun.assistant.products import Declared, Products
-from sizerun.assistant.search import Search
+from sizerun.assistant.policy import DialogPolicy
+from sizerun.settings.assistant import DeclaredValues
+from sizerun.assistant.index.products import Products
+from sizerun.assistant.search import TextSearch
 from sizerun.data.text import fold
 from sizerun.errors import InputError
 from sizerun.io import Source
@@ -35,11 +37,11 @@ class Assistant:
         encoder: Encoder | None = None,
         logits: Floats | None = None,
         labels: Iterable[Label] = (),
-        policy: Policy | None = None,
+        policy: DialogPolicy | None = None,
     ) -> None:
-        self.products, self.encoder, self.policy = products, encoder, policy or Policy()
+        self.products, self.encoder, self.policy = products, encoder, policy or DialogPolicy()
         self.learning = Learning(products, classify(products, encoder) if logits is None else logits, labels)
-        self.search = Search(products, encoder)
+        self.search = TextSearch(products, encoder)
         self.notes: list[Note] = []
         self.on_labels: Callable[[list[Label]], None] = lambda _: self.learning.update()
         """Called with each shopper's new labels, once they are in `learning`. By default they count at once."""
@@ -52,7 +54,7 @@ class Assistant:
         folder: str | os.PathLike[str],
         *,
         examples: Source | None = None,
-        attributes: Declared | None = None,
+        attributes: DeclaredValues | None = None,
         encoder: str | None = DEFAULT_ENCODER,
         fetch: bool = False,
         links: bool = True,

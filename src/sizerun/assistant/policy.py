@@ -70,16 +70,16 @@ Scorer = Mapping[str, Floats]
 
 
 @dataclass(frozen=True)
-class Policy:
+class DialogPolicy:
     """The parts that have no scorer follow rules: the most gain, the least margin, and the `rule`."""
 
     rule: Greedy | Static = Greedy()
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
 
-    def act(self, seen: Observation, dice: np.random.Generator | None = None) -> Action:
-        """With `dice`, a scorer's actions are drawn by the softmax of their scores."""
-        clarify, learn = (self._pick(part, seen, dice) for part in PARTS[1:])
-        return Action(self._pick("decision", seen, dice, clarify, learn), clarify, learn)
+    def act(self, seen: Observation, random: np.random.Generator | None = None) -> Action:
+        """With `random`, a scorer's actions are drawn by the softmax of their scores."""
+        clarify, learn = (self._pick(part, seen, random) for part in PARTS[1:])
+        return Action(self._pick("decision", seen, random, clarify, learn), clarify, learn)
 
     def act_and_learn(self, seen: Observation) -> Action:
         """As with real shoppers: whatever questions to learn from the dialog allows come last, before the guess."""
@@ -89,11 +89,11 @@ class Policy:
         return action
 
     def _pick(
-        self, part: str, seen: Observation, dice: np.random.Generator | None, clarify: int = 0, learn: int = 0
+        self, part: str, seen: Observation, random: np.random.Generator | None, clarify: int = 0, learn: int = 0
     ) -> int:
         if part in self.scorers:
             rows, allowed = pairs(part, seen, clarify, learn)
-            found = scores(self.scorers[part], rows) + (dice.gumbel(size=len(rows)) if dice else 0)
+            found = scores(self.scorers[part], rows) + (random.gumbel(size=len(rows)) if random else 0)
             return int(np.where(allowed, found, -np.inf).argmax()) if len(rows) else 0
         if part == "decision":
             return self.rule.decide(seen)

@@ -8,25 +8,26 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from sizerun.assistant.encoder import Encoder
+from sizerun.assistant.index.encoder import Encoder
 from sizerun.assistant.learning import LEARNED, Label
 from sizerun.assistant.model import Assistant
-from sizerun.assistant.photos import PHOTOS
-from sizerun.assistant.policy import Policy
-from sizerun.assistant.products import Declared, Products
+from sizerun.assistant.index.photos import PHOTOS
+from sizerun.assistant.policy import DialogPolicy
+from sizerun.settings.assistant import DeclaredValues
+from sizerun.assistant.index.products import Products
 from sizerun.runtime.storage import read_manifest, replacing, saving, undamaged
 
 KIND, VERSION = "assistant", 1
 
 
 @dataclass(frozen=True)
-class Stored:
+class LastingParts:
     """What outlives a catalog."""
 
     encoder: str | None
-    declared: Declared
+    declared: DeclaredValues
     learned: list[Label]
-    policy: Policy
+    policy: DialogPolicy
 
 
 def save(assistant: Assistant, table: pl.DataFrame, folder: Path) -> None:
@@ -50,7 +51,7 @@ def save_learned(assistant: Assistant, folder: Path) -> None:
     _write_learned(assistant, folder)
 
 
-def read(folder: Path) -> Stored:
+def read(folder: Path) -> LastingParts:
     contents = read_manifest(folder, KIND, VERSION)
     with _whole(folder):
         stored = json.loads((folder / "policy.json").read_text(encoding="utf-8"))
@@ -58,7 +59,7 @@ def read(folder: Path) -> Stored:
             part: {name: np.array(one, np.float32) for name, one in arrays.items()} for part, arrays in stored.items()
         }
         learned = [Label(*row) for row in _table(folder, "learned").collect().iter_rows()]
-        return Stored(contents["encoder"], contents["declared"], learned, Policy(scorers=scorers))
+        return LastingParts(contents["encoder"], contents["declared"], learned, DialogPolicy(scorers=scorers))
 
 
 def load(folder: Path) -> Assistant:
@@ -92,7 +93,7 @@ def thumbnails_of(folder: Path) -> dict[str, bytes]:
         )
 
 
-def products_of(table: pl.DataFrame, labels: pl.DataFrame, declared: Declared) -> Products:
+def products_of(table: pl.DataFrame, labels: pl.DataFrame, declared: DeclaredValues) -> Products:
     found = table["vector"].drop_nulls()
     vectors = np.zeros((table.height, len(found[0]) if len(found) else 0), np.float32)
     vectors[table["vector"].is_not_null().to_numpy()] = (

@@ -11,9 +11,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import sparse
 
-from sizerun.assistant.encoder import Encoder
-from sizerun.assistant.products import Products
-from sizerun.assistant.words import words_in
+from sizerun.assistant.index.encoder import Encoder
+from sizerun.assistant.index.products import Products
+from sizerun.assistant.index.words import words_in
 from sizerun.runtime.arrays import Floats
 
 MOST_WORDS = 40
@@ -27,7 +27,7 @@ _REMEMBERED = 4_000_000  # queries times products
 
 
 @dataclass(frozen=True)
-class Reading:
+class TextEvidence:
     log_likelihood: Floats
     """For each product for sale."""
     evidence: list[tuple[int, Floats]]
@@ -37,7 +37,7 @@ class Reading:
     """The values that the text names, as wanted and as not."""
 
 
-class Search:
+class TextSearch:
     def __init__(self, products: Products, encoder: Encoder | None) -> None:
         self.products, self.text, self.sale = products, products.text, slice(products.for_sale)
         self.encoder = encoder if products.photographed[self.sale].any() else None
@@ -46,7 +46,7 @@ class Search:
         self._meanings: dict[int, tuple[int, Floats] | None] = {}
         self.read = lru_cache(_REMEMBERED // products.for_sale + 1)(self._read)
 
-    def _read(self, text: str) -> Reading:
+    def _read(self, text: str) -> TextEvidence:
         typed = words_in(text)[:MOST_WORDS]
         against = [before in _NEGATIONS for before in ["", *typed]]
         words = {
@@ -65,7 +65,7 @@ class Search:
         if self.encoder and (wanted := [word for word, negated in words.items() if not negated]):
             log_likelihood += self._in_photo(self.encoder, " ".join(wanted))
         told, denied = (np.flatnonzero((one == self.text.name_lengths) & (one > 0)).tolist() for one in said)
-        return Reading(log_likelihood, evidence, told, denied)
+        return TextEvidence(log_likelihood, evidence, told, denied)
 
     def _meaning(self, word: int) -> tuple[int, Floats] | None:
         """The facet that best explains which titles have the word, if a value's name has it or it explains enough."""

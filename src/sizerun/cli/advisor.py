@@ -11,7 +11,7 @@ from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
 if TYPE_CHECKING:
     from sizerun.advisor import Evaluation
     from sizerun.advisor.calibration import Promise
-    from sizerun.advisor.settings import SettingsArguments
+    from sizerun.settings.advisor import SettingsArguments
     from sizerun.settings.reading import ReadArguments
 
 app = typer.Typer(no_args_is_help=True, help="Advise customers on size, from a shop's orders and returns.")

@@ -10,7 +10,7 @@ from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
 from sizerun.errors import InputError
 
 if TYPE_CHECKING:
-    from sizerun.assistant.practice import Practice
+    from sizerun.assistant.simulation.practice import Practice
     from sizerun.settings.reading import ReadArguments
 
 app = typer.Typer(no_args_is_help=True, help="Find a shopper's product by asking, and learn new attributes.")
@@ -127,8 +127,9 @@ def train(
     """Learn a dialog policy from simulated shoppers, and keep it if it beats the greedy one."""
     options.check_results([], report, append, [folder])
     with working() as progress:
-        from sizerun.assistant import Assistant, practice
-        from sizerun.assistant.shoppers import Manners
+        from sizerun.assistant import Assistant
+        from sizerun.assistant.simulation import practice
+        from sizerun.settings.assistant import Manners
 
         result = practice.train(Assistant.load(folder), algorithm, dialogs, Manners(**manners), seed, progress)
         if result.policy:
@@ -152,8 +153,9 @@ def evaluate(
     """Measure the index with simulated shoppers, and how fast it learns."""
     options.check_results([], report, append, [folder])
     with working() as progress:
-        from sizerun.assistant import Assistant, practice
-        from sizerun.assistant.shoppers import Manners
+        from sizerun.assistant import Assistant
+        from sizerun.assistant.simulation import practice
+        from sizerun.settings.assistant import Manners
 
         result = practice.evaluate(Assistant.load(folder), dialogs, Manners(**manners), seed, progress)
     _summarise(result, report, append)

@@ -82,7 +82,7 @@ def _advisor(run: Run, folder: Path) -> list[str]:
 
 def _assistant(run: Run, folder: Path) -> list[str]:
     try:
-        import_module("sizerun.assistant.practice")
+        import_module("sizerun.assistant.simulation.practice")
     except MissingExtraError as error:
         return [f"The assistant was left out. {error}"]
     run("assistant index /catalog.csv --encoder none -o /assistant")

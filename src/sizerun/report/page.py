@@ -13,7 +13,7 @@ from sizerun.runtime.storage import replacing
 
 if TYPE_CHECKING:
     from sizerun.advisor import Evaluation, FitFlags
-    from sizerun.assistant.practice import Practice
+    from sizerun.assistant.simulation.practice import Practice
     from sizerun.curves import Curves
     from sizerun.planning import Buy
     from sizerun.weights import Tuning

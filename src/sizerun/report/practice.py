@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from sizerun.report import charts
 
 if TYPE_CHECKING:
-    from sizerun.assistant.practice import Practice
+    from sizerun.assistant.simulation.practice import Practice
 
 _FIGURES = {"success": "Success", "average_precision": "Average precision, new values", "reward": "Reward"}
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Body, Request, Response
 from fastapi import Query as InQuery
 from pydantic import BaseModel
 
-from sizerun.advisor.calibration import DEFAULT_ACCURACY
-from sizerun.advisor.settings import Target
+from sizerun.settings.advisor import DEFAULT_ACCURACY
+from sizerun.settings.advisor import Target
 from sizerun.service.metrics import ADVICE
 from sizerun.service.serving import MOST_ROWS, Serving, as_json
 from sizerun.shop import models

@@ -13,10 +13,10 @@ import sqlalchemy as sa
 
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import Promise
-from sizerun.advisor.cases import Live
-from sizerun.advisor.closets import Closet
-from sizerun.advisor.customers import closets_of, lines_of, updated
-from sizerun.advisor.names import key
+from sizerun.advisor.features.cases import Live
+from sizerun.advisor.history.purchases import PurchaseHistory
+from sizerun.advisor.customers import histories_of, lines_of, updated
+from sizerun.advisor.history.keys import key
 from sizerun.errors import InputError, NotReadyError
 from sizerun.io.cells.lists import SIZES, WEARS
 from sizerun.shop.database import ERASURES, ORDERS, Row, rows_with
@@ -58,7 +58,7 @@ class _Loaded:
     promise: Callable[[float | None, float | None], Promise]
     products: _Recent[Row] = field(default_factory=_Recent)
     """Queries as they were read, without what is `_PERSONAL`."""
-    closets: _Recent[Closet | None] = field(default_factory=_Recent)
+    closets: _Recent[PurchaseHistory | None] = field(default_factory=_Recent)
     """By owner. None if the advisor's own history is all there is."""
 
 
@@ -176,7 +176,7 @@ class Advising:
             self._revision = revision
         return settings
 
-    def _closets(self, connection: sa.Connection, loaded: _Loaded, names: dict[str, str]) -> list[Closet | None]:
+    def _closets(self, connection: sa.Connection, loaded: _Loaded, names: dict[str, str]) -> list[PurchaseHistory | None]:
         advisor, sent = loaded.advisor, list(rows_with(connection, ORDERS.c.owner, names))
         erased = {owner for owner in names if self._erased.get(owner, 0) > loaded.revision}  # but still in memory
         places = {owner: str(at) for at, owner in enumerate(erased | {row.owner for row in sent})}
@@ -188,7 +188,7 @@ class Advising:
             if sent
             else None
         )
-        made = dict(zip(places, closets_of(advisor, history if lines is None else lines, len(places)), strict=True))
+        made = dict(zip(places, histories_of(advisor, history if lines is None else lines, len(places)), strict=True))
         return [made.get(owner) for owner in names]
 
 

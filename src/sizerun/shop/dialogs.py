@@ -8,7 +8,7 @@ from threading import Lock
 
 import polars as pl
 
-from sizerun.advisor.names import key
+from sizerun.advisor.history.keys import key
 from sizerun.assistant import Assistant, Dialog, saving
 from sizerun.assistant.learning import Label
 from sizerun.errors import NotFoundError, NotReadyError

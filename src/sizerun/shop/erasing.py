@@ -7,7 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from sizerun.advisor.customers import forget, saved_customers
-from sizerun.advisor.names import pseudonyms
+from sizerun.advisor.history.keys import pseudonyms
 from sizerun.advisor.saving import secret_of
 from sizerun.shop.database import ADVICE, DIALOGS, ERASURES, ORDERS
 from sizerun.shop.labels import remove_labels

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from sizerun.advisor import Advisor
-from sizerun.advisor.assortment import NEVER
+from sizerun.advisor.history.assortment import NEVER
 from sizerun.advisor.calibration import ABSTAIN, DECISIONS, RECOMMEND
-from sizerun.advisor.names import keys_of, slots
+from sizerun.advisor.history.keys import keys_of, slots
 from sizerun.runtime.arrays import owners
 from sizerun.shop.advising import Advising
 from sizerun.shop.database import Row

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from sizerun.advisor import Advisor
 from sizerun.advisor.customers import lines_of
-from sizerun.advisor.lines import as_text
+from sizerun.advisor.history.lines import as_text
 from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io.headers import spellings

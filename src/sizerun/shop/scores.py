@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import ABSTAIN, DECISIONS
-from sizerun.advisor.names import keys_of
+from sizerun.advisor.history.keys import keys_of
 from sizerun.curves.estimators.estimate import Z90
 from sizerun.shop.database import ADVICE, ERASURES, ORDERS, Row
 from sizerun.shop.state import Shop
@@ -125,7 +125,7 @@ def _advised_lines(connection: sa.Connection, advisor: Advisor, recent: sa.Colum
         {"owner": text, "arrived": pl.Int64(), **dict.fromkeys(fields, text)},
         orient="row",
     )
-    sizes, day = advisor.memory.knowledge.ladders.size_keys, pl.col("date").str.to_date("%Y-%m-%d").cast(pl.Int64)
+    sizes, day = advisor.memory.knowledge.scales.size_keys, pl.col("date").str.to_date("%Y-%m-%d").cast(pl.Int64)
     styles = lines.select("style", pl.lit(None, text).alias("variant"), sku=None, title=None, listing=None)
     styles = advisor.catalog.finder.complete(styles.cast(text)) if advisor.catalog else styles
     overdue = day + advisor.settings.return_window < time.time() / DAY

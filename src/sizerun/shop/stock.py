@@ -4,7 +4,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from sizerun.advisor import Advisor
-from sizerun.advisor.names import key
+from sizerun.advisor.history.keys import key
 from sizerun.errors import InputError
 from sizerun.io.products.naming import identify
 from sizerun.shop.database import STOCK, replace_rows

@@ -5,7 +5,7 @@ import polars as pl
 from sizerun.advisor import Advisor
 from sizerun.advisor.customers import updated
 from sizerun.advisor.flags import flags_of
-from sizerun.advisor.settings import Settings
+from sizerun.settings.advisor import AdvisorSettings
 from sizerun.errors import InputError
 from sizerun.io import Orders, read_catalog, read_orders
 from sizerun.io.writing import write_table
@@ -44,7 +44,7 @@ def train(job: Job) -> list[Note]:
         raise InputError("There are no orders to learn from. Upload some, or send them to the service")
     orders, settings = (
         Orders(history, sheet.name if sheet else "The orders", notes),
-        old.settings if old else Settings(),
+        old.settings if old else AdvisorSettings(),
     )
     advisor = Advisor.from_orders(
         orders, catalog, settings, options, job.progress, old.secret if old else shop.derived("advisor")

@@ -20,19 +20,14 @@ from sizerun.weights.metrics import (
     accuracy,
     false_positive_rate,
 )
-from sizerun.weights.search import Search, search_weights
-from sizerun.weights.strategy import Basis
+from sizerun.weights.search.driver import Search, search_weights
+from sizerun.weights.search.strategy import Basis
 from sizerun.weights.uncertainty import METRICS, Metric, Uncertainty, measure_uncertainty, out_of_fold
 
 if TYPE_CHECKING:
-    from sizerun.weights.estimators import (
-        MetricWeightedClassifier,
-        MetricWeightedRanker,
-        MetricWeightedRegressor,
-        UniformWeightsWarning,
-    )
-    from sizerun.weights.pairwise import HingeRanker
-    from sizerun.weights.tuning import Tuning
+    from sizerun.weights.estimators.wrappers import MetricWeightedClassifier, MetricWeightedRanker, MetricWeightedRegressor, UniformWeightsWarning
+    from sizerun.weights.estimators.pairwise import HingeRanker
+    from sizerun.weights.estimators.tuning import Tuning
 
 __all__ = [
     "METRICS",

@@ -9,7 +9,7 @@ import numpy as np
 
 from sizerun.errors import InputError
 from sizerun.runtime.arrays import Floats, Ints
-from sizerun.weights.judging import numbered
+from sizerun.weights.grouping import numbered
 
 Scorer = Callable[..., float]
 """`f(y_true, y_pred, groups, queries)`. It may leave out the last argument, or the last two."""

@@ -28,12 +28,7 @@ from sizerun.io import Source
 from sizerun.io.examples import Labelled, read_labelled
 from sizerun.messages import listed
 from sizerun.settings.reading import ReadArguments, ReadOptions
-from sizerun.weights.estimators import (
-    MetricWeightedClassifier,
-    MetricWeightedRanker,
-    MetricWeightedRegressor,
-    UniformWeightsWarning,
-)
+from sizerun.weights.estimators.wrappers import MetricWeightedClassifier, MetricWeightedRanker, MetricWeightedRegressor, UniformWeightsWarning
 from sizerun.weights.metrics import (
     AccuracyAtCoverage,
     GroupGap,
@@ -44,9 +39,9 @@ from sizerun.weights.metrics import (
     accuracy,
     false_positive_rate,
 )
-from sizerun.weights.pairwise import HingeRanker
-from sizerun.weights.search import SearchName
-from sizerun.weights.tuning import Tuning
+from sizerun.weights.estimators.pairwise import HingeRanker
+from sizerun.settings.weights import SearchName
+from sizerun.weights.estimators.tuning import Tuning
 
 MOST_CLASSES = 100
 

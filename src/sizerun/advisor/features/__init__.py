@@ -1,0 +1,1 @@
+"""Queries and past purchases as the networks take them."""

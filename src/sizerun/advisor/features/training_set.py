@@ -1,0 +1,117 @@
+"""A shop's orders as training examples, with the latest days held out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from sizerun.advisor.features.cases import ask
+from sizerun.advisor.features.replay import describe
+from sizerun.advisor.history.lines import KEPT, arrange
+from sizerun.advisor.history.memory import study, survey
+from sizerun.advisor.features.examples import Examples
+from sizerun.data.calendar import first_of_latest
+from sizerun.data.catalog import Catalog
+from sizerun.errors import InputError
+from sizerun.io import Orders
+from sizerun.messages import counted
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Ints
+
+FEWEST_PURCHASES, FEWEST_HELD_OUT = 100, 20
+MOST_EXAMPLES = 3_000_000
+"""Of lines to train on, which bounds the memory; and by default, of steps on a line over all epochs."""
+
+_THIN = 2_000
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """An example for each settled line: given the customer's earlier days, which size was it?"""
+
+    examples: Examples
+    offers: pl.DataFrame
+    line: Ints
+    label: Ints
+    """Which candidate was bought, or -1 if none was."""
+    train: Ints
+    held_out: Ints
+    """The kept purchases of the latest days, of which training sees nothing."""
+    notes: list[Note]
+
+    @property
+    def customer(self) -> Ints:
+        return self.examples.memory.lines.records["first"][self.line]
+
+    def split(self, rows: Ints) -> tuple[Ints, Ints]:
+        """Some rows as they stood on a day, and their kept purchases from that day on."""
+        cases, kept = self.examples.cases, self.examples.outcome[rows] == KEPT
+        day = first_held_day(cases.day[rows[kept]])
+        return rows[cases.day[rows] < day], rows[(cases.day[rows] >= day) & kept]
+
+
+def kept_days(orders: Orders, return_window: int) -> Ints:
+    """The day of each kept purchase, if there are enough of them."""
+    overdue = pl.col("day") + return_window <= pl.max("day")
+    days = orders.frame.select(pl.col("day").filter((pl.col("outcome") == "kept").fill_null(overdue))).to_series()
+    if len(days) < FEWEST_PURCHASES:
+        raise _too_little(orders, counted(len(days), "kept purchase"), return_window)
+    return days.to_numpy()
+
+
+def first_held_day(days: Ints) -> int:
+    """Where the latest tenth of some purchases begins. A small shop gives up to a quarter, and a large one less."""
+    count = min(max(len(days) // 10, min(len(days) // 4, 2_000)), 50_000)
+    return first_of_latest(days, count)
+
+
+def prepare(
+    orders: Orders, catalog: Catalog | None, size_order: Sequence[str], return_window: int, secret: bytes
+) -> TrainingSet:
+    frame = arrange(orders.frame, secret)
+    table, meanings, notes = survey(frame, catalog, size_order)
+    until = first_held_day(kept_days(orders, return_window))
+    memory = study(table, frame, meanings, return_window, until)
+
+    records = memory.lines.records
+    (line,) = np.nonzero(records["known"] <= memory.today)
+    if len(line) > MOST_EXAMPLES:
+        line = np.sort(line[np.argsort(records["day"][line], kind="stable")[-MOST_EXAMPLES:]])
+        notes.append(Note(f"The latest {MOST_EXAMPLES:,} lines are the examples. Earlier ones count as history."))
+    cases = ask(frame.drop("id", "row", strict=False)[line], memory)
+    label = cases.find(memory.assortment.offers["size"][records["offer"][line]])
+    examples = Examples(memory, cases, describe(cases, memory), records["outcome"][line])
+    choice = np.diff(cases.start) > 1
+    train = np.flatnonzero(choice & (label >= 0) & (cases.day < until))
+    held_out = np.flatnonzero(choice & (cases.day >= until) & (examples.outcome == KEPT))
+    taught = int((examples.outcome[train] == KEPT).sum())
+    if min(taught // 2, len(held_out)) < FEWEST_HELD_OUT:
+        found = f"{counted(taught, 'kept purchase')} to learn from and {len(held_out):,} on later days to check on"
+        raise _too_little(orders, f"{found}, in styles that come in two sizes or more", return_window)
+
+    if unlisted := int(((label < 0) & choice).sum()) if catalog else 0:
+        notes.append(
+            Note(f"{counted(unlisted, 'line')} in sizes that the catalog does not list count only as history.")
+        )
+    if not catalog:
+        notes.append(Note("There is no --catalog, so a size is advised only once someone has ordered the style in it."))
+    if (examples.outcome == KEPT).all():
+        notes.append(
+            Note("No line was returned, so the advisor learns what people order, whether or not it fits.", warning=True)
+        )
+    if taught < _THIN:
+        notes.append(
+            Note(f"With only {taught:,} kept purchases to learn from, expect it to keep quiet often.", warning=True)
+        )
+    return TrainingSet(examples, table, line, label, train, held_out, notes)
+
+
+def _too_little(orders: Orders, found: str, return_window: int) -> InputError:
+    waiting = f" A line with no outcome counts as kept once it is {return_window} days older than the last order."
+    return InputError(
+        f"{orders.name}: too little data to advise on: {found}. The advisor needs at least {FEWEST_PURCHASES} kept "
+        "purchases over several days, and does well from a few thousand. Export a longer period."
+        + waiting
+        * orders.frame["outcome"].has_nulls()
+    )

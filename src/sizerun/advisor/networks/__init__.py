@@ -1,0 +1,1 @@
+"""The networks that score candidate sizes, and their training."""

@@ -1,0 +1,1 @@
+"""Simulated shoppers, to measure an index and to train a dialog policy."""

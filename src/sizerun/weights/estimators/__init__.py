@@ -1,0 +1,1 @@
+"""The search for example weights, around scikit-learn's estimators."""

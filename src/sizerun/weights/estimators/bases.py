@@ -1,0 +1,107 @@
+"""Labelled examples, and the bases that the estimators search in."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from sizerun.runtime.arrays import Floats, Ints
+from sizerun.weights.estimators.embedding import MOST_SAMPLED, components, indicators, influence, log_ratio
+from sizerun.weights.grouping import numbered
+from sizerun.weights.search.strategy import Basis
+from sizerun.weights.estimators.tasks import Task, query_means
+
+_MOST_GROUPS, _MOST_COLUMNS = 32, 48
+_MOST_HUNCH_CELLS = 100_000_000
+_SHIFTED = 0.5  # the standard deviation of the log importance ratio, above which it is more than noise
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    x: Any
+    y: Any
+    groups: Any
+    queries: Any
+
+    def take(self, rows: Ints) -> "LabelledRows":
+        return LabelledRows(*(None if part is None else _safe_indexing(part, rows) for part in vars(self).values()))
+
+    @property
+    def units(self) -> Ints:
+        return np.arange(len(self.y)) if self.queries is None else numbered(self.queries)
+
+    def strata(self, task: Task) -> Ints:
+        kind = numbered(task.kinds(self.y)) * (self.queries is None)
+        return kind if self.groups is None else numbered(self.groups) * (kind.max() + 1) + kind
+
+
+@dataclass(frozen=True)
+class BasisBuilder:
+    """The examples that get a weight, and the validation rows, each with an `embed`ding as their `x`."""
+
+    task: Task
+    training: LabelledRows
+    validation: LabelledRows
+    per_query: bool
+    """Whether the rows of a query must share a weight."""
+    random: np.random.Generator
+
+    def for_moew(self) -> Basis:
+        from sizerun.weights.research.moew import autoencode
+
+        ours, theirs = self.training, self.validation
+        labels = self.task.label_columns(np.concatenate([ours.y, theirs.y]))
+        ours_labels, theirs_labels = np.split(labels, [len(ours.y)])
+        ratio = log_ratio(np.hstack([ours.x, ours_labels]), np.hstack([theirs.x, theirs_labels]), self.random)
+        z = autoencode(ours.x, ours_labels, self.random)
+        return Basis(self._shared(z), ratio=np.exp(self._shared(ratio[:, None])[:, 0]))
+
+    def sample(self, taught: Ints) -> Ints:
+        """Some whole queries of the examples that the model is trained on, as indexes into those."""
+        units = self.training.units[taught]
+        return np.flatnonzero(self.random.random(units.max() + 1)[units] * len(units) < MOST_SAMPLED)
+
+    def for_surrogate(self, rows: Ints, outputs: Floats, cells: int) -> Basis:
+        """`outputs` are those of the model with uniform weights on some training `rows`. It has `cells` on validation.
+
+        One hunch takes the learner to be linear in the features, and the other to treat each group on its own.
+        """
+        ours, theirs, task = self.training, self.validation, self.task
+        places = self._places()
+        columns = self._shared(self._columns(places[0]))[:, : max(_MOST_HUNCH_CELLS // cells, 2)]
+        queries, later = ours.units[rows], theirs.units
+        residual, curvature = task.gradient(ours.y[rows], outputs, queries)
+        linear = [np.hstack([one, np.ones((len(one), 1), np.float32)]) for one in (ours.x[rows], theirs.x)]
+        hunches = [
+            influence(task.comparable(one, queries), task.comparable(other, later), residual, curvature, columns[rows])
+            for one, other in (linear, (places[0][rows], places[1]))
+        ]
+        return Basis(columns, hunches)
+
+    def _places(self) -> list[Floats]:
+        """Where each training and validation row is: in which group, or else along the principal components."""
+        ours, theirs = self.training, self.validation
+        if ours.groups is None or theirs.groups is None:
+            leading = components(np.vstack([ours.x, theirs.x]), 3)
+            places = np.hstack([np.ones((len(leading), 1), np.float32), leading])
+        else:
+            places = indicators(numbered(np.concatenate([ours.groups, theirs.groups])), _MOST_GROUPS)
+        return np.split(places, [len(ours.y)])
+
+    def _columns(self, places: Floats) -> Floats:
+        """Place by label where that makes few enough, and the importance ratio where the validation rows differ."""
+        ours, theirs = self.training, self.validation
+        labels = self.task.label_columns(ours.y)
+        place, label = np.nonzero(np.abs(places).T @ labels)
+        if len(place) <= (_MOST_COLUMNS if ours.groups is not None else 12):
+            columns = places[:, place] * labels[:, label]
+        else:
+            columns = labels if ours.groups is None else np.hstack([labels, places])
+        both = np.vstack([ours.x, theirs.x])
+        both = np.hstack([both, 4 * components(both, 5) ** 2])
+        ratio = log_ratio(both[: len(ours.y)], both[len(ours.y) :], self.random)
+        return np.column_stack([ratio / 2, columns]).astype(np.float32) if ratio.std() > _SHIFTED else columns
+
+    def _shared(self, columns: Floats) -> Floats:
+        return query_means(columns, self.training.units) if self.per_query else columns

@@ -1,0 +1,80 @@
+"""A scikit-learn estimator as the search needs it: trained again and again on the same rows, with other weights."""
+
+import inspect
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+
+from sizerun.errors import InputError
+from sizerun.runtime.arrays import Floats, Ints
+from sizerun.weights.grouping import numbered
+
+
+class Learner:
+    """The steps of a pipeline before its last do not depend on the weights, so they are fitted once."""
+
+    def __init__(self, estimator: Any, x: Any, y: Any, queries: Any, seed: int | None) -> None:
+        self.whole = clone(estimator)
+        if seed is not None:
+            unset = [name for name, value in self.whole.get_params().items() if value is None]
+            self.whole.set_params(**{name: seed for name in unset if name.split("__")[-1] == "random_state"})
+        self.pipelines, self.last = [], self.whole
+        while isinstance(self.last, Pipeline):
+            self.pipelines.append(self.last)
+            self.last = self.last[-1]
+        parameters = inspect.signature(self.last.fit).parameters
+        if "sample_weight" not in parameters and all(one.kind != one.VAR_KEYWORD for one in parameters.values()):
+            raise InputError(
+                f"{type(self.last).__name__} takes no sample_weight in fit, so weights cannot change it. "
+                "Choose a learner that does"
+            )
+        for pipeline in self.pipelines:
+            if len(pipeline) > 1:
+                x = (head := pipeline[:-1]).fit_transform(x, y)
+                pipeline.steps[:-1] = head.steps
+        self.features, self.x, self.y = x, x, y
+        self.order: Ints | slice = slice(None)
+        self.extra: dict[str, Ints] = {}
+        if queries is not None and (name := next((n for n in ("queries", "qid", "group") if n in parameters), None)):
+            queries = numbered(queries)
+            self.order = np.argsort(queries, kind="stable")
+            self.x, self.y, queries = _safe_indexing(x, self.order), y[self.order], queries[self.order]
+            self.extra = {name: np.unique(queries, return_counts=True)[1] if name == "group" else queries}
+
+    @property
+    def per_query(self) -> bool:
+        """XGBoost's ranker takes a weight for each query, and not for each row."""
+        return "qid" in self.extra
+
+    def transform(self, x: Any) -> Any:
+        for pipeline in self.pipelines:
+            x = pipeline[:-1].transform(x) if len(pipeline) > 1 else x
+        return x
+
+    def train(self, weights: Floats | None, model: Any = None) -> Any:
+        model = clone(self.last) if model is None else model
+        if weights is None:
+            model.fit(self.x, self.y, **self.extra)
+            return model
+        weights = weights[self.order]
+        if self.per_query:
+            weights = weights[np.unique(self.extra["qid"], return_index=True)[1]]
+        model.fit(self.x, self.y, sample_weight=weights, **self.extra)
+        return model
+
+    def retrain(self, plain: Any, weights: Floats) -> Any:
+        """Only a linear model that is solved to the end starts warm. To a forest, `warm_start` means more trees."""
+        if "warm_start" in plain.get_params() and hasattr(plain, "coef_") and not hasattr(plain, "partial_fit"):
+            return self.train(weights, deepcopy(plain).set_params(warm_start=True))
+        return self.train(weights)
+
+    def assemble(self, model: Any) -> Any:
+        """The user's estimator, fitted, with `model` as its last step."""
+        for pipeline in reversed(self.pipelines):
+            pipeline.steps[-1] = (pipeline.steps[-1][0], model)
+            model = pipeline
+        return model

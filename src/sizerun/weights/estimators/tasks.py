@@ -1,0 +1,169 @@
+"""What differs between classes, numbers and rankings. A model's `outputs` are smooth, and have a column or several."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from scipy.stats import rankdata
+
+from sizerun.errors import InputError
+from sizerun.runtime.arrays import Floats, Ints
+from sizerun.weights.estimators.embedding import indicators
+from sizerun.weights.grouping import numbered
+
+_MOST_CLASSES, _MOST_NAMED = 40, 5
+_FLOOR = 1e-3  # added to a probability before its log is taken
+
+
+class Task(ABC):
+    loss_name: str
+
+    def __init__(self, y: Any, response_method: str) -> None:
+        self.response_method = response_method
+
+    @abstractmethod
+    def outputs(self, model: Any, x: Any) -> Floats: ...
+
+    @abstractmethod
+    def response(self, outputs: Floats) -> Any:
+        """What the metric gets as `y_pred`."""
+
+    @abstractmethod
+    def loss(self, y: Any, outputs: Floats, queries: Ints) -> float: ...
+
+    @abstractmethod
+    def label_columns(self, y: Any) -> Floats:
+        """What the weights may know of each label."""
+
+    @abstractmethod
+    def kinds(self, y: Any) -> Any:
+        """Labels in a few named kinds."""
+
+    @abstractmethod
+    def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
+        """The residual and the curvature of a usual loss, for each output."""
+
+    def comparable(self, features: Floats, queries: Ints) -> Floats:
+        """Features, as far as they bear on the loss."""
+        return features
+
+    def _method(self, model: Any) -> Any:
+        if not hasattr(model, self.response_method):
+            raise InputError(f'{type(model).__name__} has no "{self.response_method}". Choose another response_method')
+        return getattr(model, self.response_method)
+
+
+class Classes(Task):
+    loss_name = "error rate"
+
+    def __init__(self, y: Any, response_method: str) -> None:
+        super().__init__(y, response_method)
+        self.classes = np.unique(y)
+
+    def outputs(self, model: Any, x: Any) -> Floats:
+        if self.response_method != "predict":
+            found = np.asarray(self._method(model)(x), float)
+            return _logits(np.log(found + _FLOOR) if self.response_method == "predict_proba" else found)
+        chosen = np.searchsorted(self.classes, np.ravel(model.predict(x)))
+        if hasattr(model, "predict_proba"):
+            logits = np.log(np.asarray(model.predict_proba(x), float) + _FLOOR)
+        else:
+            logits = _logits(model.decision_function(x)) if hasattr(model, "decision_function") else np.zeros((0, 0))
+        if logits.shape != (len(chosen), len(self.classes)):
+            logits = 2.0 * np.eye(len(self.classes))[chosen]
+        logits[np.arange(len(chosen)), chosen] = logits.max(axis=1) + 1e-6  # a model may have a threshold of its own
+        return np.asarray(logits)
+
+    def response(self, outputs: Floats) -> Any:
+        if self.response_method == "predict":
+            return self.classes[_best(outputs)]
+        if self.response_method == "predict_proba":
+            odds = np.maximum(np.exp(outputs.clip(max=50)) - _FLOOR, 1e-15)
+            return (odds / odds.sum(axis=1, keepdims=True)).round(14)
+        return outputs[:, 1] - outputs[:, 0] if outputs.shape[1] == 2 else outputs
+
+    def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
+        return float((self.classes[_best(outputs)] != y).mean())
+
+    def label_columns(self, y: Any) -> Floats:
+        return indicators(numbered(y), _MOST_CLASSES)
+
+    def kinds(self, y: Any) -> Any:
+        return y
+
+    def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
+        chances = softmax(outputs, axis=1)
+        return (y[:, None] == self.classes) - chances, 2 * chances * (1 - chances)
+
+
+class Numbers(Task):
+    loss_name = "root mean squared error"
+
+    def __init__(self, y: Any, response_method: str) -> None:
+        super().__init__(y, response_method)
+        self.edges = np.unique(y)
+        self.names = [f"{value:.6g}" for value in self.edges[:_MOST_NAMED]]
+        if len(self.edges) > _MOST_NAMED:
+            self.edges = np.unique(np.quantile(y, [0.25, 0.5, 0.75], method="lower"))
+            self.names = [f"up to {edge:.4g}" for edge in self.edges]
+
+    def outputs(self, model: Any, x: Any) -> Floats:
+        return np.asarray(self._method(model)(x), float).reshape(-1, 1)
+
+    def response(self, outputs: Floats) -> Any:
+        return outputs[:, 0]
+
+    def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
+        return float(np.sqrt(((y - outputs[:, 0]) ** 2).mean()))
+
+    def label_columns(self, y: Any) -> Floats:
+        """Low, middle and high, shading into one another."""
+        rank = rankdata(y) / len(y)
+        return np.stack([np.interp(rank, [0, 0.5, 1], peak) for peak in np.eye(3)], axis=1).astype(np.float32)
+
+    def kinds(self, y: Any) -> Any:
+        return np.array([*self.names, f"above {self.edges[-1]:.4g}"])[np.searchsorted(self.edges, y)]
+
+    def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
+        return y[:, None] - outputs, np.ones_like(outputs)
+
+
+class Rankings(Numbers):
+    loss_name = "share of pairs out of order"
+
+    def outputs(self, model: Any, x: Any) -> Floats:
+        scores = np.asarray(self._method(model)(x), float)
+        return scores.reshape(len(scores), -1)[:, -1:]
+
+    def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
+        from sizerun.weights.estimators.pairwise import sample_pairs
+
+        better, worse = sample_pairs(y, numbered(queries), np.random.default_rng(0))
+        return float((1 - np.sign(outputs[better] - outputs[worse])).mean() / 2) if len(better) else np.nan
+
+    def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
+        """Squared error within a query, with the scores put on the labels' scale."""
+        label, score = self.comparable(np.column_stack([y, outputs]), queries).T
+        scale = max(label @ score / (score @ score + 1e-12), 1e-3)
+        return (label / scale - score)[:, None], np.ones_like(outputs)
+
+    def comparable(self, features: Floats, queries: Ints) -> Floats:
+        return features - query_means(features, queries)
+
+
+def query_means(table: Floats, queries: Ints) -> Floats:
+    """For each row, the mean row of its query."""
+    query = numbered(queries)
+    return np.stack([np.bincount(query, one) / np.bincount(query) for one in table.T], axis=1).astype(table.dtype)[
+        query
+    ]
+
+
+def _logits(scores: Floats) -> Floats:
+    return np.array(scores if scores.ndim == 2 else np.column_stack([-scores / 2, scores / 2]), float)
+
+
+def _best(outputs: Floats) -> Ints:
+    """numpy is slow along a short axis."""
+    return (outputs[:, 1] > outputs[:, 0]).view(np.int8) if outputs.shape[1] == 2 else outputs.argmax(axis=1)

@@ -1,0 +1,223 @@
+"""The search for example weights, over plain functions."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, Literal, TypeVar, get_args
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from sizerun.errors import InputError
+from sizerun.progress import Progress, silent
+from sizerun.runtime.arrays import Floats, Ints
+from sizerun.runtime.executors import spread
+from sizerun.weights.search.judging import Confirmation, Judge, Score, Trial
+from sizerun.weights.grouping import deal, numbered
+from sizerun.weights.search.strategy import Basis, Strategy
+from sizerun.weights.search.surrogate import Surrogate
+
+Model = TypeVar("Model")
+SearchName = Literal["surrogate", "moew"]
+
+FEWEST_UNITS = 20
+"""Of validation rows, or of queries. Fewer can confirm nothing."""
+
+_CLEAR, _LUCK = 2.3, 2.0  # standard errors
+_FOLDS = 4
+_LOG = {"fit": pl.Int64, "metric": pl.Float64, "effective_share": pl.Float64, "seconds": pl.Float64, "error": pl.String}
+
+
+@dataclass(frozen=True)
+class Search(Generic[Model]):
+    weights: Floats
+    """For each training example, with a mean of 1. They are all 1 unless they were `adopted`."""
+    model: Model
+    adopted: bool
+    verdict: str
+    evidence: Confirmation
+    rows: Ints
+    """The validation rows that the evidence is from."""
+    before: Floats
+    after: Floats
+    """The predictions for those rows: with uniform weights, and by the winner of a search that never saw the row."""
+    fits: pl.DataFrame
+    """A row for each `fit`: its `metric` on all validation rows, the `effective_share` of the examples, its `seconds`,
+    and its `error` if it failed."""
+
+    @property
+    def effective_sample_size(self) -> float:
+        return len(self.weights) * _effective_share(self.weights)
+
+
+def search_weights(
+    train: Callable[[Floats | None], Model],
+    predict: Callable[[Model], Floats],
+    score: Score,
+    basis: Basis | Floats | Callable[[Model], Basis],
+    *,
+    slack: ArrayLike = 0.0,
+    units: ArrayLike | None = None,
+    strata: ArrayLike | None = None,
+    search: SearchName = "surrogate",
+    max_fits: int = 25,
+    confirm: bool = True,
+    retrain: Callable[[Model, Floats], Model] | None = None,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+    progress: Progress = silent,
+) -> Search[Model]:
+    """Find the training weights that serve a metric.
+
+    Args:
+        train: Fits a model with a weight for each training example, or with None for uniform weights.
+        predict: A model's predictions, with a row for each validation row. Smooth ones serve best: logits, not labels.
+        score: See `Score`. `slack` says how far each figure after the first may fall below that of uniform weights.
+        basis: What the weights may depend on; or its columns; or a function of the model with uniform weights.
+        units: For each validation row, what it must not be parted from, such as its query.
+        strata: For each validation row, a label that every part of them should have its share of.
+        max_fits: Counts every fit, the first and the final one too.
+        confirm: Keep uniform weights unless the gain holds on rows that the search never saw.
+        retrain: Like `train`, with a warm start from the model with uniform weights.
+        n_jobs: The threads that fits run on, outside `sizerun.on_cluster`.
+    """
+    if search not in get_args(SearchName):
+        raise InputError(f'"{search}" is not a search. They are {", ".join(get_args(SearchName))}')
+    if max_fits < 1:
+        raise InputError(f"The number of fits must be at least 1, not {max_fits}")
+    random, start = np.random.default_rng(seed), time.perf_counter()
+    plain = train(None)
+    uniform = np.asarray(predict(plain), float)
+    everything = np.arange(len(uniform))
+    judge = Judge(score, slack, uniform, everything)
+    fits = _Fits(predict, judge, plain, time.perf_counter() - start, n_jobs)
+    basis = basis(plain) if callable(basis) else basis if isinstance(basis, Basis) else Basis(np.asarray(basis, float))
+    units = everything if units is None else numbered(units)
+    strata = np.zeros(len(uniform), int) if strata is None else numbered(strata)
+    evidence, held, after = Confirmation(judge.before[0], judge.before[0], 0, True), everything, uniform
+
+    def result(verdict: str, found: tuple[Floats, Model] | None = None) -> Search[Model]:
+        weights, model = found or (np.ones(len(basis.columns)), plain)
+        log = pl.DataFrame(fits.log, _LOG, orient="row")
+        return Search(weights, model, found is not None, verdict, evidence, held, uniform[held], after[held], log)
+
+    if max_fits < 3 or units.max() + 1 < FEWEST_UNITS or not np.ptp(basis.columns, axis=0).any():
+        return result(
+            f"Kept uniform weights: a search needs 3 fits, {FEWEST_UNITS} validation rows or queries, "
+            "and examples of more than one kind."
+        )
+    # Folds are made alike in what uniform weights predict too, and so in their errors.
+    alike = numbered(strata * uniform[0].size + uniform.reshape(len(uniform), -1).argmax(axis=1))
+    parts = _parts(units, alike, search, max_fits, random) if confirm else [(everything, everything)]
+    jackknife = judge.jackknife(units, strata, random)
+    strategy = _strategy(search)(basis, [judge.on(seen) for seen, _ in parts], judge.noise(jackknife), random)
+    trials = [Trial(np.zeros(strategy.dimensions), uniform, None)]
+    while (left := max_fits - 1 - len(fits.log)) and (proposals := strategy.propose(trials, left)):
+        progress(f"Searching for weights, fit {len(fits.log) + 1} of {max_fits}")
+        warm = train if retrain is None else lambda weights: retrain(plain, weights)
+        trials += fits.run(warm, strategy, proposals)
+    if len(trials) == 1:
+        raise InputError(f"Every fit with weights failed. The first said: {fits.log[1][-1]}")
+
+    winners, after = [trials[strategy.best(trials, fold)] for fold in range(len(parts))], uniform.copy()
+    for winner, (_, unseen) in zip(winners, parts, strict=True):
+        after[unseen] = winner.predictions[unseen]
+    held = np.sort(np.concatenate([unseen for _, unseen in parts]))
+    examiner = judge.on(held)
+    evidence = examiner.weigh(
+        after, jackknife if len(held) == len(uniform) else examiner.jackknife(units, strata, random)
+    )
+    if not evidence.within_limits and confirm:
+        return result("Kept uniform weights: the best that were found broke a constraint on rows new to them.")
+    unconfirmed = "Kept uniform weights: no others did clearly better on rows that their search never saw."
+    if not evidence.after > evidence.before:
+        return result(unconfirmed)
+
+    progress("Fitting with the weights")
+    found = fits.finish(train, strategy, np.mean([winner.alpha for winner in winners], axis=0))
+    if found is None:
+        return result("Kept uniform weights: no others that did better met every constraint.")
+    # A gain on the unseen rows that is not clear will do if the final model's is more than a search finds by luck.
+    luck = _LUCK * max(strategy.dimensions / 8, 1) ** 0.25 * min(strategy.noise[0], 1.5 * evidence.error)
+    if confirm and evidence.sureness < _CLEAR and fits.gain < luck:
+        return result(unconfirmed)
+    how = f"by {evidence.sureness:.1f} standard errors on rows that their search never saw"
+    return result(f"Adopted the weights: they gained {how if confirm else 'on the rows that chose them'}.", found)
+
+
+class _Fits(Generic[Model]):
+    """Runs fits and logs them. Of their models it keeps only the best that meets every limit."""
+
+    def __init__(
+        self, predict: Callable[[Model], Floats], judge: Judge, plain: Model, seconds: float, n_jobs: int | None
+    ) -> None:
+        self.predict, self.judge, self.n_jobs = predict, judge, n_jobs
+        self.log: list[tuple[Any, ...]] = [(1, judge.before[0], 1.0, seconds, None)]
+        self.best: tuple[Floats, Model] | None = None
+        self.gain = 0.0
+
+    def run(
+        self, train: Callable[[Floats], Model], strategy: Strategy, proposals: list[tuple[Floats, int | None]]
+    ) -> list[Trial]:
+        batch, trials = [strategy.weights(alpha) for alpha, _ in proposals], []
+        fitted = spread(partial(_fit, train, self.predict), batch, self.n_jobs)
+        for (alpha, fold), weights, (model, predictions, seconds, error) in zip(proposals, batch, fitted, strict=True):
+            gain, *room = [np.nan] if error else self.judge.margins(predictions)
+            metric = self.judge.before[0] + gain if np.isfinite(gain) else None
+            error = error or (f"the metric is {gain}" if metric is None else None)
+            self.log.append((len(self.log) + 1, metric, _effective_share(weights), seconds, error))
+            if not error:
+                trials.append(Trial(alpha, predictions, fold))
+                if gain > self.gain and not (np.array(room) < -1e-12).any():
+                    self.best, self.gain = (weights, model), gain
+        return trials
+
+    def finish(
+        self, train: Callable[[Floats], Model], strategy: Strategy, alpha: Floats
+    ) -> tuple[Floats, Model] | None:
+        """Fit the winners' mean. It stands if it meets every limit and keeps half of the best fit's gain, part of
+        which was luck."""
+        best, self.gain = (self.best, self.gain), self.gain / 2
+        self.run(train, strategy, [(alpha, None)])
+        if self.best is best[0]:
+            self.gain = best[1]
+        return self.best
+
+
+def _fit(
+    train: Callable[[Floats], Model], predict: Callable[[Model], Floats], weights: Floats
+) -> tuple[Any, Any, float, str | None]:
+    """The model and its predictions, or else the error."""
+    start = time.perf_counter()
+    try:
+        predictions = np.asarray(predict(model := train(weights)), float)
+        if np.isnan(predictions).any():
+            raise FloatingPointError("the predictions hold NaN")
+    except Exception as error:  # whatever the user's learner raises, the other fits still count
+        return None, None, time.perf_counter() - start, f"{type(error).__name__}: {error}"
+    return model, predictions, time.perf_counter() - start, None
+
+
+def _parts(
+    units: Ints, strata: Ints, search: SearchName, max_fits: int, random: np.random.Generator
+) -> list[tuple[Ints, Ints]]:
+    """For each search, the rows that it sees and those that it is confirmed on. MOEW cannot share its fits between
+    searches, so it runs one."""
+    count = int(np.clip((max_fits - 2) // 2, 2, _FOLDS)) if search == "surrogate" else 3
+    part = deal(units, strata, count, random)
+    searches = 1 if search == "moew" or max_fits < 4 else count
+    return [(np.flatnonzero(part != one), np.flatnonzero(part == one)) for one in range(searches)]
+
+
+def _strategy(search: SearchName) -> Callable[[Basis, list[Judge], Floats, np.random.Generator], Strategy]:
+    if search == "surrogate":
+        return Surrogate
+    from sizerun.weights.research.moew import Moew
+
+    return Moew
+
+
+def _effective_share(weights: Floats) -> float:
+    return float(weights.mean() ** 2 / (weights**2).mean())

@@ -1,0 +1,118 @@
+"""Validation rows: how they are split, what a model is worth on them, and whether a gain is more than chance."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sizerun.errors import InputError
+from sizerun.runtime.arrays import Floats, Ints
+
+Score = Callable[[Floats, Ints], ArrayLike]
+"""From the predictions for some validation rows, and those rows: the metric, then any figures that must not fall.
+In all of them, more is better."""
+
+_BROKEN = 2  # standard errors. There may be many limits, and the final model must meet them all in full
+_DEALS, _PARTS = 2, 10
+_FINE = 5  # what a limit costs when it is broken by a standard error, in standard errors of the metric
+
+
+def numbered(labels: ArrayLike) -> Ints:
+    """Labels of any kind as 0, 1, 2 and so on."""
+    labels = np.asarray(labels)
+    if labels.dtype.kind in "iu" and len(labels) and 0 <= labels.min() <= labels.max() < 8 * len(labels):
+        return np.asarray(np.cumsum(np.bincount(labels.astype(np.intp, copy=False)) > 0)[labels] - 1)  # no sort
+    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[1]
+
+
+def deal(units: Ints, strata: Ints, parts: int, random: np.random.Generator) -> Ints:
+    """Each row's part. The rows of a unit stay together, and each stratum is spread evenly."""
+    stratum, part = np.zeros((2, units.max() + 1), int)
+    stratum[units] = strata
+    part[np.argsort(stratum + random.random(len(stratum)))] = np.arange(len(stratum)) % parts
+    return np.asarray(part[units])
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One fit."""
+
+    alpha: Floats
+    predictions: Floats
+    fold: int | None
+    """The fold whose search chose it; None if it was chosen without a look at any label."""
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    """The winners beside uniform weights, on rows that their searches never saw."""
+
+    before: float
+    after: float
+    error: float
+    """The standard error of the gain."""
+    within_limits: bool
+    """As far as chance lets one tell."""
+
+    @property
+    def sureness(self) -> float:
+        return (self.after - self.before) / (self.error + 1e-12)
+
+
+class Judge:
+    """Sets predictions beside those of uniform weights, on the validation `rows`."""
+
+    def __init__(self, score: Score, slack: ArrayLike, uniform: Floats, rows: Ints) -> None:
+        self.score, self.slack, self.uniform, self.rows = score, np.asarray(slack), uniform, rows
+        self.before = self.figures(uniform[rows])
+        if not np.isfinite(self.before[0]):
+            where = "the validation rows" if len(rows) == len(uniform) else f"{len(rows):,} of the validation rows"
+            raise InputError(
+                f"The metric is {self.before[0]} on {where}, with uniform weights. It must be a number on any large "
+                "part of them: look for a division by zero in a small group, or give more validation rows"
+            )
+
+    def on(self, rows: Ints) -> "Judge":
+        return Judge(self.score, self.slack, self.uniform, rows)
+
+    def figures(self, predictions: Floats) -> Floats:
+        return np.atleast_1d(np.asarray(self.score(predictions, self.rows), float))
+
+    def margins(self, predictions: Floats) -> Floats:
+        """The gain, and then the room that is left under each limit. `predictions` are for the judge's rows."""
+        margins = self.figures(predictions) - self.before
+        margins[1:] += self.slack
+        return margins
+
+    def worth(self, predictions: Floats, noise: Floats) -> float:
+        """The gain less the fines, in units of the figures' `noise`."""
+        gain, *room = self.margins(predictions) / noise
+        return float(gain + _FINE * np.fmin(room, 0).sum()) if np.isfinite(gain) else -np.inf
+
+    def jackknife(self, units: Ints, strata: Ints, random: np.random.Generator) -> list["Judge"]:
+        """Judges that each lack a tenth of the rows. A bootstrap would put a row in its query twice."""
+        own, judges = numbered(units[self.rows]), []
+        for _ in range(_DEALS):
+            tenth = deal(own, strata[self.rows], _PARTS, random)
+            for one in range(_PARTS):
+                with suppress(ArithmeticError, ValueError):  # too few rows of some kind for this metric
+                    judges.append(self.on(self.rows[tenth != one]))
+        return judges
+
+    def noise(self, jackknife: list["Judge"]) -> Floats:
+        """Each figure's standard error. One that never varies is given a hundredth of its size."""
+        error, size = _error([self.before, *(one.before for one in jackknife)]), np.abs(np.nan_to_num(self.before))
+        return np.where(error > 1e-9 * size, error, 0.01 * np.where(size, size, 1))
+
+    def weigh(self, predictions: Floats, jackknife: list["Judge"]) -> Confirmation:
+        """`predictions` are for all validation rows."""
+        margins = [one.margins(predictions[one.rows]) for one in (self, *jackknife)]
+        errors, before = _error(margins), float(self.before[0])
+        broken = (margins[0] < -_BROKEN * errors - 1e-12)[1:].any()
+        return Confirmation(before, before + float(margins[0][0]), float(errors[0]), not broken)
+
+
+def _error(figures: list[Floats]) -> Floats:
+    return np.asarray(np.ma.masked_invalid(figures).std(axis=0).filled(0) * (_PARTS - 1) ** 0.5)
