@@ -16,12 +16,11 @@ from baselines import show
 from shops import load
 
 from sizerun.advisor import Advisor
-from sizerun.advisor.networks.ensemble import NETWORKS
-from sizerun.advisor.features.training_set import prepare
-from sizerun.advisor.features.training_set import read_shop
-from sizerun.settings.advisor import AdvisorSettings
+from sizerun.advisor.features.training_set import prepare, read_shop
+from sizerun.advisor.networks.ensemble import network_class
 from sizerun.advisor.networks.training import schedule, train
 from sizerun.sample import LARGE_WEBSHOP, simulate_webshop
+from sizerun.settings.advisor import AdvisorSettings
 from sizerun.settings.reading import ReadOptions
 
 
@@ -39,7 +38,7 @@ def training(shop):
     training_set = prepare(*read_shop(shop.earlier, shop.catalog, None, ReadOptions()), (), 30, b"")
 
     def seen(settings):
-        feed = NETWORKS[settings.network].feed(training_set.examples)
+        feed = network_class(settings.network).feed(training_set.examples)
         return settings.members * sum(map(len, schedule(training_set, training_set.train, feed, settings, 0)))
 
     published = AdvisorSettings(network="published", epochs=1, members=1)
@@ -57,7 +56,7 @@ def advice(shop):
     later = (candidates.purchases["date"] >= shop.start).to_numpy()
     model, test = boosted.fit(candidates.subset(~later)), candidates.subset(later)
     queries = test.purchases.drop("size", "outcome", "returning", "index", "cup", strict=False)
-    examples, rows = advisor.examples(advisor._read(queries, {})), np.arange(queries.height)
+    examples, rows = advisor.examples(advisor.read(queries)), np.arange(queries.height)
     assert len(examples.cases.candidate) == len(test.features)
     times = {
         "LightGBM, scores alone": timed(lambda: model.predict(test.features), 5),

@@ -9,9 +9,9 @@ import atexit
 import numpy as np
 import polars as pl
 
-from sizerun.settings.assistant import DEFAULT_ENCODER
 from sizerun.assistant.index.encoder import Encoder
 from sizerun.assistant.index.products import LABELS, Products
+from sizerun.settings.assistant import DEFAULT_ENCODER
 
 ATTRIBUTES = ["gender", "category", "type", "colour", "usage", "season"]
 TUNING, TESTING = slice(0, 3_000), slice(3_000, None)

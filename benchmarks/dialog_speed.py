@@ -18,10 +18,10 @@ from sklearn.linear_model import LogisticRegression
 
 from sizerun.assistant import Assistant
 from sizerun.assistant.dialog import Dialog
-from sizerun.settings.assistant import DEFAULT_ENCODER
-from sizerun.assistant.policy import Greedy, DialogPolicy
 from sizerun.assistant.index.products import LABELS, Products
+from sizerun.assistant.policy import DialogPolicy, Greedy
 from sizerun.assistant.saving import photos_of
+from sizerun.settings.assistant import DEFAULT_ENCODER
 
 WRONG, TURNS, FACETS, VALUES = 0.05, 12, 25, 10
 

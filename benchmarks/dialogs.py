@@ -11,12 +11,12 @@ from shops import summarise
 
 from sizerun.assistant import Question
 from sizerun.assistant.dialog import Dialog
-from sizerun.assistant.simulation.environment import BATCH, ShopEnv
+from sizerun.assistant.policy import PARTS, DialogPolicy, Greedy, Static
+from sizerun.assistant.simulation.environment import ShopEnv
 from sizerun.assistant.simulation.episodes import play, summary
-from sizerun.assistant.policy import PARTS, Greedy, DialogPolicy, Static
 from sizerun.assistant.simulation.practice import learn_policy, try_policy
-from sizerun.settings.assistant import Manners
 from sizerun.assistant.simulation.worlds import make_world, split_worlds
+from sizerun.settings.assistant import BATCH, Manners
 
 SALE, EXAMPLES = np.arange(1_000), np.arange(1_000, 3_000)
 SEEDS = range(3)

@@ -16,14 +16,13 @@ from sklearn.linear_model import LogisticRegression
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import scaled
 from sizerun.advisor.choice import choose
+from sizerun.advisor.features.training_set import prepare, read_shop
 from sizerun.advisor.networks.ensemble import Ensemble
-from sizerun.advisor.features.training_set import prepare
-from sizerun.advisor.features.training_set import read_shop
-from sizerun.settings.advisor import AdvisorSettings
+from sizerun.advisor.networks.folds import score_out_of_fold
 from sizerun.advisor.networks.training import train
 from sizerun.advisor.research.weighting import fit_weighted_ensemble
-from sizerun.advisor.networks.folds import score_out_of_fold
 from sizerun.io import read_queries
+from sizerun.settings.advisor import AdvisorSettings
 from sizerun.settings.reading import ReadOptions
 from sizerun.weights import METRICS, choose_weights, confident_weights, measure_uncertainty, out_of_fold
 
@@ -35,7 +34,7 @@ NOISY = [(method, doubt) for method, doubt in CLEAN if doubt in (None, "stddev_t
 
 
 class Test:
-    """A shop's training training_set, and its later purchases as the networks take them."""
+    """A shop's training set, and its later purchases as the networks take them."""
 
     def __init__(self, shop):
         self.training_set = prepare(*read_shop(shop.earlier, shop.catalog, None, ReadOptions()), (), 30, b"")
@@ -97,7 +96,13 @@ def shop_tables(name, folder, seeds):
             clean.append(row)
             metrics += test.metrics(ensemble) if row["training"] == "none" else []
         label = mislabelled(training_set.label, np.diff(training_set.examples.cases.start), np.random.default_rng(seed))
-        known = train(training_set, training_set.train, AdvisorSettings(), 100 * seed, 1.0 * (label == training_set.label)[training_set.train])
+        known = train(
+            training_set,
+            training_set.train,
+            AdvisorSettings(),
+            100 * seed,
+            1.0 * (label == training_set.label)[training_set.train],
+        )
         choices, right = test.advise(Ensemble([known]))
         at = accuracies(choices.chance, right)
         noisy.append({"training": "knowing which are wrong", **at, "mean": np.mean(list(at.values()))})

@@ -147,5 +147,5 @@ def test_too_little_data_gets_a_plain_explanation(webshop, rows, message):
     "settings", [{"accuracy": 80}, {"accuracy": 0.8, "coverage": 0.5}, {"network": "forest"}, {"device": "abacus"}]
 )
 def test_a_bad_setting_is_named(webshop, settings):
-    with pytest.raises(InputError, match=f"--{next(iter(settings))}"):
+    with pytest.raises(InputError, match=f"`{next(iter(settings))}"):
         Advisor.fit(webshop.orders, **settings)

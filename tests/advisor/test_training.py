@@ -9,13 +9,12 @@ from hypothesis import strategies as st
 
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import Calibration, fit_scaling
-from sizerun.advisor.features.training_set import prepare
-from sizerun.advisor.features.training_set import read_shop
+from sizerun.advisor.features.training_set import prepare, read_shop
 from sizerun.advisor.history.people import EVENT, MOST_PEOPLE, PERSON, meet
-from sizerun.settings.advisor import AdvisorSettings, Target
-from sizerun.advisor.research.losses import OnlineWeighting, abstaining
-from sizerun.advisor.networks.training import train
 from sizerun.advisor.networks.folds import score_out_of_fold
+from sizerun.advisor.networks.training import train
+from sizerun.advisor.research.losses import OnlineWeighting, abstaining
+from sizerun.settings.advisor import AdvisorSettings, Target
 from sizerun.settings.reading import ReadOptions
 
 

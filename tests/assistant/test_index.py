@@ -84,7 +84,7 @@ def test_urls_are_fetched_only_when_asked_and_only_over_http(seen, said, tmp_pat
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         links = [f"http://127.0.0.1:{server.server_port}/a.png", (tmp_path / "a.png").as_uri()]
         catalog = pl.DataFrame({"style": ["web", "file"], "title": ["A", "B"], "image": links})
-        assert ("--fetch" in said(Assistant.index(catalog, tmp_path / "index")), seen) == (True, [])
+        assert ("`fetch=True`" in said(Assistant.index(catalog, tmp_path / "index")), seen) == (True, [])
         assert "1 photo skipped: file" in said(Assistant.index(catalog, tmp_path / "index", fetch=True)).replace(
             '"', ""
         )

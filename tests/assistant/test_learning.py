@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from sizerun.assistant.simulation.environment import ShopEnv
-from sizerun.assistant.policy import Greedy, DialogPolicy, Static
+from sizerun.assistant.environment import ShopEnv
+from sizerun.assistant.policy import DialogPolicy, Greedy, Static
 from sizerun.assistant.simulation.practice import learn_policy, try_policy
-from sizerun.settings.assistant import Manners
 from sizerun.assistant.simulation.worlds import make_world
+from sizerun.settings.assistant import Manners
 
 NOVEL = [("pattern", name) for name in ("Plain", "Striped", "Dotted")]
 

@@ -10,8 +10,8 @@ from sklearn.svm import LinearSVC
 from sizerun.errors import InputError
 from sizerun.weights import AccuracyAtCoverage, GroupGap, HingeRanker, PrecisionAtK, WorstGroup, search_weights
 from sizerun.weights.estimators.embedding import influence
-from sizerun.weights.search.judging import Judge
 from sizerun.weights.grouping import deal
+from sizerun.weights.search.judging import Judge
 
 KIND = np.arange(200) % 2
 TRUTH = np.random.default_rng(0).normal(0.8, 0.3, 300)

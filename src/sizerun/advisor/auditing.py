@@ -1,36 +1,38 @@
 """Doubtful purchases, and accounts that look shared."""
 
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from sizerun.advisor.features.training_set import TrainingSet, prepare, read_shop
 from sizerun.advisor.history.experience import Past, shift_of
 from sizerun.advisor.history.lines import KEPT
-from sizerun.advisor.features.training_set import TrainingSet, prepare
 from sizerun.advisor.history.memory import Memory
-from sizerun.advisor.model import Arguments, split_arguments
-from sizerun.advisor.features.training_set import read_shop
 from sizerun.advisor.history.people import EVENT, MOST_PEOPLE, PERSON, meet, recall
-from sizerun.settings.advisor import AdvisorSettings
 from sizerun.advisor.networks.folds import score_out_of_fold
 from sizerun.io import Source
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Ints, Records
 from sizerun.runtime.kernels import kernel
+from sizerun.settings.advisor import AdvisorSettings, NetworkSettings
+from sizerun.settings.fields import takes
+from sizerun.settings.reading import ReadOptions
 
 DOUBTFUL = 0.02
 """The chance below which a kept size is listed."""
 
-_LATEST = 100
+_LATEST = 100  # of an account's kept lines
 _FEWEST_EACH, _LEAST_SHARE = 3, 0.2  # or the second person could be a gift or two
 _OWN_NOISE = 0.3  # the part of a scale's noise that one person has: it was measured on whole accounts
 
 
 @dataclass(frozen=True)
 class Audit:
+    """What an audit found."""
+
     purchases: pl.DataFrame
     """Kept purchases in a size that the customer's earlier orders made unlikely, the least likely first."""
     accounts: pl.DataFrame
@@ -38,15 +40,27 @@ class Audit:
     notes: list[Note]
 
 
+@takes(AdvisorSettings, ReadOptions)
 def audit(
     orders: Source,
     catalog: Source | None = None,
     *,
     returns: Source | None = None,
     progress: Progress = silent,
-    **arguments: Unpack[Arguments],
+    **keywords: Any,
 ) -> Audit:
-    settings, options = split_arguments(arguments)
+    """List the doubtful purchases, and the accounts that look shared.
+
+    It takes the keywords of `Advisor.fit`. Those of the promise, the ensemble and the weighting change nothing.
+
+    Args:
+        orders: Order lines, or Shopify's orders export.
+        catalog: Each style's sizes on offer, brand, category and attributes.
+        returns: A returns report, joined to the orders by order and SKU.
+        progress: Is told of each stage.
+    """
+    settings = AdvisorSettings.among(keywords)
+    options = ReadOptions.among(keywords)
     progress("Reading the orders")
     read, styles = read_shop(orders, catalog, returns, options)
     training_set = prepare(read, styles, options.size_order, settings.return_window, b"")
@@ -63,12 +77,14 @@ def audit(
     return Audit(purchases, _shared_accounts(training_set.examples.memory, lines), notes)
 
 
-def _doubtful_purchases(training_set: TrainingSet, lines: pl.DataFrame, settings: AdvisorSettings) -> pl.DataFrame:
+def _doubtful_purchases(training_set: TrainingSet, lines: pl.DataFrame, settings: NetworkSettings) -> pl.DataFrame:
     cases = training_set.examples.cases
     rows = np.flatnonzero((training_set.label >= 0) & (np.diff(cases.start) > 1))
     scores = score_out_of_fold(training_set, rows, settings)
     chance = scores.probabilities[np.arange(len(rows)), training_set.label[rows]]
-    listed = (chance < DOUBTFUL) & (training_set.examples.outcome[rows] == KEPT) & (cases.stop[rows] > cases.first[rows])
+    listed = (
+        (chance < DOUBTFUL) & (training_set.examples.outcome[rows] == KEPT) & (cases.stop[rows] > cases.first[rows])
+    )
     expected = cases.candidate[cases.start[rows[listed]] + scores.probabilities[listed].argmax(axis=1)]
     table: pl.DataFrame = lines[training_set.line[rows[listed]]].with_columns(
         probability=chance[listed],
@@ -91,6 +107,7 @@ def _shared_accounts(memory: Memory, lines: pl.DataFrame) -> pl.DataFrame:
     )
     # One turn is a body that changed, such as a child's.
     accounts = accounts.filter(pl.col("turns") > 1)
+    # Each person's usual size, in a category that as many of the account's people as possible have bought in.
     usual = (
         bought.join(accounts, "account", "semi")
         .group_by("account", "person", "category", "size")
@@ -109,11 +126,13 @@ def _shared_accounts(memory: Memory, lines: pl.DataFrame) -> pl.DataFrame:
 @kernel
 def _people(kept: Ints, past: Past, tallies: Records) -> Ints:
     """The person behind each of the latest kept lines of each account, and -1 for the older lines."""
-    person, lines = np.full(len(kept), -1), past.lines
+    person = np.full(len(kept), -1)
+    lines = past.lines
     events, people = np.empty(_LATEST, EVENT), np.empty(MOST_PEOPLE + 1, PERSON)
     stop = len(kept)
     while stop:
-        last, first = lines[kept[stop - 1]], stop - 1
+        last = lines[kept[stop - 1]]
+        first = stop - 1
         while first and lines[kept[first - 1]].first == last.first:
             first -= 1
         count = min(stop - first, _LATEST)

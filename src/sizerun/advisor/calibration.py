@@ -6,29 +6,34 @@ from math import ceil
 import numpy as np
 
 from sizerun.advisor.choice import Choices
-from sizerun.settings.advisor import Target
 from sizerun.runtime.arrays import Flags, Floats, Ints, offsets
+from sizerun.settings.advisor import DEFAULT_ACCURACY, Target
 
 DECISIONS = ("recommend", "between", "abstain")
 RECOMMEND, BETWEEN, ABSTAIN = range(3)
-DEFAULT_ACCURACY = 0.8
 SET_LEVEL = 0.9
 
 _EVEN_ODDS = 0.5  # below this a size is more likely wrong than right, however well the others do
-_UNREACHABLE = 1.0  # which a style of one size still meets
+_UNREACHABLE = 1.0  # a threshold that only a style of one size meets
 
 
 def scaled(log_chances: Floats, counts: Ints, scaling: Floats | list[float]) -> Floats:
-    """Probabilities under a sharpness, mixed with a share of blind chance for gifts and slips."""
-    (sharpness, blind), first = scaling, offsets(counts)[:-1]
+    """Calibrated probabilities, from the `log_chances` of cases that have these `counts` of candidates.
+
+    The `scaling` is a sharpness, and a share of blind chance for gifts and slips.
+    """
+    sharpness, blind = scaling
+    first = offsets(counts)[:-1]
     odds = np.exp(sharpness * (log_chances - np.repeat(np.maximum.reduceat(log_chances, first), counts)))
-    return np.asarray(
-        odds * np.repeat((1 - blind) / np.add.reduceat(odds, first), counts) + np.repeat(blind / counts, counts)
-    )
+    informed = odds * np.repeat((1 - blind) / np.add.reduceat(odds, first), counts)
+    return np.asarray(informed + np.repeat(blind / counts, counts))
 
 
 def fit_scaling(log_chances: Floats, counts: Ints, label: Ints) -> tuple[list[float], float]:
-    """The sharpness and blind share of least log loss, and that loss. A few imagined cases keep both near neutral."""
+    """The scaling of least log loss, and that loss. A few imagined cases keep it near neutral.
+
+    `log_chances` and `counts` are as in `scaled`. `label` says which candidate of each case was kept, or is -1.
+    """
     from scipy.optimize import minimize
 
     true = (offsets(counts)[:-1] + label)[label >= 0]
@@ -46,13 +51,16 @@ class Promise:
     """Thresholds, and how they did on the held-out purchases."""
 
     recommend: float
+    """The least chance of a size that is recommended."""
     between: float
+    """The least chance of two neighbours that are named together."""
     accuracy: float
     """Of the recommendations; NaN if there were none."""
     coverage: float
     between_coverage: float
 
     def decide(self, choices: Choices) -> Ints:
+        """For each case of some `choices`, its decision as an index into `DECISIONS`."""
         between = (choices.neighbour >= 0) & (choices.pair_chance >= self.between)
         decision = np.select([choices.chance >= self.recommend - 1e-9, between], [RECOMMEND, BETWEEN], ABSTAIN)
         return np.where(choices.advisable, decision, ABSTAIN)
@@ -72,6 +80,7 @@ class Calibration:
     """The conformal threshold: the sizes with at least this chance hold the kept one `SET_LEVEL` of the time."""
 
     def promise(self, target: Target) -> Promise:
+        """The thresholds that meet a `target` on the held-out purchases."""
         if target.coverage:
             ranked = np.sort(self.chance[self.chance > 0])[::-1]
             wanted = ceil(target.coverage * len(self.chance))
@@ -81,6 +90,7 @@ class Calibration:
             recommend = _threshold(self.chance, self.right, target.accuracy or DEFAULT_ACCURACY, floor)
         advised = self.chance >= recommend
         accuracy = float(self.right[advised].mean()) if advised.any() else np.nan
+        # Two sizes together must be right as often as a recommendation is.
         level = (accuracy if target.coverage and advised.any() else target.accuracy) or DEFAULT_ACCURACY
         between = _threshold(self.pair_chance[~advised], self.pair_right[~advised], level, level)
         return Promise(
@@ -93,16 +103,19 @@ class Calibration:
 
 
 def calibrate(choices: Choices, label: Ints, scaling: list[float]) -> Calibration:
-    true, listed = choices.start[:-1] + label, label >= 0
+    """Record how some held-out `choices` did under a `scaling`. `label` has each case's kept candidate, or -1."""
+    true = choices.start[:-1] + label
+    listed = label >= 0
     right = listed & (true == choices.best)
-    chances = np.sort(choices.chances[true] * listed * choices.offered[true])
+    true_chances = np.sort(np.where(listed & choices.offered[true], choices.chances[true], 0))
+    rank = max(int((len(true_chances) + 1) * (1 - SET_LEVEL)) - 1, 0)
     return Calibration(
-        scaling,
-        choices.chance * choices.advisable,
-        right,
-        choices.pair_chance * choices.advisable * (choices.neighbour >= 0),
-        right | listed & (true == choices.neighbour),
-        float(chances[max(int((len(chances) + 1) * (1 - SET_LEVEL)) - 1, 0)]),
+        scaling=scaling,
+        chance=np.where(choices.advisable, choices.chance, 0),
+        right=right,
+        pair_chance=np.where(choices.advisable & (choices.neighbour >= 0), choices.pair_chance, 0),
+        pair_right=right | listed & (true == choices.neighbour),
+        plausible=float(true_chances[rank]),
     )
 
 

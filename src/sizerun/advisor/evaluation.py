@@ -1,28 +1,29 @@
 """A test by time: train on the earlier orders, and advise on each purchase that was kept later."""
 
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sizerun.advisor.calibration import BETWEEN, DECISIONS
-from sizerun.settings.advisor import DEFAULT_ACCURACY
 from sizerun.advisor.choice import Choices, choose
+from sizerun.advisor.features.training_set import first_held_day, kept_days, read_shop
 from sizerun.advisor.history.lines import KEPT, arrange
-from sizerun.advisor.features.training_set import first_held_day, kept_days
 from sizerun.advisor.history.memory import remember
-from sizerun.advisor.model import Advisor, Arguments, split_arguments
-from sizerun.advisor.features.training_set import read_shop
+from sizerun.advisor.model import Advisor
 from sizerun.advisor.rules import RULES
-from sizerun.settings.advisor import Target
 from sizerun.data.calendar import day_name
 from sizerun.errors import InputError
-from sizerun.io import Source
+from sizerun.io import Orders, Source
 from sizerun.io.cells.dates import parse_day
+from sizerun.messages import Setting
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Floats, Ints
+from sizerun.settings.advisor import DEFAULT_ACCURACY, AdvisorSettings, EvaluationSettings, Target
+from sizerun.settings.fields import takes
+from sizerun.settings.reading import ReadOptions
 from sizerun.weights import measure_uncertainty
 
 ADVISOR = "advisor"
@@ -34,6 +35,8 @@ _HISTORIES = {"no earlier orders": 0, "1 line": 1, "2 to 4 lines": 2, "5 to 9 li
 
 @dataclass(frozen=True)
 class Evaluation:
+    """How an advisor did on the purchases that were kept `since` a day."""
+
     purchases: pl.DataFrame
     """A row for each tested purchase: the advice, its uncertainty, and how each method did."""
     since: str
@@ -43,11 +46,11 @@ class Evaluation:
     @property
     def methods(self) -> pl.DataFrame:
         """Accuracy at each of the `COVERAGES`, and log loss, beside the simple rules."""
-        rows = [
-            {"method": name, **self._at_coverages(f"{name}: chance", f"{name}: right")}
-            | {"log_loss": -np.log(self.purchases[f"{name}: true chance"].to_numpy().clip(1e-4)).mean()}
-            for name in (ADVISOR, *RULES)
-        ]
+        rows = []
+        for name in (ADVISOR, *RULES):
+            accuracies = self._at_coverages(f"{name}: chance", f"{name}: right")
+            true_chances = self.purchases[f"{name}: true chance"].to_numpy().clip(1e-4)
+            rows.append({"method": name, **accuracies, "log_loss": -np.log(true_chances).mean()})
         return pl.DataFrame(rows)
 
     @property
@@ -84,6 +87,7 @@ class Evaluation:
 
     @property
     def calibration_error(self) -> float:
+        """The mean gap between the stated probability and the accuracy, over the tenths of `calibration`."""
         gap = (pl.col("probability") - pl.col("accuracy")).abs()
         return float(self.calibration.select((gap * pl.col("purchases")).sum() / pl.sum("purchases")).item())
 
@@ -130,48 +134,64 @@ class Evaluation:
         return {f"accuracy_at_{100 * share:.0f}": one for share, one in zip(COVERAGES, accuracies, strict=True)}
 
 
+@takes(EvaluationSettings, ReadOptions)
 def evaluate(
     orders: Source,
     catalog: Source | None = None,
     *,
     returns: Source | None = None,
-    since: str | None = None,
     progress: Progress = silent,
-    **arguments: Unpack[Arguments],
+    **keywords: Any,
 ) -> Evaluation:
-    """Test on the purchases `since` a date: by default, the latest tenth, or up to a quarter in a small shop."""
-    settings, options = split_arguments(arguments)
+    """Train on the earlier orders, and test on the later ones: a tenth, or up to a quarter in a small shop.
+
+    Args:
+        orders: Order lines, or Shopify's orders export.
+        catalog: Each style's sizes on offer, brand, category and attributes.
+        returns: A returns report, joined to the orders by order and SKU.
+        progress: Is told of each stage.
+    """
+    settings = EvaluationSettings.among(keywords)
+    options = ReadOptions.among(keywords)
     progress("Reading the orders")
     read, styles = read_shop(orders, catalog, returns, options)
-    if since is None:
-        start = first_held_day(kept_days(read, settings.return_window))
-    elif (day := parse_day(str(since), "date", options.date_order)) and day.calendar == "dates":
-        start = day.number
-    else:
-        raise InputError(f'--since "{since}" is not a date. Write it as 2026-03-31')
+    start = _first_tested_day(read, settings, options)
+    since = day_name(start, "dates")
     if not (read.frame["day"] >= start).any():
-        raise InputError(f"{read.name}: has no orders since {day_name(start, 'dates')} to test on")
-    settled = pl.col("outcome_day").is_null() | (pl.col("outcome_day") <= start)
-    unsettled = pl.lit("unknown").cast(read.frame["outcome"].dtype)
-    earlier = read.frame.filter(pl.col("day") < start).with_columns(
-        outcome=pl.when(settled).then("outcome").otherwise(unsettled), outcome_day=pl.when(settled).then("outcome_day")
-    )
-    known = replace(read, frame=earlier, name=f"{read.name}, before {day_name(start, 'dates')}")
-    advisor = Advisor.from_orders(known, styles, settings, options, progress)
+        raise InputError(f"{read.name}: has no orders since {since} to test on")
+    earlier = replace(read, frame=_as_known_on(read.frame, start), name=f"{read.name}, before {since}")
+    advisor = Advisor.from_orders(earlier, styles, AdvisorSettings.among(keywords), options, progress)
 
     progress("Advising on the later purchases")
-    memory = advisor.memory
-    memory = remember(
-        arrange(read.frame, advisor.secret), advisor.offers, memory.knowledge, memory.trained, settings.return_window
-    )
+    lines = arrange(read.frame, advisor.secret)
+    memory = remember(lines, advisor.offers, advisor.memory.knowledge, advisor.memory.trained, settings.return_window)
     purchases = _tested(replace(advisor, memory=memory), start)
     if purchases.is_empty():
-        raise InputError(f"{read.name}: nothing was kept since {day_name(start, 'dates')}. Choose an earlier --since")
+        raise InputError(f"{read.name}: nothing was kept since {since}. Choose an earlier ", Setting("since"))
     target = settings.target if settings.target != Target() else Target(DEFAULT_ACCURACY)
-    return Evaluation(purchases, day_name(start, "dates"), target, advisor.notes)
+    return Evaluation(purchases, since, target, advisor.notes)
+
+
+def _first_tested_day(orders: Orders, settings: EvaluationSettings, options: ReadOptions) -> int:
+    if settings.since is None:
+        return first_held_day(kept_days(orders, settings.return_window))
+    day = parse_day(str(settings.since), "date", options.date_order)
+    if not day or day.calendar != "dates":
+        raise InputError(Setting("since"), f' "{settings.since}" is not a date. Write it as 2026-03-31')
+    return day.number
+
+
+def _as_known_on(orders: pl.DataFrame, day: int) -> pl.DataFrame:
+    """The lines before a day, without the outcomes that came later."""
+    settled = pl.col("outcome_day").is_null() | (pl.col("outcome_day") <= day)
+    unknown = pl.lit("unknown").cast(orders["outcome"].dtype)
+    return orders.filter(pl.col("day") < day).with_columns(
+        outcome=pl.when(settled).then("outcome").otherwise(unknown), outcome_day=pl.when(settled).then("outcome_day")
+    )
 
 
 def _tested(advisor: Advisor, start: int) -> pl.DataFrame:
+    """The `purchases` of an `Evaluation`, for the lines that were kept since the day `start`."""
     lines = advisor.memory.lines
     kept = (
         (lines.records["day"] >= start) & (lines.records["outcome"] == KEPT) & (lines.records["known"] <= lines.today)
@@ -180,13 +200,13 @@ def _tested(advisor: Advisor, start: int) -> pl.DataFrame:
         return pl.DataFrame()
     queries = lines.frame.filter(kept).sample(min(MOST_TESTED, int(kept.sum())), shuffle=True, seed=0)
     examples = advisor.examples(queries)
-    cases, rows = examples.cases, np.arange(queries.height)
+    cases = examples.cases
+    rows = np.arange(queries.height)
     label = cases.find(advisor.memory.knowledge.scales.size_keys(queries["size"]))
-    true, ours = cases.start[:-1] + label, advisor.choose(examples, rows)
-    decision, uncertainty = (
-        advisor.promise().decide(ours),
-        measure_uncertainty(advisor.ensemble.passes(examples, rows), label),
-    )
+    true = cases.start[:-1] + label
+    ours = advisor.choose(examples, rows)
+    decision = advisor.promise().decide(ours)
+    uncertainty = measure_uncertainty(advisor.ensemble.passes(examples, rows), label)
     in_set = ours.plausible(advisor.calibration.plausible)
     history = np.searchsorted(list(_HISTORIES.values()), cases.stop - cases.first, "right") - 1
     columns = {
@@ -201,10 +221,9 @@ def _tested(advisor: Advisor, start: int) -> pl.DataFrame:
         "stddev_pred": uncertainty.stddev_pred,
         "stddev_true": np.where(label >= 0, uncertainty.stddev_true, np.inf),
     }
-    for name, choices in (
-        {ADVISOR: ours} | {n: choose(examples, rows, rule(examples.features)) for n, rule in RULES.items()}
-    ).items():
-        columns |= _scores(name, choices, label)
+    columns |= _scores(ADVISOR, ours, label)
+    for name, rule in RULES.items():
+        columns |= _scores(name, choose(examples, rows, rule(examples.features)), label)
     described = queries.select("row", pl.col("style", "size", "category", "market").cast(pl.String))
     return described.hstack(pl.DataFrame(columns)).filter(np.diff(cases.start) > 1)
 

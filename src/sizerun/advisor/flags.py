@@ -1,25 +1,26 @@
 """Styles and brands that run small or large."""
 
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from sizerun.advisor.explanations import stated_lean
+from sizerun.advisor.features.training_set import read_shop
 from sizerun.advisor.history.assortment import NEVER
+from sizerun.advisor.history.keys import index_of, keys_of, slots
 from sizerun.advisor.history.lines import TOO_LARGE, TOO_SMALL, arrange, fitting_places
 from sizerun.advisor.history.memory import Memory, study, survey
-from sizerun.advisor.features.training_set import read_shop
-from sizerun.advisor.history.keys import index_of, keys_of, slots
-from sizerun.advisor.explanations import stated_lean
-from sizerun.settings.advisor import AdvisorSettings
 from sizerun.advisor.history.shifts import fit_shifts
 from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
 from sizerun.io import Orders, Source
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Floats, Ints, owners
-from sizerun.settings.reading import ReadArguments, ReadOptions
+from sizerun.settings.advisor import OutcomeSettings
+from sizerun.settings.fields import takes
+from sizerun.settings.reading import ReadOptions
 
 RUNS_SMALL, RUNS_LARGE = "runs small", "runs large"
 
@@ -33,6 +34,8 @@ _UNEVEN = 0.04  # sizes of error that no amount of data removes, as scales' step
 
 @dataclass(frozen=True)
 class FitFlags:
+    """How each style and brand fits, beside the others of its category."""
+
     all: pl.DataFrame
     """A row for each `level` (brand or style) that was bought, the furthest out first. A `shift` of 0.5 means that
     people need half a size more here than in the category's other styles; `low` and `high` are a 90% interval."""
@@ -40,38 +43,48 @@ class FitFlags:
 
     @property
     def table(self) -> pl.DataFrame:
-        """Those that run small or large."""
+        """The styles and brands that run small or large."""
         return self.all.filter(pl.col("verdict").is_in([RUNS_SMALL, RUNS_LARGE]))
 
 
+@takes(OutcomeSettings, ReadOptions)
 def find_flags(
-    orders: Source,
-    catalog: Source | None = None,
-    *,
-    returns: Source | None = None,
-    return_window: int = AdvisorSettings.return_window,
-    **reading: Unpack[ReadArguments],
+    orders: Source, catalog: Source | None = None, *, returns: Source | None = None, **keywords: Any
 ) -> FitFlags:
-    """Compare the size that fits each customer in a style with the sizes that fit them in others."""
-    options, window = ReadOptions(**reading), AdvisorSettings(return_window=return_window).return_window
-    return flags_of(*read_shop(orders, catalog, returns, options), window, options)
+    """Compare the size that fits each customer in a style with the sizes that fit them in others.
+
+    Args:
+        orders: Order lines, or Shopify's orders export.
+        catalog: Each style's sizes on offer, brand and category.
+        returns: A returns report, joined to the orders by order and SKU.
+    """
+    settings = OutcomeSettings.among(keywords)
+    options = ReadOptions.among(keywords)
+    return flags_of(*read_shop(orders, catalog, returns, options), settings.return_window, options)
 
 
-def flags_of(read: Orders, styles: Catalog | None, window: int, options: ReadOptions) -> FitFlags:
-    frame = arrange(read.frame, b"")
-    table, meanings, notes = survey(frame, styles, options.size_order)
-    today = int(frame["day"].to_numpy().max()) + 1
-    if (
-        frame.filter(
-            pl.col("outcome").is_in(["kept", "too_small", "too_large"]).fill_null(pl.col("day") + window < today)
-        ).height
-        < _FEWEST_LINES
-    ):
+def flags_of(orders: Orders, catalog: Catalog | None, return_window: int, options: ReadOptions) -> FitFlags:
+    """As `find_flags`, for `orders` and a `catalog` that are read already.
+
+    A line with no outcome is kept after the `return_window`. The `options` give the user's own order of sizes.
+    """
+    frame = arrange(orders.frame, b"")
+    table, meanings, notes = survey(frame, catalog, options.size_order)
+    overdue = pl.col("day") + return_window <= pl.max("day")
+    shows_fit = pl.col("outcome").is_in(["kept", "too_small", "too_large"]).fill_null(overdue)
+    if frame.filter(shows_fit).height < _FEWEST_LINES:
         raise InputError(
-            f"{read.name}: too little data to judge any style. That takes at least {_FEWEST_LINES} lines that were "
+            f"{orders.name}: too little data to judge any style. That takes at least {_FEWEST_LINES} lines that were "
             "kept, or returned as too small or too large. Export a longer period"
         )
-    rows = _shifts(study(table, frame, meanings, window, NEVER - 1))
+    rows = _shifts(study(table, frame, meanings, return_window, NEVER - 1))
+    rows = rows.insert_column(4, _verdicts(rows)).with_columns(pl.col(pl.Float64).round(3))
+    ordered = rows.sort("level", -pl.col("shift").abs(), "style", "brand")
+    return FitFlags(ordered, [*(catalog.notes if catalog else ()), *orders.notes, *notes])
+
+
+def _verdicts(rows: pl.DataFrame) -> pl.Series:
+    """The sizes that were kept may show a misfit; so may the reasons for returns, unless those sizes deny it."""
     shift, low, high = pl.col("shift"), pl.col("low"), pl.col("high")
     stated = pl.Series(stated_lean(rows["too_small"].to_numpy(), rows["too_large"].to_numpy()))
     verdict = (
@@ -83,16 +96,16 @@ def flags_of(read: Orders, styles: Catalog | None, window: int, options: ReadOpt
         .then(pl.lit("true to size"))
         .otherwise(pl.lit("not clear"))
     )
-    rows = rows.insert_column(4, rows.select(verdict=verdict).to_series()).with_columns(pl.col(pl.Float64).round(3))
-    ordered = rows.sort("level", -shift.abs(), "style", "brand")
-    return FitFlags(ordered, [*(styles.notes if styles else ()), *read.notes, *notes])
+    return rows.select(verdict=verdict).to_series()
 
 
 def _shifts(memory: Memory) -> pl.DataFrame:
+    """A row for each style that was bought and for each of their brands, with its shift in sizes."""
     records, assortment = memory.lines.records, memory.assortment
     used, places = fitting_places(memory.lines, assortment, memory.today)
-    style, styles = owners(assortment.start)[records["offer"][used]], assortment.styles
-    brand, category = (slots(index_of(keys := keys_of(styles[name])), keys) for name in ("brand", "category"))
+    styles = assortment.styles
+    style = owners(assortment.start)[records["offer"][used]]
+    brand, category = _numbered(styles["brand"]), _numbered(styles["category"])
     person = records["first"][used].astype(np.int64) << 20 | _measured(memory)[records["scale"][used]]
     groupings = [style, brand[style], category[style]]
     of_style, of_brand, _ = fit_shifts(places, np.unique(person, return_inverse=True)[1], groupings, rounds=25)
@@ -105,7 +118,8 @@ def _shifts(memory: Memory) -> pl.DataFrame:
             name: np.bincount(member, records["outcome"][used] == code)[members].astype(int)
             for name, code in (("too_small", TOO_SMALL), ("too_large", TOO_LARGE))
         }
-        shift, hidden = mean / step, _SILENT * (counts["too_small"] - counts["too_large"]) / lines
+        shift = mean / step
+        hidden = _SILENT * (counts["too_small"] - counts["too_large"]) / lines
         margin = _NINETY * np.hypot(error / step, _UNEVEN * (1 + 2 * np.abs(shift)))
         bounds = {"low": shift - margin + hidden.clip(max=0), "high": shift + margin + hidden.clip(min=0)}
         return {"shift": shift, **bounds, "lines": lines, "compared": compared, **counts}
@@ -121,7 +135,9 @@ def _shifts(memory: Memory) -> pl.DataFrame:
         np.hypot(of_style.error[bought], borrowed),
         of_style.lines[bought],
     )
-    brands, first, count = (one[int(own.min() == 0) :] for one in np.unique(own, return_index=True, return_counts=True))
+    brands, first, count = np.unique(own, return_index=True, return_counts=True)
+    named = brands > 0
+    brands, first, count = brands[named], first[named], count[named]
     total = np.bincount(own, of_style.mean[bought])[brands] / count
     by_brand = rows(brand[style], brands, of_brand.mean[brands] + total, of_brand.error[brands], of_brand.lines[brands])
     return pl.concat(
@@ -135,12 +151,20 @@ def _shifts(memory: Memory) -> pl.DataFrame:
     )
 
 
+def _numbered(names: pl.Series) -> Ints:
+    """A number for each name, from 1, and 0 for none."""
+    keys = keys_of(names)
+    return slots(index_of(keys), keys)
+
+
 def _measured(memory: Memory) -> Ints:
     """For each scale, the largest that measures the same part of the body. Tops and dresses can be compared."""
-    loadings, scales = memory.knowledge.body.loadings, memory.knowledge.scales
+    loadings = memory.knowledge.body.loadings
     direction = loadings / (np.linalg.norm(loadings, axis=1, keepdims=True) + 1e-9)
-    part, leaders = np.zeros(len(loadings), np.int64), list[int]()
-    for scale in scales.members:
+    part = np.zeros(len(loadings), np.int64)
+    leaders: list[int] = []
+    for scale in memory.knowledge.scales.members:
         part[scale] = next((one for one in leaders if direction[one] @ direction[scale] > _ALIKE), scale)
-        leaders += [scale] * bool(part[scale] == scale)
+        if part[scale] == scale:
+            leaders.append(scale)
     return part

@@ -1,66 +1,49 @@
 """The advisor: fit, predict, save and load."""
 
 import os
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
+from sizerun.advisor import saving
 from sizerun.advisor.answers import rounded, tabulate
-from sizerun.advisor.history.assortment import offer_table
-from sizerun.settings.advisor import DEFAULT_ACCURACY
 from sizerun.advisor.calibration import Calibration, Promise, calibrate, fit_scaling, scaled
-from sizerun.advisor.features.cases import Live, ask
 from sizerun.advisor.choice import Choices, choose
-from sizerun.advisor.networks.ensemble import Ensemble
-from sizerun.advisor.features.replay import describe
-from sizerun.advisor.history.lines import KEPT, arrange
-from sizerun.advisor.features.training_set import TrainingSet, prepare
-from sizerun.advisor.history.memory import Memory, remember
-from sizerun.advisor.history.keys import keys_of, pseudonyms
+from sizerun.advisor.features.cases import Live, ask
 from sizerun.advisor.features.examples import Examples
-from sizerun.settings.advisor import AdvisorSettings, SettingsArguments, Target
-from sizerun.advisor.research.weighting import fit_weighted_ensemble
+from sizerun.advisor.features.replay import describe
+from sizerun.advisor.features.training_set import TrainingSet, prepare, read_shop
+from sizerun.advisor.history.assortment import offer_table
+from sizerun.advisor.history.keys import keys_of, pseudonyms
+from sizerun.advisor.history.lines import KEPT, arrange
+from sizerun.advisor.history.memory import remember
+from sizerun.advisor.networks.ensemble import Ensemble
+from sizerun.advisor.networks.training import train_ensemble
 from sizerun.data.calendar import day_name
 from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
 from sizerun.io import Orders, Source, read_catalog, read_orders, read_queries
+from sizerun.messages import Setting
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Ints, owners
-from sizerun.settings.reading import ReadArguments, ReadOptions
+from sizerun.settings.advisor import DEFAULT_ACCURACY, AdviceSettings, AdvisorSettings, Target
+from sizerun.settings.fields import takes
+from sizerun.settings.reading import ReadOptions
 from sizerun.weights import measure_uncertainty
 
-MOST_PASSES = 200
-
-_BLOCK = 200_000
+_BLOCK = 200_000  # queries
 
 
-class Arguments(SettingsArguments, ReadArguments, total=False):
-    """The keyword arguments of `Advisor.fit`."""
-
-
-@dataclass(frozen=True)
-class Advisor:
+class Advisor(saving.AdvisorParts):
     """Advises on size, from a history of orders that can be changed without training again."""
 
-    settings: AdvisorSettings
-    memory: Memory
-    ensemble: Ensemble
-    calibration: Calibration
-    offers: pl.DataFrame
-    """The styles and sizes that were known in training."""
-    catalog: Catalog | None
-    traits: list[str]
-    """The attribute and body columns that it uses."""
-    secret: bytes
-    """The key of the hashes that stand for e-mail addresses."""
-    notes: list[Note]
-
     @classmethod
+    @takes(AdvisorSettings, ReadOptions)
     def fit(
         cls,
         orders: Source,
@@ -68,10 +51,18 @@ class Advisor:
         *,
         returns: Source | None = None,
         progress: Progress = silent,
-        **arguments: Unpack[Arguments],
+        **keywords: Any,
     ) -> "Advisor":
-        """Train on the earlier orders, and set probabilities and thresholds on the latest."""
-        settings, options = split_arguments(arguments)
+        """Train on the earlier orders, and set probabilities and thresholds on the latest.
+
+        Args:
+            orders: Order lines, or Shopify's orders export.
+            catalog: Each style's sizes on offer, brand, category and attributes.
+            returns: A returns report, joined to the orders by order and SKU.
+            progress: Is told of each stage.
+        """
+        settings = AdvisorSettings.among(keywords)
+        options = ReadOptions.among(keywords)
         progress("Reading the orders")
         return cls.from_orders(*read_shop(orders, catalog, returns, options), settings, options, progress)
 
@@ -85,102 +76,136 @@ class Advisor:
         progress: Progress,
         secret: bytes = b"",
     ) -> "Advisor":
-        """Orders from an earlier advisor's history need its `secret`."""
+        """As `fit`, for tables that are read already.
+
+        Args:
+            orders: The checked order lines.
+            catalog: The checked catalog, if there is one.
+            settings: How to train.
+            options: Give the user's own order of sizes.
+            progress: Is told of each stage.
+            secret: Hashes e-mail addresses. Orders from an earlier advisor's history need that advisor's.
+        """
         progress("Replaying the history")
-        training_set = prepare(
-            orders, catalog, options.size_order, settings.return_window, secret := secret or os.urandom(32)
-        )
-        training = fit_weighted_ensemble(training_set, settings, progress)
+        secret = secret or os.urandom(32)
+        training_set = prepare(orders, catalog, options.size_order, settings.return_window, secret)
+        ensemble, training_notes = _trained(training_set, settings, progress)
         progress("Calibrating")
-        calibration, memory = _calibrated(training_set, training.ensemble), training_set.examples.memory
-        notes = [*(catalog.notes if catalog else ()), *orders.notes, *training_set.notes, *training.notes]
+        calibration = _calibrated(training_set, ensemble)
+        notes = [*(catalog.notes if catalog else ()), *orders.notes, *training_set.notes, *training_notes]
         notes.append(_account(training_set))
         if not calibration.promise(settings.target).coverage:
-            wanted = f"{settings.accuracy or DEFAULT_ACCURACY:.0%}"
-            notes.append(
-                Note(
-                    f"No share of the advice was right {wanted} of the time. Lower --accuracy to get any.", warning=True
-                )
-            )
+            problem = f"No share of the advice was right {settings.accuracy or DEFAULT_ACCURACY:.0%} of the time. "
+            notes.append(Note(problem, "Lower ", Setting("accuracy"), " to get any.", warning=True))
         traits = [name for name in orders.frame.columns if ":" in name]
-        trained = remember(
-            memory.lines.frame, training_set.offers, memory.knowledge, memory.on(memory.today), settings.return_window
+        studied = training_set.examples.memory
+        offers = training_set.offers
+        experience = studied.on(studied.today)
+        memory = remember(studied.lines.frame, offers, studied.knowledge, experience, settings.return_window)
+        return cls(settings, memory, ensemble, calibration, offers, catalog, traits, secret, notes)
+
+    @takes(AdviceSettings, ReadOptions)
+    def predict(self, queries: Source, **keywords: Any) -> pl.DataFrame:
+        """A row of advice for each of some `queries`, in order."""
+        settings = AdviceSettings.among(keywords)
+        promise = self.promise(settings.accuracy, settings.coverage)
+        asked = self._read(queries, ReadOptions.among(keywords))
+        if asked.is_empty():
+            return self.predict(_any_query(), passes=settings.passes).clear()
+        return pl.concat(
+            pl.DataFrame(_echo(block) | self.advise(block, promise, settings.passes))
+            for block in asked.iter_slices(_BLOCK)
         )
-        return cls(settings, trained, training.ensemble, calibration, training_set.offers, catalog, traits, secret, notes)
 
-    def predict(
-        self,
-        queries: Source,
-        *,
-        accuracy: float | None = None,
-        coverage: float | None = None,
-        passes: int = 0,
-        **reading: Unpack[ReadArguments],
-    ) -> pl.DataFrame:
-        """A row of advice for each query, in order. With dropout `passes`, it has `stddev_pred` too."""
-        if passes and not 2 <= passes <= MOST_PASSES:
-            raise InputError(f"--passes must be from 2 to {MOST_PASSES}, not {passes}")
-        promise, asked = self.promise(accuracy, coverage), self.read(queries, **reading)
-        parts = [
-            pl.DataFrame(_echo(block) | self.advise(block, promise, passes)) for block in asked.iter_slices(_BLOCK)
-        ]
-        if not parts:
-            return self.predict(pl.DataFrame({"style": ["?"]}), passes=passes).clear()
-        return pl.concat(parts)
+    @takes(ReadOptions)
+    def probabilities(self, queries: Source, **keywords: Any) -> pl.DataFrame:
+        """The chance of every size that is a candidate for some `queries`.
 
-    def probabilities(self, queries: Source, **reading: Unpack[ReadArguments]) -> pl.DataFrame:
-        """A row for each `query`, counted from 0, and each `size` that is a candidate: its `probability`, and whether
-        it is known to be `offered`."""
-        if (asked := self.read(queries, **reading)).is_empty():
-            return self.probabilities(pl.DataFrame({"style": ["?"]})).clear()
+        A row has the `query`, counted from 0, the `size`, its `probability`, and whether it is known to be `offered`.
+        """
+        asked = self.read(queries, **keywords)
+        if asked.is_empty():
+            return self.probabilities(_any_query()).clear()
         examples = self.examples(asked)
-        cases, chances = examples.cases, self.choose(examples, np.arange(asked.height)).chances
-        offered = cases.offered & ~cases.guessed[query := owners(cases.start)]
+        cases = examples.cases
+        query = owners(cases.start)
         return pl.DataFrame(
-            {"query": query, "size": cases.labels.gather(cases.candidate), "probability": chances, "offered": offered}
+            {
+                "query": query,
+                "size": cases.labels.gather(cases.candidate),
+                "probability": self.choose(examples, np.arange(asked.height)).chances,
+                "offered": cases.offered & ~cases.guessed[query],
+            }
         )
 
     def promise(self, accuracy: float | None = None, coverage: float | None = None) -> Promise:
-        """The thresholds for a target, by default that of training, and how they did on held-out purchases."""
+        """The thresholds for an `accuracy` or a `coverage`, and how they did on held-out purchases.
+
+        By default the target is that of training.
+        """
         target = Target(accuracy, coverage)
         return self.calibration.promise(self.settings.target if target == Target() else target)
 
+    @takes(ReadOptions)
     def using(
         self,
         history: Source | None = None,
         catalog: Source | None = None,
         *,
         returns: Source | None = None,
-        **reading: Unpack[ReadArguments],
+        **keywords: Any,
     ) -> "Advisor":
-        """The same advisor with another history in the place of its own, or a newer catalog, or both."""
+        """The same advisor with other tables, and no new training.
+
+        Args:
+            history: Orders to use in the place of its own.
+            catalog: A newer catalog.
+            returns: A returns report, joined to the `history`.
+        """
         if history is None and returns is not None:
-            raise InputError("--returns is joined to the orders of --history. Give both")
-        options = ReadOptions(**reading)
-        styles = self.catalog if catalog is None else read_catalog(catalog, options, facts=True)
-        orders = None if history is None else read_orders(history, styles, options, returns=returns, traits=self.traits)
-        notes = [*(styles.notes if styles and catalog is not None else ()), *(orders.notes if orders else ())]
-        offers = self.offers if catalog is None or not styles else offer_table(styles.products, None, self.offers)
-        frame = arrange(orders.frame, self.secret) if orders else self.memory.lines.frame
+            raise InputError(Setting("returns"), " is joined to the orders of ", Setting("history"), ". Give both")
+        options = ReadOptions.among(keywords)
+        styles, offers = self.catalog, self.offers
+        frame = self.memory.lines.frame
+        notes: list[Note] = []
+        if catalog is not None:
+            styles = read_catalog(catalog, options, facts=True)
+            offers = offer_table(styles.products, None, offers)
+            notes += styles.notes
+        if history is not None:
+            orders = read_orders(history, styles, options, returns=returns, traits=self.traits)
+            frame = arrange(orders.frame, self.secret)
+            notes += orders.notes
         memory = remember(frame, offers, self.memory.knowledge, self.memory.trained, self.settings.return_window)
         return replace(self, memory=memory, offers=offers, catalog=styles, notes=notes)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        from sizerun.advisor.saving import save
-
-        save(self, Path(folder))
+        """Write the advisor, with its history, into a `folder`."""
+        saving.save(self, Path(folder))
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Advisor":
-        from sizerun.advisor.saving import load
+    def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> Self:
+        """The advisor that was saved in a `folder`, on a torch `device`: by default the GPU, if there is one."""
+        return cls(**vars(saving.load(Path(folder), device)))
 
-        return cls(**load(Path(folder), device))
+    @takes(ReadOptions)
+    def read(self, queries: Source, **keywords: Any) -> pl.DataFrame:
+        """Check some `queries`, and complete them from the advisor's catalog."""
+        return self._read(queries, ReadOptions.among(keywords))
 
     def advise(
         self, queries: pl.DataFrame, promise: Promise, passes: int = 0, live: Live | None = None
     ) -> dict[str, pl.Series]:
-        """The answering columns of `predict`, for queries that are `read` already."""
-        examples, rows = self.examples(queries, live), np.arange(queries.height)
+        """The answering columns of `predict`.
+
+        Args:
+            queries: As `read` gives them.
+            promise: The thresholds to decide by.
+            passes: Dropout passes for the column `stddev_pred`, or 0 to leave it out.
+            live: What a running shop knows beyond the advisor's own memory.
+        """
+        examples = self.examples(queries, live)
+        rows = np.arange(queries.height)
         columns = tabulate(examples, self.choose(examples, rows), promise, self.calibration.plausible)
         if passes:
             uncertainty = measure_uncertainty(self.ensemble.passes(examples, rows, passes))
@@ -188,42 +213,42 @@ class Advisor:
         return columns
 
     def examples(self, queries: pl.DataFrame, live: Live | None = None) -> Examples:
-        """Checked queries, as the networks take them."""
+        """Checked `queries` as the networks take them, with anything that is known `live`."""
         customers = pseudonyms(queries["customer"], self.secret)
         cases = ask(queries.clone().replace_column(queries.get_column_index("customer"), customers), self.memory, live)
         return Examples(self.memory, cases, describe(cases, self.memory), np.full(len(cases), KEPT))
 
     def choose(self, examples: Examples, rows: Ints) -> Choices:
-        log_chances, counts = self.ensemble.log_chances(examples, rows), np.diff(examples.cases.start)[rows]
-        return choose(examples, rows, scaled(log_chances, counts, self.calibration.scaling))
+        """The calibrated chances and the best size, for some `rows` of the `examples`."""
+        log_chances = self.ensemble.log_chances(examples, rows)
+        return choose(examples, rows, scaled(log_chances, examples.candidate_counts(rows), self.calibration.scaling))
 
     @cached_property
     def offered_styles(self) -> Ints:
         """The key of the style in each row of `offers`."""
         return keys_of(self.offers["style"])
 
-    def read(self, queries: Source, **reading: Unpack[ReadArguments]) -> pl.DataFrame:
-        return read_queries(queries, self.catalog, ReadOptions(**reading), traits=self.traits).frame
+    def _read(self, queries: Source, options: ReadOptions) -> pl.DataFrame:
+        return read_queries(queries, self.catalog, options, traits=self.traits).frame
 
 
-def split_arguments(arguments: Arguments) -> tuple[AdvisorSettings, ReadOptions]:
-    rest: dict[str, Any] = dict(arguments)
-    settings = AdvisorSettings(**{field.name: rest.pop(field.name) for field in fields(AdvisorSettings) if field.name in rest})
-    return settings, ReadOptions(**rest)
+def _trained(training_set: TrainingSet, settings: AdvisorSettings, progress: Progress) -> tuple[Ensemble, list[Note]]:
+    if settings.weighting == "none" and not settings.optimize:
+        progress("Training")
+        return train_ensemble(training_set, settings), []
+    from sizerun.advisor.research.weighting import fit_weighted_ensemble
 
-
-def read_shop(
-    orders: Source, catalog: Source | None, returns: Source | None, options: ReadOptions
-) -> tuple[Orders, Catalog | None]:
-    styles = None if catalog is None else read_catalog(catalog, options, facts=True)
-    return read_orders(orders, styles, options, returns=returns), styles
+    weighted = fit_weighted_ensemble(training_set, settings, progress)
+    return weighted.ensemble, weighted.notes
 
 
 def _calibrated(training_set: TrainingSet, ensemble: Ensemble) -> Calibration:
     examples, rows = training_set.examples, training_set.held_out
-    log_chances, counts = ensemble.log_chances(examples, rows), np.diff(examples.cases.start)[rows]
-    scaling, _ = fit_scaling(log_chances, counts, training_set.label[rows])
-    return calibrate(choose(examples, rows, scaled(log_chances, counts, scaling)), training_set.label[rows], scaling)
+    log_chances = ensemble.log_chances(examples, rows)
+    counts = examples.candidate_counts(rows)
+    label = training_set.label[rows]
+    scaling, _ = fit_scaling(log_chances, counts, label)
+    return calibrate(choose(examples, rows, scaled(log_chances, counts, scaling)), label, scaling)
 
 
 def _account(training_set: TrainingSet) -> Note:
@@ -234,6 +259,12 @@ def _account(training_set: TrainingSet) -> Note:
     )
 
 
+def _any_query() -> pl.DataFrame:
+    """A query whose answer gives an empty table its columns."""
+    return pl.DataFrame({"style": ["?"]})
+
+
 def _echo(queries: pl.DataFrame) -> dict[str, pl.Series]:
+    """The columns of the advice that repeat the query, as it was asked."""
     columns = {"id": queries["id"], "customer": queries["asked_customer"], "style": queries["asked_style"]}
     return columns | {"date": queries["day"].cast(pl.Date)}

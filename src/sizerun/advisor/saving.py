@@ -1,8 +1,8 @@
 """An advisor as a folder: settings in JSON, arrays in safetensors, and tables in Parquet. Nothing is pickled."""
 
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,48 +10,73 @@ import torch
 from safetensors.numpy import load_file
 from safetensors.numpy import save as serialised
 
-from sizerun.advisor.history.body import Body
 from sizerun.advisor.calibration import Calibration
-from sizerun.advisor.networks.ensemble import Ensemble, new_network
+from sizerun.advisor.history.body import Body
 from sizerun.advisor.history.experience import Experience
-from sizerun.advisor.history.scales import PlacedScales
 from sizerun.advisor.history.lines import as_text
-from sizerun.advisor.history.memory import Knowledge, remember
-from sizerun.settings.advisor import AdvisorSettings
+from sizerun.advisor.history.memory import Knowledge, Memory, remember
+from sizerun.advisor.history.one_axis import OneAxisScales
+from sizerun.advisor.history.scales import PlacedScales
 from sizerun.advisor.history.traits import Measures, Tags
+from sizerun.advisor.networks.ensemble import Ensemble, new_network
 from sizerun.data.catalog import Catalog
 from sizerun.notes import Note
 from sizerun.runtime.storage import read_manifest, saving, undamaged
-
-if TYPE_CHECKING:
-    from sizerun.advisor.model import Advisor
+from sizerun.settings.advisor import AdvisorSettings
 
 KIND, VERSION = "advisor", 1
 
 HISTORY = "history.parquet"
 _ARRAYS, _SECRET = "weights.safetensors", "hash.key"
-_PARTS = {
-    "settings": AdvisorSettings,
-    "scales": PlacedScales,
-    "measures": Measures,
-    "tags": Tags,
-    "body": Body,
-    "experience": Experience,
-    "calibration": Calibration,
-}
+
+_STORED_NAMES = {"scales": "ladders", "scale": "ladder", "size_ids.weight": "rungs.weight"}
+"""What the format calls a part, a field or a network's tensor, where the code calls it something else."""
+_CODE_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
 
 
-def save(advisor: "Advisor", folder: Path) -> None:
+@dataclass(frozen=True)
+class AdvisorParts:
+    """All that an advisor is made of."""
+
+    settings: AdvisorSettings
+    memory: Memory
+    ensemble: Ensemble
+    calibration: Calibration
+    offers: pl.DataFrame
+    """The styles and sizes that were known in training."""
+    catalog: Catalog | None
+    traits: list[str]
+    """The attribute and body columns that it uses."""
+    secret: bytes
+    """The key of the hashes that stand for e-mail addresses."""
+    notes: list[Note]
+
+
+def save(advisor: AdvisorParts, folder: Path) -> None:
+    """Write an `advisor` into a `folder`, whole or not at all."""
     memory = advisor.memory
-    parts: dict[str, Any] = vars(memory.knowledge) | {"experience": memory.trained, "calibration": advisor.calibration}
-    contents: dict[str, Any] = {"traits": advisor.traits, "notes": [note.to_dict() for note in advisor.notes]}
+    parts: dict[str, Any] = vars(memory.knowledge) | {
+        "experience": memory.trained,
+        "calibration": advisor.calibration,
+        "settings": replace(advisor.settings, device=None),
+    }
+    contents: dict[str, Any] = {
+        "traits": advisor.traits,
+        "notes": [note.to_dict() for note in advisor.notes],
+        "axes": 1 if isinstance(memory.knowledge.scales, OneAxisScales) else 2,
+    }
     arrays: dict[str, Any] = {}
-    for name, part in (parts | {"settings": replace(advisor.settings, device=None)}).items():
-        values = {field.name: getattr(part, field.name) for field in fields(part)}
-        contents[name] = {key: value for key, value in values.items() if not isinstance(value, np.ndarray)}
-        arrays |= {f"{name}/{key}": value for key, value in values.items() if key not in contents[name]}
+    for name, part in parts.items():
+        section = contents[_stored(name)] = {}
+        for field in fields(part):
+            value = getattr(part, field.name)
+            if isinstance(value, np.ndarray):
+                arrays[f"{_stored(name)}/{_stored(field.name)}"] = value
+            else:
+                section[field.name] = value
     for at, member in enumerate(advisor.ensemble.members):
-        arrays |= {f"network {at}/{key}": value.float().cpu().numpy() for key, value in member.state_dict().items()}
+        for name, tensor in member.state_dict().items():
+            arrays[f"network {at}/{_stored(name)}"] = tensor.float().cpu().numpy()
     with saving(folder, KIND, VERSION, contents) as scratch:
         (scratch / _ARRAYS).write_bytes(serialised({key: np.ascontiguousarray(value) for key, value in arrays.items()}))
         (scratch / _SECRET).touch(0o600)
@@ -62,41 +87,55 @@ def save(advisor: "Advisor", folder: Path) -> None:
             advisor.catalog.products.write_parquet(scratch / "catalog.parquet")
 
 
-def load(folder: Path, device: str | None) -> dict[str, Any]:
-    """The fields of an `Advisor`."""
+def load(folder: Path, device: str | None) -> AdvisorParts:
+    """Read the advisor in a `folder`, with its networks on a torch `device`."""
     contents = read_manifest(folder, KIND, VERSION)
     with undamaged(folder, "saved advisor", "Train it again"):
         return _load(folder, contents, device)
 
 
 def secret_of(folder: Path) -> bytes:
+    """The key of the hashes that stand for e-mail addresses in the advisor in a `folder`."""
     return bytes.fromhex((folder / _SECRET).read_text())
 
 
-def _load(folder: Path, contents: dict[str, Any], device: str | None) -> dict[str, Any]:
-    arrays = load_file(folder / _ARRAYS)
+def _stored(name: str) -> str:
+    return _STORED_NAMES.get(name, name)
 
-    def under(name: str) -> dict[str, Any]:
-        return {key.removeprefix(f"{name}/"): value for key, value in arrays.items() if key.startswith(f"{name}/")}
+
+def _load(folder: Path, contents: dict[str, Any], device: str | None) -> AdvisorParts:
+    arrays: dict[str, dict[str, Any]] = {}
+    for path, array in load_file(folder / _ARRAYS).items():
+        section, _, name = path.partition("/")
+        arrays.setdefault(section, {})[_CODE_NAMES.get(name, name)] = array
+
+    def fields_of(part: str) -> dict[str, Any]:
+        return {**contents[_stored(part)], **arrays.get(_stored(part), {})}
 
     def table(name: str) -> pl.DataFrame:
         return pl.read_parquet(folder / f"{name}.parquet", glob=False)
 
-    parts = {name: kind(**contents[name], **under(name)) for name, kind in _PARTS.items()}
-    settings = replace(parts["settings"], device=device)
-    knowledge = Knowledge(*(parts[field.name] for field in fields(Knowledge)))
+    settings = AdvisorSettings(**fields_of("settings") | {"device": device})
+    scales = PlacedScales if contents.get("axes", 1) == 2 else OneAxisScales
+    knowledge = Knowledge(
+        scales(**fields_of("scales")),
+        Measures(**fields_of("measures")),
+        Tags(**fields_of("tags")),
+        Body(**fields_of("body")),
+    )
     members = [new_network(knowledge, settings, 0) for _ in range(settings.members)]
     for at, member in enumerate(members):
-        member.load_state_dict({key: torch.from_numpy(value) for key, value in under(f"network {at}").items()})
+        member.load_state_dict({name: torch.from_numpy(array) for name, array in arrays[f"network {at}"].items()})
     offers = table("offers")
-    return {
-        "settings": settings,
-        "memory": remember(table("history"), offers, knowledge, parts["experience"], settings.return_window),
-        "ensemble": Ensemble(members),
-        "calibration": parts["calibration"],
-        "offers": offers,
-        "catalog": Catalog(table("catalog")) if "catalog.parquet" in contents["files"] else None,
-        "traits": contents["traits"],
-        "secret": secret_of(folder),
-        "notes": [Note.from_dict(note) for note in contents["notes"]],
-    }
+    experience = Experience(**fields_of("experience"))
+    return AdvisorParts(
+        settings=settings,
+        memory=remember(table("history"), offers, knowledge, experience, settings.return_window),
+        ensemble=Ensemble(members),
+        calibration=Calibration(**fields_of("calibration")),
+        offers=offers,
+        catalog=Catalog(table("catalog")) if "catalog.parquet" in contents["files"] else None,
+        traits=contents["traits"],
+        secret=secret_of(folder),
+        notes=[Note.from_dict(note) for note in contents["notes"]],
+    )

@@ -2,88 +2,125 @@
 
 from collections.abc import Iterable
 from math import log
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from sizerun.assistant.belief import MOST_OPTIONS, Belief, Candidates, largest
-from sizerun.assistant.learning import Lesson
-from sizerun.assistant.policy import CLARIFY, CLARIFY_FEATURES, LEARN, LEARN_FEATURES, Action, Observation
+from sizerun.assistant.index.products import Products
+from sizerun.assistant.learning import Label, Learning, Lesson
+from sizerun.assistant.policy import CLARIFY, CLARIFY_FEATURES, LEARN, LEARN_FEATURES, Action, DialogPolicy, Observation
 from sizerun.assistant.questions import Answer, Question
+from sizerun.assistant.search import TextSearch
 from sizerun.errors import InputError
-from sizerun.runtime.arrays import Floats
-
-if TYPE_CHECKING:
-    from sizerun.assistant.model import Assistant
+from sizerun.runtime.arrays import Flags, Floats
 
 MOST_TURNS, MOST_STEPS, MOST_CHARACTERS = 20, 200, 1_000
 STATE_VERSION = 1
 
 
+class DialogHost(Protocol):
+    """What a dialog needs of the assistant that it talks for."""
+
+    products: Products
+    learning: Learning
+    search: TextSearch
+    policy: DialogPolicy
+
+    def teach(self, labels: list[Label]) -> None:
+        """Take the `labels` that a shopper gave."""
+
+    def implied(self, value: int) -> Flags:
+        """The values that need not be asked about once a `value` is known."""
+
+
 class Dialog:
     """Call `next_question` and `answer` by turns until there is no question, and then `best`."""
 
-    def __init__(self, assistant: "Assistant", shopper: str, lessons: int, *, choices: bool = True) -> None:
-        """It may put `lessons` questions to learn from; and without `choices`, it clarifies by yes or no alone."""
-        self.assistant, self.shopper, self.lessons, self.choices = assistant, shopper, lessons, choices
-        self.vocabulary, self.learning = assistant.products.vocabulary, assistant.learning
+    def __init__(self, assistant: DialogHost, shopper: str, lessons: int, *, choices: bool = True) -> None:
+        """
+        Args:
+            assistant: Knows the products, and takes what the dialog teaches.
+            shopper: The name that the dialog's labels go under.
+            lessons: How many questions it may put to learn from.
+            choices: Whether it may put multiple choices, and not only yes or no.
+        """
+        self.assistant = assistant
+        self.shopper = shopper
+        self.lessons = lessons
+        self.choices = choices
+        self.vocabulary = assistant.products.vocabulary
+        self.learning = assistant.learning
         self.belief = Belief(self.learning.chances, self.vocabulary)
         self.steps: list[dict[str, Any]] = []
         self.pending: Question | None = None
         self.clarified = self.learned = 0
-        self._since_guess, self._ended = 0, False
+        """The questions that were answered: about the product, and to learn from."""
+        self._since_guess = 0
+        self._ended = False
         self._said: dict[int, bool] = {}
+        """For each value that the shopper spoke of, whether their product has it."""
 
     def next_question(self) -> Question | None:
-        """None when it is time to show the `best`. A question to learn from comes last."""
+        """The question to put, or None when it is time to show the `best`. A question to learn from comes last."""
         if self.pending is None and not self._ended:
             seen, candidates, lessons = self.observe()
             self.put(self.assistant.policy.act_and_learn(seen), candidates, lessons)
         return self.pending
 
     def answer(self, value: Answer) -> None:
-        """See `Question`. Any text will do too, and what is not an answer is read as more of the query."""
-        if (question := self.pending) is None:
+        """Answer the pending question with a `value`, of the kind that `Question` describes.
+
+        Any text will do too, and what is not an answer is read as more of the query.
+        """
+        question = self.pending
+        if question is None:
             raise InputError("No question is waiting for an answer. Call next_question first")
-        value, more = question.understand(_checked(value)) if isinstance(value, str) else (value, "")
-        if not isinstance(value, str | None) and (value not in (True, False) or (value and question.options)):
-            raise InputError(f"Answer with {'one of the options' if question.options else 'True'}, False or None")
-        value = value if isinstance(value, str | None) else bool(value)
+        more = ""
+        if isinstance(value, str):
+            value, more = question.understand(_checked(value))
+        if not isinstance(value, str | None):
+            if value not in (True, False) or (value and question.options):
+                raise InputError(f"Answer with {'one of the options' if question.options else 'True'}, False or None")
+            value = bool(value)
         self.pending = None
         self._take({"question": dict(vars(question)), "answer": value})
-        if question.kind in ("label", "example"):
-            styles = [value] if isinstance(value, str) else [question.style] if question.style else question.options
+        if question.kind not in ("label", "example"):
+            if more:
+                self.say(more)
+        elif value is not None:
+            shown = [question.style] if question.style else question.options
+            styles = [value] if isinstance(value, str) else shown
             about = self.vocabulary.find(question.attribute, question.value or "")
-            self._teach([(style, about, bool(value)) for style in styles if value is not None])
-        elif more:
-            self.say(more)
+            self._teach([(style, about, bool(value)) for style in styles])
 
     def say(self, text: str) -> None:
-        """More words about the product."""
+        """Take more `text` about the product."""
         self.pending = None
         self._take({"text": _checked(text)})
 
     def best(self, k: int = 5) -> list[str]:
-        """The likeliest styles, without those that were rejected."""
+        """The `k` likeliest styles, without those that were rejected."""
         rows = largest(self.belief.product, int(np.clip(k, 0, len(self.belief.product))), 0.0)
         return [self.assistant.products.styles[row] for row in rows]
 
     def reject(self, *styles: str) -> None:
-        """ "Not this one": the dialog goes on. By default it is the best one."""
+        """The shopper wants none of these `styles`, and the dialog goes on. By default it is the best one."""
         self.pending = None
         self._take({"rejected": [self._known(style) for style in styles or self.best(1)]})
 
     def exclude(self, styles: Iterable[str]) -> None:
-        """Offer none of these, such as styles that are sold out. This is no part of the `state`."""
+        """Offer none of these `styles`, such as those that are sold out. This is no part of the `state`."""
         self.belief.product[[self.learning.row[one] for one in styles if one in self.learning.row]] = 0
         self.belief.weigh(np.ones(1))
 
     def accept(self, style: str) -> None:
-        """The shopper has found it. If the dialog may learn, their answers are then labels of that product."""
+        """The shopper has found their `style`. If the dialog may learn, their answers become labels of it."""
         self.pending = None
         self._take({"accepted": self._known(style)})
         self.report(success=True)
-        self._teach([(style, value, holds) for value, holds in self._said.items() if self.lessons])
+        if self.lessons:
+            self._teach([(style, value, holds) for value, holds in self._said.items()])
 
     def state(self) -> dict[str, Any]:
         """What `Assistant.resume` needs, as plain JSON values."""
@@ -97,16 +134,18 @@ class Dialog:
         }
 
     def replay(self, state: dict[str, Any]) -> None:
+        """Take all the steps of a stored `state` again. They teach nothing a second time."""
         for step in state["steps"]:
             self._take(step)
         self.pending = state["pending"] and _question(state["pending"])
 
     def observe(self) -> tuple[Observation, Candidates | None, list[Lesson]]:
         """What a policy sees, and the questions that its action can stand for."""
-        room, known = self.clarified + self.learned < MOST_TURNS, self.learning
+        learning = self.learning
+        room = self.clarified + self.learned < MOST_TURNS
         candidates = self.belief.candidates(self.choices) if room and self.belief.product.any() else None
-        lessons = known.lessons() if room and self.learned < self.lessons else []
-        labels = np.log1p(self.assistant.products.positives + known.asked) / 5
+        lessons = learning.lessons() if room and self.learned < self.lessons else []
+        labels = np.log1p(self.assistant.products.positives + learning.asked) / 5
         clarify = np.zeros((0, CLARIFY_FEATURES))
         if candidates:
             offered = candidates.options >= 0
@@ -115,37 +154,34 @@ class Dialog:
             clarify = np.column_stack(
                 [candidates.gain, 5 * candidates.lift, candidates.entropy, count / MOST_OPTIONS, labelled]
             )
-        uses = max(known.uses.max(initial=0), 1)
-        learn = [
-            (
-                margin,
-                len(rows) > 1,
-                labels[value],
-                known.uses[value] / uses,
-                known.successes[value] / max(known.uses[value], 1),
-            )
-            for value, rows, margin in lessons
-        ]
+        most_uses = max(learning.uses.max(initial=0), 1)
+        learn = np.zeros((len(lessons), LEARN_FEATURES))
+        for at, (value, rows, margin) in enumerate(lessons):
+            uses = learning.uses[value]
+            learn[at] = margin, len(rows) > 1, labels[value], uses / most_uses, learning.successes[value] / max(uses, 1)
         state = np.array([*_summary(self.belief.product), self._since_guess / 10, self.learned / 10])
-        return Observation(state, clarify, np.array(learn, float).reshape(-1, LEARN_FEATURES)), candidates, lessons
+        return Observation(state, clarify, learn), candidates, lessons
 
     def put(self, action: Action, candidates: Candidates | None, lessons: list[Lesson]) -> None:
+        """Make pending the question that an `action` picks among the `candidates` and `lessons` from `observe`."""
         attribute, name = self.vocabulary.attribute, self.vocabulary.value
         if action.decision == CLARIFY and candidates:
-            first, *others = options = [value for value in candidates.options[action.clarify].tolist() if value >= 0]
-            choose = Question("choose", attribute[first], options=tuple(name[value] for value in options))
-            self.pending = choose if others else Question("confirm", attribute[first], name[first])
+            options = [value for value in candidates.options[action.clarify].tolist() if value >= 0]
+            if len(options) > 1:
+                self.pending = Question("choose", attribute[options[0]], options=tuple(name[one] for one in options))
+            else:
+                self.pending = Question("confirm", attribute[options[0]], name[options[0]])
         elif action.decision == LEARN:
             value, rows, _ = lessons[action.learn]
             styles = tuple(self.assistant.products.styles[row] for row in rows)
             self.learning.note(value, rows[:1])
-            about = attribute[value], name[value]
-            self.pending = (
-                Question("example", *about, styles) if len(rows) > 1 else Question("label", *about, style=styles[0])
-            )
+            if len(rows) > 1:
+                self.pending = Question("example", attribute[value], name[value], styles)
+            else:
+                self.pending = Question("label", attribute[value], name[value], style=styles[0])
 
     def report(self, *, success: bool) -> None:
-        """Count the dialog for the values that it asked about."""
+        """Count the dialog, and whether it was a `success`, for the values that it asked about."""
         self.learning.uses[list(self._said)] += 1
         self.learning.successes[list(self._said)] += success
 
@@ -166,24 +202,31 @@ class Dialog:
             self._since_guess = 0
         elif "accepted" in step:
             self._ended = True
-        elif (question := _question(step["question"])).kind in ("label", "example"):
+        elif step["question"]["kind"] in ("label", "example"):
             self.learned += 1
         else:
-            self._clarify(question, step["answer"])
+            self._clarify(_question(step["question"]), step["answer"])
 
     def _clarify(self, question: Question, answer: Answer) -> None:
-        self.clarified, self._since_guess = self.clarified + 1, self._since_guess + 1
-        found = {
-            name: self.vocabulary.find(question.attribute, name) for name in question.options or [question.value or ""]
-        }
-        if not (options := [value for value in found.values() if value is not None]):
+        self.clarified += 1
+        self._since_guess += 1
+        names = question.options or [question.value or ""]
+        found = {name: self.vocabulary.find(question.attribute, name) for name in names}
+        options = [value for value in found.values() if value is not None]
+        if not options:
             return  # the index has changed since the question was put
-        self.belief.open[self.vocabulary.siblings(options[0]) if answer is None else options] = False
-        chosen = found.get(answer) if isinstance(answer, str) else options[0] if answer else None
-        if answer is not None:
-            self.belief.answer(options, chosen)
-            self._said |= dict.fromkeys(options, False) if chosen is None else {chosen: True}
-        if chosen is not None:
+        if answer is None:
+            self.belief.open[self.vocabulary.siblings(options[0])] = False
+            return
+        self.belief.open[options] = False
+        chosen = options[0] if answer else None
+        if isinstance(answer, str):
+            chosen = found.get(answer)
+        self.belief.answer(options, chosen)
+        if chosen is None:
+            self._said |= dict.fromkeys(options, False)
+        else:
+            self._said[chosen] = True
             self._settle(chosen)
 
     def _settle(self, value: int) -> None:

@@ -38,6 +38,8 @@ _SHOWN, _SETTLED = 8, 0.98  # products in one question; the margin beyond which 
 
 
 class Label(NamedTuple):
+    """One shopper's word on whether a value `holds` for a style."""
+
     style: str
     attribute: str
     value: str
@@ -52,46 +54,61 @@ class Lesson(NamedTuple):
     value: int
     products: tuple[int, ...]
     margin: float
+    """How far the products are from even odds, from 0 to 1."""
 
 
 class Learning:
+    """The chance of each value for each product, as the classifier gave it and as shoppers' labels have moved it."""
+
     def __init__(self, products: Products, logits: Floats, labels: Iterable[Label] = ()) -> None:
-        self.products, self.vocabulary, self.logits = products, products.vocabulary, logits
+        """Start from the classifier's `logits` for some `products`, and from any `labels` that were given before."""
+        self.products = products
+        self.vocabulary = products.vocabulary
+        self.logits = logits
         self.row = {style: row for row, style in enumerate(products.styles[: products.for_sale])}
         self.known = products.known[:, : products.for_sale]
         self.unknown = np.isnan(self.known)
         self.chances = np.where(self.unknown, chances(logits, self.vocabulary), self.known)
         """(values, products for sale). Known labels beat predictions."""
         self.variance = (self.chances * (1 - self.chances) * self.unknown).sum(axis=1)
+        """For each value, the sum of the variances of its predictions."""
         self.labels: list[Label] = []
         self.asked, self.uses, self.successes = np.zeros((3, len(logits)))
         """For each value: learning questions, dialogs that asked about it, and those of them that ended well."""
         self.shown: dict[int, set[int]] = {}
+        """For each value, the products that someone has been asked about."""
         self._nearest: dict[int, list[tuple[float, int]]] = {}
         self._used: dict[int, dict[tuple[int, str], bool]] = {}
         self._moves: dict[int, Floats] = {}
-        self._stale, self._lock = set[int](), RLock()
+        self._stale: set[int] = set()
+        self._lock = RLock()
         self.add(labels)
         for value, used in self._used.items():
             self.asked[value] = len({shopper for _, shopper in used})
         self.update()
 
     def label(self, row: int, value: int, holds: bool, shopper: str) -> Label:
+        """A `shopper`'s word, as of now, on whether a `value` `holds` for the product in a `row`."""
         attribute, name = self.vocabulary.attribute[value], self.vocabulary.value[value]
         return Label(self.products.styles[row], attribute, name, holds, shopper, datetime.now(UTC))
 
     def add(self, labels: Iterable[Label]) -> None:
-        """They count from the next `update`. Those of a style or value that is gone are kept, in case it returns."""
+        """Take some `labels`, which count from the next `update`.
+
+        Those of a style or a value that is gone are kept, in case it returns.
+        """
         with self._lock:
             for label in labels:
                 self.labels.append(label)
-                row, value = self.row.get(label.style), self.vocabulary.find(label.attribute, label.value)
+                row = self.row.get(label.style)
+                value = self.vocabulary.find(label.attribute, label.value)
                 if row is not None and value is not None and self.unknown[value, row]:
                     self._used.setdefault(value, {})[row, label.shopper] = label.holds
                     self.shown.setdefault(value, set()).add(row)
                     self._stale.add(value)
 
     def update(self) -> None:
+        """Work out the chances again, for the facets that have new labels."""
         with self._lock:
             self._moves |= {value: self._move(value) for value in self._stale}
             for first in {self.vocabulary.siblings(value).start for value in self._stale}:
@@ -109,17 +126,22 @@ class Learning:
 
     def lessons(self) -> list[Lesson]:
         """For the values that most need labels: the product nearest to even odds, and the nearest few."""
-        labels, found = self.products.positives + self.asked, []
-        need = np.sqrt(self.variance) / (3 + labels) * (labels < _ENOUGH) * (self.variance > 0.2)
+        labels = self.products.positives + self.asked
+        worth_asking = (labels < _ENOUGH) & (self.variance > 0.2)
+        need = np.where(worth_asking, np.sqrt(self.variance) / (3 + labels), 0)
+        found = []
         for value in np.argsort(-need, kind="stable")[: MOST_LESSONS // 2].tolist():
+            if not need[value]:
+                continue
             shown = self.shown.get(value, ())
-            if need[value] and (
-                near := list(islice((one for one in self._nearest_to_even(value) if one[1] not in shown), _SHOWN))
-            ):
-                margins, rows = zip(*near, strict=True)
-                found += [Lesson(value, rows[:1], margins[0]), Lesson(value, rows, sum(margins) / len(rows))][
-                    : len(rows)
-                ]
+            unasked = ((margin, row) for margin, row in self._nearest_to_even(value) if row not in shown)
+            near = list(islice(unasked, _SHOWN))
+            if not near:
+                continue
+            margins, rows = zip(*near, strict=True)
+            found.append(Lesson(value, rows[:1], margins[0]))
+            if len(rows) > 1:
+                found.append(Lesson(value, rows, sum(margins) / len(rows)))
         return found
 
     def _nearest_to_even(self, value: int) -> list[tuple[float, int]]:
@@ -133,27 +155,27 @@ class Learning:
         return found
 
     def note(self, value: int, rows: Iterable[int]) -> None:
-        """A question was put, so the next shopper gets another."""
+        """Record that a question on a `value` was put about the products in some `rows`, so that the next differs."""
         self.asked[value] += 1
         self.shown.setdefault(value, set()).update(rows)
 
     def _move(self, value: int) -> Floats:
-        products, own, used = (
-            self.products,
-            self.vocabulary.siblings(value),
-            list(self._used[value].items())[-_MOST_USED:],
-        )
-        rows, given = np.array([row for (row, _), _ in used]), Counter(shopper for (_, shopper), _ in used)
+        """How far a value's labels move its logit, for each product for sale."""
+        products = self.products
+        own = self.vocabulary.siblings(value)
+        used = list(self._used[value].items())[-_MOST_USED:]
+        rows = np.array([row for (row, _), _ in used])
+        given = Counter(shopper for (_, shopper), _ in used)
         evidence = np.array([holds for _, holds in used]) * 2 * logit(1 - _WRONG) - logit(1 - _WRONG)
         weight = np.array([min(1, _ONE_SHOPPER / given[shopper]) for (_, shopper), _ in used])
         facet = Vocabulary([], [], offsets(np.array([own.stop - own.start])))
         base = logit(chances(self.logits[own], facet)[value - own.start].clip(1e-5, 1 - 1e-5))
-        looks, words, sale = products.looks[rows], products.text.features[rows], slice(products.for_sale)
+        looks, words = products.looks[rows], products.text.features[rows]
+        sale = slice(products.for_sale)
         # A value that the catalog has many labels for moves less, except on the very product that was asked about.
         free = 1 / (1 + products.positives[value] / 10)
-        kernel = free * (_ALIKE * (looks @ looks.T + (words @ words.T).toarray()) + _LEVEL) + _OWN * (
-            rows[:, None] == rows
-        )
+        likeness = looks @ looks.T + (words @ words.T).toarray()
+        kernel = free * (_ALIKE * likeness + _LEVEL) + _OWN * (rows[:, None] == rows)
         pull, truth = np.zeros((2, len(rows)))
         for step in range(_STEPS):
             fitted = base[rows] + kernel @ pull

@@ -1,21 +1,21 @@
 """The assistant: index a catalog, save and load, start dialogs, and review what they taught."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from sizerun.assistant.index.classifier import classify
+from sizerun.assistant import saving
 from sizerun.assistant.dialog import STATE_VERSION, Dialog
-from sizerun.settings.assistant import DEFAULT_ENCODER
+from sizerun.assistant.index.classifier import classify
 from sizerun.assistant.index.encoder import Encoder
+from sizerun.assistant.index.products import Products
+from sizerun.assistant.indexing import build_index
 from sizerun.assistant.learning import LEARNED, Label, Learning
 from sizerun.assistant.policy import DialogPolicy
-from sizerun.settings.assistant import DeclaredValues
-from sizerun.assistant.index.products import Products
 from sizerun.assistant.search import TextSearch
 from sizerun.data.text import fold
 from sizerun.errors import InputError
@@ -23,7 +23,9 @@ from sizerun.io import Source
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Flags, Floats
-from sizerun.settings.reading import ReadArguments, ReadOptions
+from sizerun.settings.assistant import IndexSettings, LabelFilter
+from sizerun.settings.fields import takes
+from sizerun.settings.reading import ReadOptions
 
 _IMPLIED, _FEWEST_TO_IMPLY = 0.97, 3
 
@@ -39,7 +41,18 @@ class Assistant:
         labels: Iterable[Label] = (),
         policy: DialogPolicy | None = None,
     ) -> None:
-        self.products, self.encoder, self.policy = products, encoder, policy or DialogPolicy()
+        """Use `index` or `load`, unless the products are in memory already.
+
+        Args:
+            products: Those for sale, and the examples.
+            encoder: Reads the shopper's words for a match with the photos.
+            logits: The attribute classifier's. Without them, it is trained.
+            labels: What shoppers have taught.
+            policy: Picks the questions. By default it is greedy.
+        """
+        self.products = products
+        self.encoder = encoder
+        self.policy = policy or DialogPolicy()
         self.learning = Learning(products, classify(products, encoder) if logits is None else logits, labels)
         self.search = TextSearch(products, encoder)
         self.notes: list[Note] = []
@@ -48,49 +61,49 @@ class Assistant:
         self._implied: dict[int, Flags] = {}
 
     @classmethod
+    @takes(IndexSettings, ReadOptions)
     def index(
         cls,
         catalog: Source,
         folder: str | os.PathLike[str],
         *,
         examples: Source | None = None,
-        attributes: DeclaredValues | None = None,
-        encoder: str | None = DEFAULT_ENCODER,
-        fetch: bool = False,
-        links: bool = True,
         progress: Progress = silent,
-        **reading: Unpack[ReadArguments],
+        **keywords: Any,
     ) -> "Assistant":
-        """Index a catalog into a folder. An index that is there gives up its vectors and what it has learned.
+        """Index a catalog. Its `attributes` may be a mapping too, such as `{"pattern": ["striped", "plain"]}`.
 
         Args:
+            catalog: Titles, photos and labels; or Shopify's product export.
+            folder: Where to keep the index. One that is there gives up its vectors and what it has learned.
             examples: Labelled products that are not for sale.
-            attributes: Values that nothing is labelled with, such as `{"pattern": ["striped", "plain"]}`. Those of an
-                earlier index are kept unless this is given.
-            encoder: A hub name or a folder. With None, photos are only for display.
-            fetch: Download the photos that are given as URLs.
-            links: False ignores the paths and URLs of photos, as for a stranger's catalog.
+            progress: Is told of each stage.
         """
-        from sizerun.assistant.indexing import build_index
-
-        return build_index(
-            catalog, examples, Path(folder), attributes, encoder, fetch, links, ReadOptions(**reading), progress
-        )
+        settings = IndexSettings.among(keywords)
+        parts, notes = build_index(catalog, examples, Path(folder), settings, ReadOptions.among(keywords), progress)
+        assistant = cls(*parts)
+        assistant.notes = notes
+        return assistant
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Assistant":
-        from sizerun.assistant.saving import load
-
-        return load(Path(folder))
+        """The assistant of the index in a `folder`."""
+        return cls(*saving.load(Path(folder)))
 
     def start(self, text: str = "", learn: bool = True, *, shopper: str | None = None) -> Dialog:
-        """Name the `shopper` where one is known, so that all their dialogs together weigh as one person's."""
+        """Start a dialog.
+
+        Args:
+            text: What the shopper typed.
+            learn: Whether it may put one question to learn from, and take the answers as labels.
+            shopper: Their name where one is known, so that all their dialogs together weigh as one person's.
+        """
         dialog = Dialog(self, shopper or os.urandom(6).hex(), int(learn))
         dialog.say(text)
         return dialog
 
     def resume(self, state: dict[str, Any]) -> Dialog:
-        """A dialog from its `state()`."""
+        """The dialog that a `state` from `Dialog.state` stands for."""
         try:
             if state["version"] > STATE_VERSION:
                 raise InputError("This dialog is from a later sizerun. Start a new one")
@@ -103,8 +116,10 @@ class Assistant:
     def tag(self, least: float = 0.5) -> pl.DataFrame:
         """Each style's likeliest `value` of each `attribute`, with its `probability` and its `source`: `catalog` or
         `predicted`. Tags are listed if their probability is at `least` this."""
-        vocabulary, chances = self.products.vocabulary, self.learning.chances
-        single, listed = np.diff(vocabulary.start)[vocabulary.facet, None] == 1, np.zeros(chances.shape, bool)
+        vocabulary = self.products.vocabulary
+        chances = self.learning.chances
+        single = np.diff(vocabulary.start)[vocabulary.facet, None] == 1
+        listed = np.zeros(chances.shape, bool)
         for first, stop in zip(vocabulary.start, vocabulary.start[1:], strict=False):
             listed[first + chances[first:stop].argmax(axis=0), np.arange(chances.shape[1])] = True
         unknown = self.learning.unknown
@@ -119,16 +134,18 @@ class Assistant:
             }
         )
 
+    @takes(LabelFilter)
     def learned(self, **matching: str) -> pl.DataFrame:
-        """The labels that shoppers gave: `style`, `attribute`, `value`, whether it `holds`, `shopper` and `time`.
-        Keywords choose those of one `shopper`, `attribute`, `value` or `style`."""
+        """The labels that shoppers gave: `style`, `attribute`, `value`, whether it `holds`, `shopper` and `time`."""
         return pl.DataFrame([one for one in self.learning.labels if matches(one, matching)], LEARNED, orient="row")
 
     def teach(self, labels: list[Label]) -> None:
+        """Take some `labels` that a shopper gave."""
         if labels:
             self.learning.add(labels)
             self.on_labels(labels)
 
+    @takes(LabelFilter)
     def undo(self, **matching: str) -> int:
         """Forget the labels that `learned` lists for the same keywords. Returns their number."""
         labels = self.learning.labels
@@ -137,13 +154,11 @@ class Assistant:
         return len(labels) - len(kept)
 
     def save_learned(self, folder: str | os.PathLike[str]) -> None:
-        """Store the labels and the policy in the index's folder."""
-        from sizerun.assistant.saving import save_learned
-
-        save_learned(self, Path(folder))
+        """Store the labels and the policy in the index's `folder`."""
+        saving.save_learned(self.learning.labels, self.policy, Path(folder))
 
     def implied(self, value: int) -> Flags:
-        """The values of the facets that follow from a value, by the labels: a saree is for women."""
+        """The values of the facets that follow from a `value`, by the labels: a saree is for women."""
         if value not in self._implied:
             known = self.products.known
             having = known[:, np.flatnonzero(known[value] > 0)[:500]]
@@ -153,5 +168,6 @@ class Assistant:
         return self._implied[value]
 
 
-def matches(label: Label, matching: dict[str, str]) -> bool:
-    return all(fold(getattr(label, name)) == fold(text) for name, text in matching.items())
+def matches(label: Label, matching: Mapping[str, str | None]) -> bool:
+    """Whether a `label` has, in any spelling, the text that `matching` gives for each of its fields."""
+    return all(text is None or fold(getattr(label, name)) == fold(text) for name, text in matching.items())

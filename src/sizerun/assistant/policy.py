@@ -16,6 +16,7 @@ TOP, CLARIFIED, LEARNED = 0, 4, 5
 """Columns of the state."""
 GAIN = MARGIN = 0
 EXAMPLE = 1
+"""GAIN is a column of the questions to clarify. MARGIN and EXAMPLE are columns of those to learn from."""
 INPUTS = {
     "decision": STATE_FEATURES + 3 + CLARIFY_FEATURES + LEARN_FEATURES,
     "clarification": STATE_FEATURES + CLARIFY_FEATURES,
@@ -25,15 +26,19 @@ HIDDEN = 24
 
 
 class Observation(NamedTuple):
+    """What a policy sees of a dialog."""
+
     state: Floats
     """The chance of the likeliest product, its lead, that of the top five, the entropy, and tenths of questions put."""
     clarify: Floats
     """A row for each question: gain, lift, entropy, share of the options used, and how well labelled its values are."""
     learn: Floats
-    """Margin, whether it asks for an example, labels so far, and the shares of uses and of successes."""
+    """A row for each lesson: margin, whether it asks for an example, labels so far, and shares of use and success."""
 
 
 class Action(NamedTuple):
+    """Whether to GUESS, CLARIFY or LEARN; and for each of the last two, the row of the question to put."""
+
     decision: int
     clarify: int
     learn: int
@@ -48,6 +53,7 @@ class Greedy:
     most: int = 8
 
     def decide(self, seen: Observation) -> int:
+        """CLARIFY or GUESS, by what is `seen`."""
         worth = len(seen.clarify) and seen.clarify[0, GAIN] >= self.least_gain and seen.state[TOP] < self.sure
         return CLARIFY if worth and round(10 * seen.state[CLARIFIED]) < self.most else GUESS
 
@@ -59,6 +65,7 @@ class Static:
     length: int = 20
 
     def decide(self, seen: Observation) -> int:
+        """CLARIFY, LEARN or GUESS, by what is `seen`."""
         clarified, learned = np.rint(10 * seen.state[[CLARIFIED, LEARNED]])
         if clarified < self.length / 2 and len(seen.clarify) and seen.clarify[0, GAIN] > 1e-3:
             return CLARIFY
@@ -77,15 +84,16 @@ class DialogPolicy:
     scorers: Mapping[str, Scorer] = field(default_factory=dict)
 
     def act(self, seen: Observation, random: np.random.Generator | None = None) -> Action:
-        """With `random`, a scorer's actions are drawn by the softmax of their scores."""
+        """The best action for what is `seen`. With a `random` generator, a scorer's are drawn by their softmax."""
         clarify, learn = (self._pick(part, seen, random) for part in PARTS[1:])
         return Action(self._pick("decision", seen, random, clarify, learn), clarify, learn)
 
     def act_and_learn(self, seen: Observation) -> Action:
-        """As with real shoppers: whatever questions to learn from the dialog allows come last, before the guess."""
+        """The action for what is `seen` with a real shopper: any question to learn from comes last, before the
+        guess."""
         action = self.act(seen._replace(learn=seen.learn[:0]))
         if action.decision == GUESS and len(seen.learn):
-            return Action(LEARN, 0, int(np.lexsort((np.arange(len(seen.learn)), -seen.learn[:, EXAMPLE]))[0]))
+            return Action(LEARN, 0, int(seen.learn[:, EXAMPLE].argmax()))  # the first that asks for an example
         return action
 
     def _pick(
@@ -101,12 +109,13 @@ class DialogPolicy:
 
 
 def pairs(part: str, seen: Observation, clarify: int = 0, learn: int = 0) -> tuple[Floats, Floats]:
-    """A row of inputs for each action of a part, and whether the action is possible."""
+    """A row of inputs for each action of one `part` of the policy, given what is `seen`; and which are possible.
+
+    The decision is between a guess and the questions that the other parts picked: `clarify` and `learn`.
+    """
     if part == "decision":
-        actions, allowed = (
-            np.zeros((3, INPUTS[part] - STATE_FEATURES)),
-            np.array([1, len(seen.clarify), len(seen.learn)]) > 0,
-        )
+        actions = np.zeros((3, INPUTS[part] - STATE_FEATURES))
+        allowed = np.array([1, len(seen.clarify), len(seen.learn)]) > 0
         actions[:, :3] = np.eye(3)
         actions[CLARIFY, 3 : 3 + CLARIFY_FEATURES] = seen.clarify[clarify] if allowed[CLARIFY] else 0
         actions[LEARN, 3 + CLARIFY_FEATURES :] = seen.learn[learn] if allowed[LEARN] else 0
@@ -114,12 +123,14 @@ def pairs(part: str, seen: Observation, clarify: int = 0, learn: int = 0) -> tup
         actions = seen.clarify if part == "clarification" else seen.learn
         allowed = np.ones(len(actions), bool)
     rows = np.ones((len(actions), INPUTS[part] + 1), np.float32)
-    rows[:, :STATE_FEATURES], rows[:, STATE_FEATURES:-1] = seen.state, actions
-    rows[: int(part == "decision")] = 0  # a guess scores 0, and questions are set against it
+    rows[:, :STATE_FEATURES] = seen.state
+    rows[:, STATE_FEATURES:-1] = actions
+    if part == "decision":
+        rows[GUESS] = 0  # a guess scores 0, and questions are set against it
     return rows, allowed
 
 
 def scores(scorer: Scorer, rows: Floats) -> Floats:
-    """It serves numpy's arrays in a dialog, and torch's in training."""
+    """A `scorer`'s score for each of some `rows`. It serves numpy's arrays in a dialog, and torch's in training."""
     width = rows.shape[-1]
     return rows @ scorer["out"][:width] + (rows @ scorer["hidden"]).clip(0) @ scorer["out"][width:]  # type: ignore[no-any-return]

@@ -29,6 +29,7 @@ class Question:
 
     @property
     def text(self) -> str:
+        """The question as a shopper reads it."""
         attribute = self.attribute.lower()
         what = attribute if fold(self.value or "") in ("yes", "true") else f"{self.value} ({attribute})"
         return {
@@ -39,7 +40,7 @@ class Question:
         }[self.kind]
 
     def understand(self, typed: str) -> tuple[Answer, str]:
-        """The answer, and whatever else was said.
+        """The answer in what a shopper `typed`, and whatever else they said.
 
         >>> Question("confirm", "colour", "Red").understand("No, dark blue")
         (False, 'dark blue')
@@ -52,8 +53,7 @@ class Question:
         if re.fullmatch(_SHRUG, typed):
             return None, ""
         for meaning, pattern in ((True, _YES), (False, _NO)):
-            if (found := re.fullmatch(rf"(?:{pattern})(?:[,.!;] ?(.*)| but (.*))?", typed)) and not (
-                meaning and self.options
-            ):
+            found = re.fullmatch(rf"(?:{pattern})(?:[,.!;] ?(.*)| but (.*))?", typed)
+            if found and not (meaning and self.options):  # "yes" answers no multiple choice
                 return meaning, found[1] or found[2] or ""
         return (True, "") if not self.options and typed == fold(self.value or "") else (None, typed)

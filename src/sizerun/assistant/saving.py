@@ -4,25 +4,26 @@ import json
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from sizerun.assistant.index.encoder import Encoder
-from sizerun.assistant.learning import LEARNED, Label
-from sizerun.assistant.model import Assistant
 from sizerun.assistant.index.photos import PHOTOS
-from sizerun.assistant.policy import DialogPolicy
-from sizerun.settings.assistant import DeclaredValues
 from sizerun.assistant.index.products import Products
+from sizerun.assistant.learning import LEARNED, Label
+from sizerun.assistant.policy import DialogPolicy
+from sizerun.runtime.arrays import Floats
 from sizerun.runtime.storage import read_manifest, replacing, saving, undamaged
+from sizerun.settings.assistant import DeclaredValues
 
 KIND, VERSION = "assistant", 1
 
 
 @dataclass(frozen=True)
 class LastingParts:
-    """What outlives a catalog."""
+    """The parts of an index that outlive its catalog."""
 
     encoder: str | None
     declared: DeclaredValues
@@ -30,28 +31,41 @@ class LastingParts:
     policy: DialogPolicy
 
 
-def save(assistant: Assistant, table: pl.DataFrame, folder: Path) -> None:
-    """`table` has each product's `style`, `title`, `for_sale` and `PHOTOS`."""
-    products, vocabulary = assistant.products, assistant.products.vocabulary
-    declared = {attribute: list(values) for attribute, values in products.declared.items()}
-    with saving(
-        folder, KIND, VERSION, {"encoder": assistant.encoder and assistant.encoder.name, "declared": declared}
-    ) as scratch:
+class IndexParts(NamedTuple):
+    """All that an index holds, as `Assistant` takes it."""
+
+    products: Products
+    encoder: Encoder | None
+    logits: Floats
+    learned: list[Label]
+    policy: DialogPolicy
+
+
+def save(index: IndexParts, table: pl.DataFrame, folder: Path) -> None:
+    """Write an `index` into a `folder`. The `table` has each product's `style`, `title`, `for_sale` and `PHOTOS`."""
+    products = index.products
+    vocabulary = products.vocabulary
+    contents = {
+        "encoder": index.encoder.name if index.encoder else None,
+        "declared": {attribute: list(values) for attribute, values in products.declared.items()},
+    }
+    columns = {"attribute": vocabulary.attribute, "value": vocabulary.value, "logits": index.logits}
+    classifier = pl.DataFrame(columns if vocabulary.value else dict.fromkeys(columns, ()))
+    with saving(folder, KIND, VERSION, contents) as scratch:
         table.write_parquet(scratch / "products.parquet", row_group_size=500)
         products.labels.write_parquet(scratch / "labels.parquet")
-        logits = {"attribute": vocabulary.attribute, "value": vocabulary.value, "logits": assistant.learning.logits}
-        pl.DataFrame(logits if vocabulary.value else dict.fromkeys(logits, ())).write_parquet(
-            scratch / "classifier.parquet"
-        )
-        _write_learned(assistant, scratch)
+        classifier.write_parquet(scratch / "classifier.parquet")
+        _write_learned(index.learned, index.policy, scratch)
 
 
-def save_learned(assistant: Assistant, folder: Path) -> None:
+def save_learned(labels: list[Label], policy: DialogPolicy, folder: Path) -> None:
+    """Replace the shoppers' `labels` and the `policy` of the index in a `folder`."""
     read_manifest(folder, KIND, VERSION)
-    _write_learned(assistant, folder)
+    _write_learned(labels, policy, folder)
 
 
 def read(folder: Path) -> LastingParts:
+    """What the index in a `folder` would pass on to the next one."""
     contents = read_manifest(folder, KIND, VERSION)
     with _whole(folder):
         stored = json.loads((folder / "policy.json").read_text(encoding="utf-8"))
@@ -62,31 +76,29 @@ def read(folder: Path) -> LastingParts:
         return LastingParts(contents["encoder"], contents["declared"], learned, DialogPolicy(scorers=scorers))
 
 
-def load(folder: Path) -> Assistant:
-    stored = read(folder)
+def load(folder: Path) -> IndexParts:
+    """Read the index in a `folder`."""
+    lasting = read(folder)
     with _whole(folder):
         table = _table(folder, "products").drop("thumbnail").collect()
-        products, rows = (
-            products_of(table, _table(folder, "labels").collect(), stored.declared),
-            _table(folder, "classifier").collect(),
-        )
+        products = products_of(table, _table(folder, "labels").collect(), lasting.declared)
+        classifier = _table(folder, "classifier").collect()
         logits = np.zeros((len(products.vocabulary.value), products.for_sale), np.float32)
-        if rows.height:
-            logits[np.array([products.vocabulary.find(*pair) for pair in rows.select("attribute", "value").rows()])] = (
-                rows["logits"].to_numpy()
-            )
-        return Assistant(
-            products, Encoder(stored.encoder) if stored.encoder else None, logits, stored.learned, stored.policy
-        )
+        if classifier.height:
+            values = [products.vocabulary.find(*pair) for pair in classifier.select("attribute", "value").rows()]
+            logits[np.array(values)] = classifier["logits"].to_numpy()
+    encoder = Encoder(lasting.encoder) if lasting.encoder else None
+    return IndexParts(products, encoder, logits, lasting.learned, lasting.policy)
 
 
 def photos_of(folder: Path) -> pl.DataFrame:
+    """The `PHOTOS` columns of each product of the index in a `folder`."""
     with _whole(folder):
         return _table(folder, "products").select(*PHOTOS).collect()
 
 
 def thumbnails_of(folder: Path) -> dict[str, bytes]:
-    """JPEG pictures, by style."""
+    """By style, the JPEG pictures of the products for sale in the index in a `folder`."""
     with _whole(folder):
         return dict(
             _table(folder, "products").filter("for_sale").select("style", "thumbnail").drop_nulls().collect().rows()
@@ -94,25 +106,24 @@ def thumbnails_of(folder: Path) -> dict[str, bytes]:
 
 
 def products_of(table: pl.DataFrame, labels: pl.DataFrame, declared: DeclaredValues) -> Products:
+    """The products of a `table` as `save` takes it, with the catalog's `labels` and the `declared` values."""
     found = table["vector"].drop_nulls()
     vectors = np.zeros((table.height, len(found[0]) if len(found) else 0), np.float32)
-    vectors[table["vector"].is_not_null().to_numpy()] = (
-        found.list.to_array(vectors.shape[1]).to_numpy() if len(found) else 0
-    )
+    if len(found):
+        vectors[table["vector"].is_not_null().to_numpy()] = found.list.to_array(vectors.shape[1]).to_numpy()
     styles, titles = table["style"].to_list(), table["title"].to_list()
     return Products(styles, titles, vectors, int(table["for_sale"].sum()), labels, declared)
 
 
-def _write_learned(assistant: Assistant, folder: Path) -> None:
-    scorers = {
-        part: {name: one.tolist() for name, one in arrays.items()} for part, arrays in assistant.policy.scorers.items()
-    }
-    with replacing(folder / "policy.json") as policy:
-        policy.write_text(json.dumps(scorers), encoding="utf-8")
-        write_labels(assistant.learning.labels, folder)
+def _write_learned(labels: list[Label], policy: DialogPolicy, folder: Path) -> None:
+    scorers = {part: {name: one.tolist() for name, one in arrays.items()} for part, arrays in policy.scorers.items()}
+    with replacing(folder / "policy.json") as scratch:
+        scratch.write_text(json.dumps(scorers), encoding="utf-8")
+        write_labels(labels, folder)
 
 
 def write_labels(labels: list[Label], folder: Path) -> None:
+    """Replace the shoppers' `labels` of the index in a `folder`."""
     with replacing(folder / "learned.parquet") as scratch:
         pl.DataFrame(labels, LEARNED, orient="row").write_parquet(scratch)
 

@@ -1,84 +1,45 @@
 """`sizerun advisor`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sizerun.cli import options
 from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
+from sizerun.settings.advisor import (
+    AdviceSettings,
+    AdvisorSettings,
+    DeviceSettings,
+    EvaluationSettings,
+    NetworkSettings,
+    OutcomeSettings,
+)
+from sizerun.settings.reading import ReadOptions
 
 if TYPE_CHECKING:
     from sizerun.advisor import Evaluation
     from sizerun.advisor.calibration import Promise
-    from sizerun.settings.advisor import SettingsArguments
-    from sizerun.settings.reading import ReadArguments
 
 app = typer.Typer(no_args_is_help=True, help="Advise customers on size, from a shop's orders and returns.")
 
 _LISTED = 8
 
 
-def _training(text: str, default: str | bool = True) -> Any:
-    return typer.Option(help=text, rich_help_panel="Training", show_default=default)
-
-
 Orders = Annotated[Path, typer.Argument(help="Order lines, or Shopify's orders export.")]
 Catalog = Annotated[Path | None, typer.Option(help="Each style's sizes on offer, brand, category and attributes.")]
 Returns = Annotated[Path | None, typer.Option(help="A returns report, joined to the orders by order and SKU.")]
-Accuracy = Annotated[float | None, typer.Option(help="How often a recommendation must be right, such as 0.8.")]
-Coverage = Annotated[float | None, typer.Option(help="Or else, the share of shoppers who must get one.")]
-Window = Annotated[int, typer.Option(metavar="DAYS", help="A line with no outcome is kept after this long.")]
-Device = Annotated[str | None, _training("A torch device, such as cpu.", "the GPU if there is one")]
-
-
-def _target(accuracy: Accuracy = None, coverage: Coverage = None) -> dict[str, Any]:
-    return locals()
-
-
-def _network(
-    return_window: Window = 30,
-    network: Annotated[Literal["candidate", "published"], _training("Which attention network.")] = "candidate",
-    width: Annotated[int | None, _training("Its hidden units.", "the network's own")] = None,
-    epochs: Annotated[int | None, _training("Passes over the orders.", "by the amount of data")] = None,
-    folds: Annotated[int, _training("For out-of-fold scores.")] = 5,
-    seed: Annotated[int, _training("The same seed gives the same advisor.")] = 0,
-    device: Device = None,
-) -> dict[str, Any]:
-    return locals()
-
-
-def _weighting(
-    members: Annotated[int, _training("Networks in the ensemble.")] = 2,
-    weighting: Annotated[
-        Literal["none", "hard", "soft", "online", "abstaining", "confident"],
-        _training("How doubtful purchases come to count for less."),
-    ] = "none",
-    metric: Annotated[
-        Literal["max_proba", "entropy", "stddev_pred", "stddev_true"], _training("The doubt, for hard and soft.")
-    ] = "stddev_true",
-    strength: Annotated[
-        float | None, _training("The share to prune, beta, or the price of abstaining.", "chosen on validation data")
-    ] = None,
-    optimize: Annotated[bool, _training("Search for weights that serve the worst market or category.")] = False,
-    optimize_by: Annotated[
-        Literal["market", "category"] | None, _training("Which of the two.", "market, if there are several")
-    ] = None,
-) -> dict[str, Any]:
-    return locals()
 
 
 @app.command()
 @options.clustered
-@options.bundled(settings=[_target, _network, _weighting], reading=options.reading)
+@options.taking(AdvisorSettings, ReadOptions)
 def train(
     orders: Orders,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save the advisor in.")],
     catalog: Catalog = None,
     returns: Returns = None,
-    *,
-    settings: "SettingsArguments",
-    reading: "ReadArguments",
+    **keywords: Any,
 ) -> None:
     """Learn from orders and returns, and save an advisor."""
     from sizerun.runtime.storage import check_model_folder
@@ -87,7 +48,7 @@ def train(
     with working() as progress:
         from sizerun.advisor import Advisor
 
-        advisor = Advisor.fit(orders, catalog, returns=returns, progress=progress, **settings, **reading)
+        advisor = Advisor.fit(orders, catalog, returns=returns, progress=progress, **keywords)
         progress("Saving")
         advisor.save(output)
     say_notes(advisor.notes)
@@ -97,7 +58,7 @@ def train(
 
 
 @app.command()
-@options.bundled(reading=options.reading)
+@options.taking(AdviceSettings, DeviceSettings, ReadOptions)
 def predict(
     model: Annotated[Path, typer.Argument(help="A folder from advisor train.")],
     queries: Annotated[Path, typer.Argument(help="A row for each customer and style to advise on.")],
@@ -105,12 +66,7 @@ def predict(
     history: Annotated[Path | None, typer.Option(help="Orders to use in the place of the model's own.")] = None,
     returns: Returns = None,
     catalog: Annotated[Path | None, typer.Option(help="A newer catalog.")] = None,
-    accuracy: Accuracy = None,
-    coverage: Coverage = None,
-    passes: Annotated[int, typer.Option(help="Dropout passes, such as 20, for the column stddev_pred.")] = 0,
-    device: Device = None,
-    *,
-    reading: "ReadArguments",
+    **keywords: Any,
 ) -> None:
     """Advise on each query: a size, how sure it is, and why."""
     from sizerun.io.writing import TABLE_ENDINGS, check_outputs, write_table
@@ -119,12 +75,13 @@ def predict(
     with working() as progress:
         from sizerun.advisor import Advisor
 
-        advisor = Advisor.load(model, device)
-        if changed := bool(history or catalog or returns):
+        advisor = Advisor.load(model, keywords.pop("device", None))
+        changed = history or catalog or returns
+        if changed:
             progress("Reading the history")
-            advisor = advisor.using(history, catalog, returns=returns, **reading)
+            advisor = advisor.using(history, catalog, returns=returns, **vars(ReadOptions.among(keywords)))
         progress("Advising")
-        advice = advisor.predict(queries, accuracy=accuracy, coverage=coverage, passes=passes, **reading)
+        advice = advisor.predict(queries, **keywords)
         if output:
             write_table(advice, output)
     say_notes(advisor.notes if changed else ())
@@ -136,20 +93,15 @@ def predict(
 
 @app.command()
 @options.clustered
-@options.bundled(settings=[_target, _network, _weighting], reading=options.reading)
+@options.taking(EvaluationSettings, ReadOptions)
 def evaluate(
     orders: Orders,
     catalog: Catalog = None,
     returns: Returns = None,
-    since: Annotated[
-        str | None, typer.Option(metavar="DATE", help="The first day to test on.", show_default="the latest tenth")
-    ] = None,
     output: Annotated[Path | None, options.output("Results by category, market and history")] = None,
     report: options.Report = None,
     append: options.Append = False,
-    *,
-    settings: "SettingsArguments",
-    reading: "ReadArguments",
+    **keywords: Any,
 ) -> None:
     """Train on the earlier orders and test on the later ones, beside the simple rules."""
     from sizerun.io.writing import write_table
@@ -159,7 +111,7 @@ def evaluate(
     with working() as progress:
         from sizerun.advisor import evaluate
 
-        result = evaluate(orders, catalog, returns=returns, since=since, progress=progress, **settings, **reading)
+        result = evaluate(orders, catalog, returns=returns, progress=progress, **keywords)
         if output:
             write_table(result.groups, output)
         if report:
@@ -170,16 +122,14 @@ def evaluate(
 
 @app.command()
 @options.clustered
-@options.bundled(settings=[_network], reading=options.reading)
+@options.taking(NetworkSettings, ReadOptions)
 def audit(
     orders: Orders,
     catalog: Catalog = None,
     returns: Returns = None,
     output: Annotated[Path | None, options.output("The doubtful purchases")] = None,
     accounts: Annotated[Path | None, typer.Option(help="A table of the accounts that look shared.")] = None,
-    *,
-    settings: "SettingsArguments",
-    reading: "ReadArguments",
+    **keywords: Any,
 ) -> None:
     """List the doubtful purchases, and the accounts that look shared."""
     from sizerun.io.writing import write_table
@@ -188,7 +138,7 @@ def audit(
     with working() as progress:
         from sizerun.advisor import audit
 
-        result = audit(orders, catalog, returns=returns, progress=progress, **settings, **reading)
+        result = audit(orders, catalog, returns=returns, progress=progress, **keywords)
         for table, path in ((result.purchases, output), (result.accounts, accounts)):
             if path:
                 write_table(table, path)
@@ -203,7 +153,7 @@ def audit(
 
 
 @app.command()
-@options.bundled(reading=options.reading)
+@options.taking(OutcomeSettings, ReadOptions)
 def flags(
     orders: Orders,
     catalog: Catalog = None,
@@ -212,9 +162,7 @@ def flags(
     everything: Annotated[bool, typer.Option("--all", help="Write every style and brand, flagged or not.")] = False,
     report: options.Report = None,
     append: options.Append = False,
-    return_window: Window = 30,
-    *,
-    reading: "ReadArguments",
+    **keywords: Any,
 ) -> None:
     """List the styles and brands that run small or large."""
     from sizerun.io.writing import write_table
@@ -224,7 +172,7 @@ def flags(
     with working():
         from sizerun.advisor import find_flags
 
-        result = find_flags(orders, catalog, returns=returns, return_window=return_window, **reading)
+        result = find_flags(orders, catalog, returns=returns, **keywords)
         if output:
             write_table(result.all if everything else result.table, output)
         if report:

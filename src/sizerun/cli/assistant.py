@@ -1,78 +1,40 @@
 """`sizerun assistant`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from sizerun.cli import options
 from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
 from sizerun.errors import InputError
+from sizerun.settings.assistant import IndexSettings, LabelFilter, Manners, PolicySettings, SimulationSettings
+from sizerun.settings.reading import ReadOptions
 
 if TYPE_CHECKING:
     from sizerun.assistant.simulation.practice import Practice
-    from sizerun.settings.reading import ReadArguments
 
 app = typer.Typer(no_args_is_help=True, help="Find a shopper's product by asking, and learn new attributes.")
 
 Index = Annotated[Path, typer.Argument(metavar="DIR", help="A folder from assistant index.")]
-Dialogs = Annotated[int, typer.Option(help="The number of simulated dialogs.")]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
 
 _LISTED = 20
 
 
-def _manners(
-    wrong: Annotated[float, typer.Option(help="The share of simulated answers that are wrong.")] = 0.05,
-    shrug: Annotated[float, typer.Option(help='The share that are "don\'t know".')] = 0.1,
-    leave: Annotated[float, typer.Option(help="The chance that a shopper leaves at a question.")] = 0.01,
-) -> dict[str, Any]:
-    return locals()
-
-
-def _labels(
-    shopper: Annotated[str | None, typer.Option(help="Only this shopper's labels.")] = None,
-    attribute: Annotated[str | None, typer.Option(help="Only those of this attribute.")] = None,
-    value: Annotated[str | None, typer.Option(help="Only those of this value.")] = None,
-    style: Annotated[str | None, typer.Option(help="Only those of this product.")] = None,
-) -> dict[str, Any]:
-    return {name: text for name, text in locals().items() if text is not None}
-
-
 @app.command()
-@options.bundled(reading=[options.columns, options.spelling])
+@options.taking(IndexSettings, ReadOptions, without=("links", "size_order"))
 def index(
     catalog: Annotated[Path, typer.Argument(help="Titles, photos and labels; or Shopify's product export.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to keep the index in.")],
     examples: Annotated[Path | None, typer.Option(help="Labelled products that are not for sale.")] = None,
-    attribute: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME[=VALUES]", help="One to learn, such as 'pattern=striped,plain'. Repeatable."),
-    ] = None,
-    encoder: Annotated[
-        str, typer.Option(metavar="NAME", help="An image-text model's hub name or folder; none to only show photos.")
-    ] = "google/siglip-base-patch16-224",
-    fetch: Annotated[bool, typer.Option("--fetch", help="Download the photos that are given as URLs.")] = False,
-    *,
-    reading: "ReadArguments",
+    **keywords: Any,
 ) -> None:
     """Index a catalog. A second run embeds only the photos that changed, and keeps what was learned."""
-    declared: dict[str, list[str]] = {}
-    for name, _, values in (text.partition("=") for text in attribute or () if text.strip()):
-        declared.setdefault(name.strip(), []).extend(filter(None, map(str.strip, values.split(","))))
     with working() as progress:
         from sizerun.assistant import Assistant
 
-        assistant = Assistant.index(
-            catalog,
-            output,
-            examples=examples,
-            attributes=declared if attribute else None,
-            encoder=None if encoder.lower() == "none" else encoder,
-            fetch=fetch,
-            progress=progress,
-            **reading,
-        )
+        assistant = Assistant.index(catalog, output, examples=examples, progress=progress, **keywords)
     say_notes(assistant.notes)
     say_written(output)
 
@@ -113,59 +75,38 @@ def chat(
 
 
 @app.command()
-@options.bundled(manners=[_manners])
-def train(
-    folder: Index,
-    algorithm: Annotated[Literal["q-learning", "a3c"], typer.Option(help="How to learn.")] = "q-learning",
-    dialogs: Dialogs = 2_500,
-    seed: Seed = 0,
-    report: options.Report = None,
-    append: options.Append = False,
-    *,
-    manners: dict[str, float],
-) -> None:
+@options.taking(PolicySettings, Manners)
+def train(folder: Index, report: options.Report = None, append: options.Append = False, **keywords: Any) -> None:
     """Learn a dialog policy from simulated shoppers, and keep it if it beats the greedy one."""
     options.check_results([], report, append, [folder])
     with working() as progress:
         from sizerun.assistant import Assistant
         from sizerun.assistant.simulation import practice
-        from sizerun.settings.assistant import Manners
 
-        result = practice.train(Assistant.load(folder), algorithm, dialogs, Manners(**manners), seed, progress)
+        result = practice.train(Assistant.load(folder), progress=progress, **keywords)
         if result.policy:
-            latest = Assistant.load(folder)
+            latest = Assistant.load(folder)  # someone may have taught it meanwhile
             latest.policy = result.policy
             latest.save_learned(folder)
     _summarise(result, report, append)
 
 
 @app.command()
-@options.bundled(manners=[_manners])
-def evaluate(
-    folder: Index,
-    dialogs: Dialogs = 500,
-    seed: Seed = 0,
-    report: options.Report = None,
-    append: options.Append = False,
-    *,
-    manners: dict[str, float],
-) -> None:
+@options.taking(SimulationSettings, Manners)
+def evaluate(folder: Index, report: options.Report = None, append: options.Append = False, **keywords: Any) -> None:
     """Measure the index with simulated shoppers, and how fast it learns."""
     options.check_results([], report, append, [folder])
     with working() as progress:
         from sizerun.assistant import Assistant
         from sizerun.assistant.simulation import practice
-        from sizerun.settings.assistant import Manners
 
-        result = practice.evaluate(Assistant.load(folder), dialogs, Manners(**manners), seed, progress)
+        result = practice.evaluate(Assistant.load(folder), progress=progress, **keywords)
     _summarise(result, report, append)
 
 
 @app.command()
-@options.bundled(matching=[_labels])
-def review(
-    folder: Index, output: Annotated[Path | None, options.output("The labels")] = None, *, matching: dict[str, str]
-) -> None:
+@options.taking(LabelFilter)
+def review(folder: Index, output: Annotated[Path | None, options.output("The labels")] = None, **matching: str) -> None:
     """List what shoppers have taught."""
     import polars as pl
 
@@ -185,12 +126,11 @@ def review(
 
 
 @app.command()
-@options.bundled(matching=[_labels])
+@options.taking(LabelFilter)
 def undo(
     folder: Index,
     everything: Annotated[bool, typer.Option("--all", help="Forget every label.")] = False,
-    *,
-    matching: dict[str, str],
+    **matching: str,
 ) -> None:
     """Forget labels that shoppers gave."""
     from sizerun.assistant import Assistant

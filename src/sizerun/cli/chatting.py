@@ -11,7 +11,10 @@ _SHOWN = 3
 
 
 def converse(assistant: Assistant, text: str | None, learn: bool) -> None:
-    """Until the shopper has found their product, or leaves."""
+    """Let an `assistant` talk until the shopper has found their product, or leaves.
+
+    It starts from a `text`, or asks for one, and may put a question to `learn` from.
+    """
     products = assistant.products
     names = {
         style: f"{title} ({style})" if title else style

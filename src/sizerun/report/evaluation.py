@@ -11,6 +11,7 @@ MOST_GROUPS = 25
 
 
 def contents(evaluation: "Evaluation") -> dict[str, Any]:
+    """What the template shows of an `evaluation`."""
     groups = evaluation.groups.partition_by("by", as_dict=True, include_key=False)
     return {
         "since": evaluation.since,

@@ -11,6 +11,7 @@ MOST_SHOWN = 24
 
 
 def contents(flags: "FitFlags") -> dict[str, Any]:
+    """What the template shows of some `flags`."""
     levels = flags.all["level"].unique(maintain_order=True)
     flagged = {level: flags.table.filter(level=level) for level in levels}
     rows = {

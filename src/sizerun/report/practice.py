@@ -11,6 +11,7 @@ _FIGURES = {"success": "Success", "average_precision": "Average precision, new v
 
 
 def contents(practice: "Practice") -> dict[str, Any]:
+    """What the template shows of some `practice`."""
     phases = {phase: rows for (phase,), rows in practice.curves.partition_by("phase", as_dict=True).items()}
     return {
         "methods": practice.methods.to_dicts(),

@@ -13,6 +13,7 @@ MOST_KINDS = 24
 
 
 def contents(tuning: "Tuning") -> dict[str, Any]:
+    """What the template shows of a `tuning`."""
     metric = pl.col("metric")
     best = metric.cum_max() if tuning.greater_is_better else metric.cum_min()
     fits = tuning.fits.drop_nulls("metric").select("fit", metric, "effective_share", best=best, uniform=metric.first())

@@ -7,10 +7,9 @@ from fastapi import APIRouter, Body, Request, Response
 from fastapi import Query as InQuery
 from pydantic import BaseModel
 
-from sizerun.settings.advisor import DEFAULT_ACCURACY
-from sizerun.settings.advisor import Target
 from sizerun.service.metrics import ADVICE
 from sizerun.service.serving import MOST_ROWS, Serving, as_json
+from sizerun.settings.advisor import DEFAULT_ACCURACY, Target
 from sizerun.shop import models
 from sizerun.shop.records import Closed, Name, Policy, Query
 from sizerun.shop.scores import live_scores

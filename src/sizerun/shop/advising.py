@@ -13,10 +13,10 @@ import sqlalchemy as sa
 
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import Promise
-from sizerun.advisor.features.cases import Live
-from sizerun.advisor.history.purchases import PurchaseHistory
 from sizerun.advisor.customers import histories_of, lines_of, updated
+from sizerun.advisor.features.cases import Live
 from sizerun.advisor.history.keys import key
+from sizerun.advisor.history.purchases import PurchaseHistory
 from sizerun.errors import InputError, NotReadyError
 from sizerun.io.cells.lists import SIZES, WEARS
 from sizerun.shop.database import ERASURES, ORDERS, Row, rows_with
@@ -176,7 +176,9 @@ class Advising:
             self._revision = revision
         return settings
 
-    def _closets(self, connection: sa.Connection, loaded: _Loaded, names: dict[str, str]) -> list[PurchaseHistory | None]:
+    def _closets(
+        self, connection: sa.Connection, loaded: _Loaded, names: dict[str, str]
+    ) -> list[PurchaseHistory | None]:
         advisor, sent = loaded.advisor, list(rows_with(connection, ORDERS.c.owner, names))
         erased = {owner for owner in names if self._erased.get(owner, 0) > loaded.revision}  # but still in memory
         places = {owner: str(at) for at, owner in enumerate(erased | {row.owner for row in sent})}

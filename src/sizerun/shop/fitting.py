@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from sizerun.advisor import Advisor
-from sizerun.advisor.history.assortment import NEVER
 from sizerun.advisor.calibration import ABSTAIN, DECISIONS, RECOMMEND
+from sizerun.advisor.history.assortment import NEVER
 from sizerun.advisor.history.keys import keys_of, slots
 from sizerun.runtime.arrays import owners
 from sizerun.shop.advising import Advising
@@ -78,17 +78,17 @@ def _worn(advisor: Advisor, query: Query) -> pl.DataFrame:
             "brand": styles["brand"].gather(owners(assortment.start)[rows]),
             "size": assortment.labels.gather(rows),
             "kept": memory.on(memory.today).tallies["kept"][offers["style_size_slot"][rows]] + 0.01,
-            **{name: offers[name][rows] for name in ("ladder", "position")},
+            **{name: offers[name][rows] for name in ("scale", "position")},
         }
     )
     sizes = (
-        table.group_by("brand", "ladder", "size")
+        table.group_by("brand", "scale", "size")
         .agg(pl.sum("kept"), pl.first("position"))
-        .sort("brand", "ladder", "size")
+        .sort("brand", "scale", "size")
     )
-    sizes = sizes.with_columns(total=pl.sum("kept").over("brand", "ladder"))
+    sizes = sizes.with_columns(total=pl.sum("kept").over("brand", "scale"))
     main = sizes.sort("total", descending=True, maintain_order=True).unique("brand", keep="first", maintain_order=True)
-    sizes = sizes.join(main.head(_MOST_BRANDS), ["brand", "ladder"], "semi", nulls_equal=True)
+    sizes = sizes.join(main.head(_MOST_BRANDS), ["brand", "scale"], "semi", nulls_equal=True)
     return sizes.filter(pl.col("kept").rank("ordinal", descending=True).over("brand") <= _MOST_SIZES).sort(
         "brand", "position", "size"
     )

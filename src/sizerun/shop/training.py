@@ -5,12 +5,12 @@ import polars as pl
 from sizerun.advisor import Advisor
 from sizerun.advisor.customers import updated
 from sizerun.advisor.flags import flags_of
-from sizerun.settings.advisor import AdvisorSettings
 from sizerun.errors import InputError
 from sizerun.io import Orders, read_catalog, read_orders
 from sizerun.io.writing import write_table
 from sizerun.notes import Note
 from sizerun.report import write_report
+from sizerun.settings.advisor import AdvisorSettings
 from sizerun.settings.reading import ReadOptions
 from sizerun.shop.database import ORDERS
 from sizerun.shop.erasing import SENT

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sizerun.settings.weights import Metric
 from sizerun.weights.cleaning import (
     Weighting,
     choose_weights,
@@ -22,12 +23,17 @@ from sizerun.weights.metrics import (
 )
 from sizerun.weights.search.driver import Search, search_weights
 from sizerun.weights.search.strategy import Basis
-from sizerun.weights.uncertainty import METRICS, Metric, Uncertainty, measure_uncertainty, out_of_fold
+from sizerun.weights.uncertainty import METRICS, Uncertainty, measure_uncertainty, out_of_fold
 
 if TYPE_CHECKING:
-    from sizerun.weights.estimators.wrappers import MetricWeightedClassifier, MetricWeightedRanker, MetricWeightedRegressor, UniformWeightsWarning
     from sizerun.weights.estimators.pairwise import HingeRanker
     from sizerun.weights.estimators.tuning import Tuning
+    from sizerun.weights.estimators.wrappers import (
+        MetricWeightedClassifier,
+        MetricWeightedRanker,
+        MetricWeightedRegressor,
+        UniformWeightsWarning,
+    )
 
 __all__ = [
     "METRICS",
@@ -64,4 +70,5 @@ def __getattr__(name: str) -> object:
     """scikit-learn is slow to import, so what needs it waits until it is used."""
     if name not in __all__:
         raise AttributeError(f"module 'sizerun.weights' has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{'pairwise' if name == 'HingeRanker' else 'estimators'}"), name)
+    module = {"HingeRanker": "pairwise", "Tuning": "tuning"}.get(name, "wrappers")
+    return getattr(import_module(f"{__name__}.estimators.{module}"), name)

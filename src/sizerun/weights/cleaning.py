@@ -18,6 +18,8 @@ _BETAS = (0, 0.5, 1, 2, 4)  # over the standard deviation of the doubts, since e
 
 @dataclass(frozen=True)
 class Weighting:
+    """The weights that did best on validation data."""
+
     weights: Floats
     strength: float
     """The share that was pruned, or beta. At 0 the weights are uniform."""
@@ -26,7 +28,7 @@ class Weighting:
 
 
 def hard_weights(doubt: Floats, share: float) -> Floats:
-    """0 for the most doubtful `share` of the examples, and 1 for the rest.
+    """0 for the `share` of the examples whose `doubt` is highest, and 1 for the rest.
 
     >>> hard_weights(np.array([0.1, 0.9, 0.3, 0.2]), 0.25)
     array([1., 0., 1., 1.])
@@ -39,7 +41,7 @@ def hard_weights(doubt: Floats, share: float) -> Floats:
 
 
 def soft_weights(doubt: Floats, beta: float) -> Floats:
-    """exp(-beta * doubt), scaled to a mean of 1."""
+    """exp(-`beta` * `doubt`) for each example, scaled to a mean of 1."""
     if not 0 <= beta < np.inf:
         raise InputError(f"Beta must be 0 or more, not {beta}")
     weights = np.exp(-beta * (doubt - doubt.min()))
@@ -53,8 +55,15 @@ def choose_weights(
     strengths: Iterable[float] | None = None,
     n_jobs: int = -1,
 ) -> Weighting:
-    """Try several shares or betas. `score(weights)` trains with the weights, and says how good the model is on
-    validation data: more is better. Of equal scores, the gentlest weighting wins."""
+    """Try several strengths of one weighting. Of equal scores, the gentlest wins.
+
+    Args:
+        doubt: For each example, a measure of uncertainty in which more means less sure.
+        score: Trains with some weights, and says how good the model is on validation data. More is better.
+        method: Whether to prune examples (`hard_weights`), or to weight them down (`soft_weights`).
+        strengths: The shares or the betas to try. By default, five from 0 upwards.
+        n_jobs: The threads that they run on, outside `sizerun.on_cluster`.
+    """
     weigh = {"hard": hard_weights, "soft": soft_weights}[method]
     usual = _SHARES if method == "hard" else [beta / (float(doubt.std()) or 1) for beta in _BETAS]
     tried = sorted(usual if strengths is None else strengths)
@@ -64,8 +73,10 @@ def choose_weights(
 
 
 def confident_weights(probabilities: Floats, labels: ArrayLike) -> Floats:
-    """Confident learning (Northcutt, Jiang and Chuang): 0 for each label that cleanlab finds wrong, given
-    out-of-fold probabilities. Its work grows with the square of the number of classes."""
+    """Confident learning (Northcutt, Jiang and Chuang): 0 for each of the `labels` that cleanlab finds wrong.
+
+    The `probabilities` are (examples, classes), and out of fold. The work grows with the square of the classes.
+    """
     with needing("advisor"):
         from cleanlab.filter import find_label_issues
 

@@ -21,10 +21,13 @@ class Measure:
 
     metric: Scorer
     sign: int
+    """1 if more of it is better, and -1 if less."""
     arguments: int
+    """How many of the four it takes."""
 
     @classmethod
     def of(cls, metric: Scorer, greater_is_better: bool) -> "Measure":
+        """Wrap a `metric`. `greater_is_better` counts unless the metric has an attribute of that name."""
         if not callable(metric):
             raise InputError(f"The metric must be a function of y_true, y_pred and groups, not {metric!r}")
         kinds = [parameter.kind for parameter in inspect.signature(metric).parameters.values()]
@@ -35,7 +38,7 @@ class Measure:
     def __call__(self, y_true: Any, y_pred: Any, groups: Any = None, queries: Any = None) -> float:
         if self.arguments == 2 and y_pred.shape[1:] == (2,):  # as scikit-learn's scorers call theirs
             y_pred = y_pred[:, 1]
-        arguments = (y_true, y_pred, groups, *([] if queries is None else [queries]))
+        arguments = (y_true, y_pred, groups) if queries is None else (y_true, y_pred, groups, queries)
         return float(self.metric(*arguments[: self.arguments]))
 
     @property
@@ -43,14 +46,15 @@ class Measure:
         """Whether groups and queries may come as numbers, which is much faster than as text."""
         if isinstance(self.metric, WorstGroup | GroupGap):
             return Measure.of(self.metric.metric, True).anonymous
-        ours = isinstance(self.metric, PrecisionAtK | AccuracyAtCoverage) or self.metric in (
-            accuracy,
-            false_positive_rate,
-        )
-        return ours or self.arguments == 2
+        if isinstance(self.metric, PrecisionAtK | AccuracyAtCoverage):
+            return True
+        return self.metric in (accuracy, false_positive_rate) or self.arguments == 2
 
     def by_group(self, y_true: Any, y_pred: Any, groups: Any, queries: Any, code: Ints, count: int) -> Floats:
-        """NaN for a group that has no rows. `code` numbers the groups."""
+        """The metric of `y_true`, `y_pred`, `groups` and `queries` within each group; NaN for one with no rows.
+
+        `code` has each row's group, as a number below `count`.
+        """
         found = np.full(count, np.nan)
         for group in range(count):
             if len(rows := np.flatnonzero(code == group)):
@@ -59,11 +63,15 @@ class Measure:
 
 
 def accuracy(y_true: Any, y_pred: Any, groups: Any = None) -> float:
+    """The share of the rows in which `y_pred` equals `y_true`. It ignores the `groups`."""
     return float((y_true == y_pred).mean())
 
 
 def false_positive_rate(y_true: Any, y_pred: Any, groups: Any = None) -> float:
-    """The negative class is 0 or False. NaN if there is none of it."""
+    """The share of the rows with 0 or False in `y_true` that `y_pred` calls positive; NaN if there are none.
+
+    It ignores the `groups`.
+    """
     return float((y_pred[y_true == 0] != 0).mean()) if (y_true == 0).any() else np.nan
 
 
@@ -150,10 +158,10 @@ def _by_group(metric: Scorer, y_true: Any, y_pred: Any, groups: Any, queries: An
 
 def _top_share(hit: Floats, score: Floats, query: Ints, places: Ints) -> Floats:
     """The share of hits among each query's best `places`."""
-    order, sizes = np.lexsort((-score, query)), np.bincount(query)
-    last = score[order[np.cumsum(sizes) - sizes + places - 1]][query]
-    above, tied = (np.bincount(query, one) for one in (score > last, score == last))
-    hits = (
-        np.bincount(query, hit & (score > last)) + np.bincount(query, hit & (score == last)) * (places - above) / tied
-    )
+    order = np.lexsort((-score, query))
+    sizes = np.bincount(query)
+    last = score[order[np.cumsum(sizes) - sizes + places - 1]][query]  # the score in the query's last place
+    above, tied = score > last, score == last
+    places_left = places - np.bincount(query, above)
+    hits = np.bincount(query, hit & above) + np.bincount(query, hit & tied) * places_left / np.bincount(query, tied)
     return np.asarray(hits / places)

@@ -2,9 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Literal, Unpack
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,9 +25,18 @@ from sizerun.data.calendar import first_of_latest
 from sizerun.errors import InputError
 from sizerun.io import Source
 from sizerun.io.examples import Labelled, read_labelled
-from sizerun.messages import listed
-from sizerun.settings.reading import ReadArguments, ReadOptions
-from sizerun.weights.estimators.wrappers import MetricWeightedClassifier, MetricWeightedRanker, MetricWeightedRegressor, UniformWeightsWarning
+from sizerun.messages import Setting, listed
+from sizerun.settings.fields import takes
+from sizerun.settings.reading import ReadOptions
+from sizerun.settings.weights import TuneSettings
+from sizerun.weights.estimators.pairwise import HingeRanker
+from sizerun.weights.estimators.tuning import Tuning
+from sizerun.weights.estimators.wrappers import (
+    MetricWeightedClassifier,
+    MetricWeightedRanker,
+    MetricWeightedRegressor,
+    UniformWeightsWarning,
+)
 from sizerun.weights.metrics import (
     AccuracyAtCoverage,
     GroupGap,
@@ -39,9 +47,6 @@ from sizerun.weights.metrics import (
     accuracy,
     false_positive_rate,
 )
-from sizerun.weights.estimators.pairwise import HingeRanker
-from sizerun.settings.weights import SearchName
-from sizerun.weights.estimators.tuning import Tuning
 
 MOST_CLASSES = 100
 
@@ -49,6 +54,7 @@ _TRUTHS = dict.fromkeys(["0", "no", "n", "false"], 0) | dict.fromkeys(["1", "yes
 
 
 def _recalls(y_true: Any, y_pred: Any) -> Any:
+    """The recall of each class, and NaN for one that has no rows."""
     counts = np.bincount(y_true, minlength=2)
     return np.bincount(y_true, y_true == y_pred, 2) / np.where(counts, counts, np.nan)
 
@@ -68,91 +74,126 @@ _OF_NUMBERS: dict[str, tuple[Scorer, bool]] = {
 }
 
 
-def tune_table(
-    table: Source,
-    target: str,
-    metric: str,
-    *,
-    over: Literal["all", "worst", "gap"] = "all",
-    group: str | None = None,
-    query: str | None = None,
-    date: str | None = None,
-    ignore: Sequence[str] = (),
-    positive: str | None = None,
-    no_group_worse: bool = False,
-    overall_slack: float | None = None,
-    learner: Literal["linear", "trees"] = "linear",
-    search: SearchName = "surrogate",
-    max_fits: int = 25,
-    seed: int = 0,
-    **reading: Unpack[ReadArguments],
-) -> tuple[pl.DataFrame, Tuning]:
-    """The table with a column of weights, and an account of them. The arguments are those of `weights tune`."""
-    roles = {"target": target, "group": group, "query": query, "date": date}
-    wrapper, scorer, greater = _named_metric(metric.lower())
-    if (wrapper is MetricWeightedRanker) != bool(query):
-        raise InputError("--query and a metric such as precision@3 go together")
-    if not group and (no_group_worse or (over != "all" and wrapper is not MetricWeightedClassifier)):
-        raise InputError(f"{'--no-group-worse' if no_group_worse else f'--over {over}'} needs a --group")
-    read = read_labelled(table, {role: name for role, name in roles.items() if name}, ignore, ReadOptions(**reading))
-    y, classes = _labels(read.roles["target"], target, wrapper, metric.lower() in _OF_TWO_CLASSES, positive)
-    constraints = [NoWorse(scorer, 0, True, greater)] * no_group_worse
-    if overall_slack is not None:
-        plain = metric.lower() in (*_OF_CLASSES, *_OF_TWO_CLASSES)
-        constraints.append(
-            NoWorse(accuracy, overall_slack) if plain else NoWorse(scorer, overall_slack, False, greater)
-        )
-    goal = {"all": scorer, "worst": WorstGroup(scorer, greater), "gap": GroupGap(scorer)}[over]
-    model = wrapper(_learner(read, wrapper, learner), goal, greater, max_fits, seed, constraints=constraints)
-    model.set_params(search=search, response_method="predict_proba" if "accuracy@" in metric.lower() else "predict")
-    given = {"groups": read.roles["group"].fill_null("(blank)").to_numpy().astype(str)} if group else {}
-    given |= {"queries": read.roles["query"].rank("dense").to_numpy()} if query else {}
+class _NamedMetric(NamedTuple):
+    name: str
+    wrapper: Any
+    """The estimator class for its kind of problem."""
+    scorer: Scorer
+    greater_is_better: bool
+
+
+@takes(TuneSettings, ReadOptions)
+def tune_table(table: Source, target: str, metric: str, **keywords: Any) -> tuple[pl.DataFrame, Tuning]:
+    """Find the weights of a table's rows that serve a metric. Returns the table with them, and an account of them.
+
+    Args:
+        table: A row for each example.
+        target: The header of what the model predicts.
+        metric: A name, such as `recall`, `mae`, `precision@3` or `accuracy@80`.
+    """
+    settings = TuneSettings.among(keywords)
+    named = _named_metric(metric.lower())
+    _check(settings, named)
+    roles = {"target": target, "group": settings.group, "query": settings.query, "date": settings.date}
+    headers = {role: header for role, header in roles.items() if header}
+    read = read_labelled(table, headers, settings.ignore, ReadOptions.among(keywords))
+    y, classes = _labels(read.roles["target"], target, named, settings.positive)
+    given = {}
+    if settings.group:
+        given["groups"] = read.roles["group"].fill_null("(blank)").to_numpy().astype(str)
+    if settings.query:
+        given["queries"] = read.roles["query"].rank("dense").to_numpy()
+
+    model = _model(read, named, settings)
     with warnings.catch_warnings(action="ignore", category=UniformWeightsWarning):
         model.fit(read.features.fill_null(np.nan).fill_null(""), y, held_out=_latest(read), **given)
-    tuning: Tuning = model.result_
-    name = next(name for count in range(99) if (name := "example_" * count + "weight") not in read.typed.columns)
-    kinds, groups = tuning.kinds, tuning.groups
-    if names := {str(code): name for code, name in enumerate(classes)}:
-        label = pl.col("kind").str.extract(r"label (\d+)$").replace(names)
-        kinds = kinds.with_columns(kind=pl.coalesce(pl.col("kind").str.replace(r"\d+$", "") + label, "kind"))
-        groups = groups if group else groups.with_columns(pl.col("group").replace(names))
-    tuning = replace(tuning, kinds=kinds, groups=groups, notes=[*tuning.notes, *read.notes])
-    return read.typed.with_columns(pl.Series(name, tuning.weights.round(6))), tuning
+    tuning = _with_class_names(model.result_, classes, by_class=not settings.group)
+    tuning = replace(tuning, notes=[*tuning.notes, *read.notes])
+    column = "weight"
+    while column in read.typed.columns:
+        column = f"example_{column}"
+    return read.typed.with_columns(pl.Series(column, tuning.weights.round(6))), tuning
 
 
-def _named_metric(name: str) -> tuple[Any, Scorer, bool]:
+def _check(settings: TuneSettings, metric: _NamedMetric) -> None:
+    if (metric.wrapper is MetricWeightedRanker) != bool(settings.query):
+        raise InputError(Setting("query"), " and a metric such as precision@3 go together")
+    if settings.no_group_worse and not settings.group:
+        raise InputError(Setting("no_group_worse", True), " needs a ", Setting("group"))
+    if settings.over != "all" and not settings.group and metric.wrapper is not MetricWeightedClassifier:
+        raise InputError(Setting("over", settings.over), " needs a ", Setting("group"))
+
+
+def _model(read: Labelled, metric: _NamedMetric, settings: TuneSettings) -> Any:
+    """The estimator that searches, not yet fitted."""
+    name, wrapper, scorer, greater = metric
+    constraints = []
+    if settings.no_group_worse:
+        constraints.append(NoWorse(scorer, each_group=True, greater_is_better=greater))
+    if settings.overall_slack is not None:
+        overall = accuracy if name in _OF_CLASSES | _OF_TWO_CLASSES else scorer
+        constraints.append(NoWorse(overall, settings.overall_slack, greater_is_better=overall is accuracy or greater))
+    goals = {"all": scorer, "worst": WorstGroup(scorer, greater), "gap": GroupGap(scorer)}
+    return wrapper(
+        _learner(read, wrapper, settings.learner),
+        goals[settings.over],
+        greater_is_better=greater,
+        max_fits=settings.max_fits,
+        random_state=settings.seed,
+        response_method="predict_proba" if isinstance(scorer, AccuracyAtCoverage) else "predict",
+        constraints=constraints,
+        search=settings.search,
+    )
+
+
+def _with_class_names(tuning: Tuning, classes: list[str], *, by_class: bool) -> Tuning:
+    """Put the table's own names for the numbers of the classes: in the kinds, and in groups that go `by_class`."""
+    if not classes:
+        return tuning
+    names = {str(code): name for code, name in enumerate(classes)}
+    label = pl.col("kind").str.extract(r"label (\d+)$").replace(names)
+    kinds = tuning.kinds.with_columns(kind=pl.coalesce(pl.col("kind").str.replace(r"\d+$", "") + label, "kind"))
+    groups = tuning.groups.with_columns(pl.col("group").replace(names)) if by_class else tuning.groups
+    return replace(tuning, kinds=kinds, groups=groups)
+
+
+def _named_metric(name: str) -> _NamedMetric:
     if known := (_OF_CLASSES | _OF_TWO_CLASSES).get(name):
-        return MetricWeightedClassifier, *known
+        return _NamedMetric(name, MetricWeightedClassifier, *known)
     if known := _OF_NUMBERS.get(name):
-        return MetricWeightedRegressor, *known
+        return _NamedMetric(name, MetricWeightedRegressor, *known)
     if found := re.fullmatch(r"precision@([1-9]\d{0,5})", name):
-        return MetricWeightedRanker, PrecisionAtK(int(found[1])), True
+        return _NamedMetric(name, MetricWeightedRanker, PrecisionAtK(int(found[1])), True)
     if found := re.fullmatch(r"accuracy@([1-9]\d?|100)%?", name):
-        return MetricWeightedClassifier, AccuracyAtCoverage(int(found[1]) / 100), True
+        return _NamedMetric(name, MetricWeightedClassifier, AccuracyAtCoverage(int(found[1]) / 100), True)
     names = [*_OF_CLASSES, *_OF_TWO_CLASSES, *_OF_NUMBERS, "precision@3", "accuracy@80"]
-    raise InputError(f'--metric "{name}" is not known. Choose from {", ".join(names)}')
+    raise InputError(Setting("metric"), f' "{name}" is not known. Choose from {", ".join(names)}')
 
 
-def _labels(column: pl.Series, name: str, wrapper: Any, binary: bool, positive: str | None) -> tuple[Any, list[str]]:
-    """Classes become 0, 1, 2 and so on, with their names."""
-    if wrapper is not MetricWeightedClassifier:
+def _labels(column: pl.Series, header: str, metric: _NamedMetric, positive: str | None) -> tuple[Any, list[str]]:
+    """The target as numbers. Classes become 0, 1, 2 and so on, and come with their names. Of two, 1 is positive."""
+    if metric.wrapper is not MetricWeightedClassifier:
         if column.dtype == pl.String:
             column = column.str.to_lowercase().replace_strict(_TRUTHS, default=None, return_dtype=pl.Float64)
         if column.has_nulls():
-            raise InputError(f'--target "{name}" holds text, and this metric needs numbers')
+            raise InputError(Setting("target"), f' "{header}" holds text, and this metric needs numbers')
         return column.to_numpy(), []
+    binary = metric.name in _OF_TWO_CLASSES
     values = column.unique().sort()
     names = values.cast(pl.String).str.strip_suffix(".0").to_list()
     if not 2 <= len(names) <= (2 if binary else MOST_CLASSES):
         wanted = "two classes" if binary else f"from 2 to {MOST_CLASSES} classes; for numbers, choose mae or rmse"
-        raise InputError(f'--target "{name}" has the values {listed(names)}, and this metric needs {wanted}')
-    code, folded = values.search_sorted(column).to_numpy().astype(int), [one.casefold() for one in names]
-    if binary and (positive or list(map(_TRUTHS.get, folded)) != [0, 1]):
-        if (positive or "").casefold() not in folded:
-            raise InputError(f"Say with --positive which class is the positive one: {listed(names)}")
-        if (positive or "").casefold() == folded[0]:
-            return 1 - code, names[::-1]
-    return code, names
+        problem = f' "{header}" has the values {listed(names)}, and this metric needs {wanted}'
+        raise InputError(Setting("target"), problem)
+    code = values.search_sorted(column).to_numpy().astype(int)
+    folded = [name.casefold() for name in names]
+    no_then_yes = [_TRUTHS.get(name) for name in folded] == [0, 1]
+    if not binary or (no_then_yes and not positive):
+        return code, names
+    chosen = (positive or "").casefold()
+    if chosen not in folded:
+        raise InputError("Say with ", Setting("positive"), f" which class is the positive one: {listed(names)}")
+    return (1 - code, names[::-1]) if chosen == folded[0] else (code, names)
 
 
 def _latest(read: Labelled) -> Any:
@@ -161,16 +202,17 @@ def _latest(read: Labelled) -> Any:
         return None
     day = pl.col("date").max().over("query") if "query" in read.roles else pl.col("date")
     days = pl.DataFrame(read.roles).select(day).to_series().to_numpy()
-    if not (later := days >= first_of_latest(days, len(days) // 3)).any():
-        raise InputError("--date needs an earlier and a later part, and all the rows share one date")
+    later = days >= first_of_latest(days, len(days) // 3)
+    if not later.any():
+        raise InputError(Setting("date"), " needs an earlier and a later part, and all the rows share one date")
     return later
 
 
 def _learner(read: Labelled, wrapper: Any, kind: str) -> Any:
+    """A pipeline that encodes the features, and ends in a linear model or in trees."""
     classes = wrapper is MetricWeightedClassifier
-    numbers, words = (
-        [at for at, own in enumerate(read.features.dtypes) if own == dtype] for dtype in (pl.Float64, pl.String)
-    )
+    numbers = [at for at, dtype in enumerate(read.features.dtypes) if dtype == pl.Float64]
+    words = [at for at, dtype in enumerate(read.features.dtypes) if dtype == pl.String]
     rare = {"min_frequency": 5, "max_categories": 50}
     if kind == "trees":  # binned first, or scikit-learn sorts every column again for each set of weights
         scaling = [
@@ -181,7 +223,8 @@ def _learner(read: Labelled, wrapper: Any, kind: str) -> Any:
         trees = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
         last = trees(categorical_features=[False] * len(numbers) + [True] * len(words), early_stopping=False)
     else:
-        scaling, text = [StandardScaler()], OneHotEncoder(handle_unknown="infrequent_if_exist", **rare)
+        scaling = [StandardScaler()]
+        text = OneHotEncoder(handle_unknown="infrequent_if_exist", **rare)
         last = LogisticRegression(max_iter=500) if classes else Ridge()
         last = HingeRanker() if wrapper is MetricWeightedRanker else last
     scaled = make_pipeline(SimpleImputer(keep_empty_features=True), *scaling)

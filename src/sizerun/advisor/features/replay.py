@@ -1,7 +1,4 @@
-"""What candidate attention sees of each case, worked out with the experience of the case's own day.
-
-Features are kept as sixteenths in a byte, so that millions of examples fit in memory.
-"""
+"""The features of each case, worked out by replaying the shop's history up to the case's own day."""
 
 from math import log, log1p, sqrt
 from typing import NamedTuple
@@ -9,46 +6,37 @@ from typing import NamedTuple
 import numpy as np
 
 from sizerun.advisor.features.cases import Cases
+from sizerun.advisor.features.layout import (
+    CANDIDATE_FEATURES,
+    EVENT_FEATURES,
+    FACT,
+    MOST_EVENTS,
+    PAIR,
+    QUERY_FEATURES,
+    UNIT,
+    Features,
+)
+from sizerun.advisor.history.assortment import NEVER, next_size
 from sizerun.advisor.history.experience import Past, faded, learn, shift_of, variances_of
 from sizerun.advisor.history.lines import KEPT, LINE, OPEN, RETURNED
 from sizerun.advisor.history.memory import REMEMBERED_DAYS, Memory
 from sizerun.advisor.history.people import EVENT, MOST_PEOPLE, PERSON, agreement, chance_between, expect, meet, recall
+from sizerun.advisor.history.scales import LARGER, SMALLER
 from sizerun.runtime.arrays import Flags, Floats, Ints, Record, Records, offsets
 from sizerun.runtime.kernels import inlined, kernel
+from sizerun.sizes.scale import NOWHERE
 
-UNIT = 16
-MOST_EVENTS = 20
-QUERY_FEATURES, CANDIDATE_FEATURES, EVENT_FEATURES = 12, 18, 12
-BODY_CHANCE, STYLE_SHARE = 0, 10
-"""The candidate's columns that hold log(p) / 2 + 1: of the size by the latent body, and of its share in the style."""
-KEPT_EVENT, SAME_CATEGORY = 0, 6
-PAIR = np.dtype([("corrected", "i1"), ("labelled", "i1"), ("affinity", "i1"), ("same", "i1")])
-"""A candidate's distance from an event in sizes, net of shifts and as the labels have it; how much likelier the
-event's size makes it; and how many of these it shares, in this order: the system, the cut, the size."""
-FACT = np.dtype([(name, "f4") for name in ("shift", "error", "too_small", "too_large", "below", "above", "people")])
-"""What a reason may rest on. The style's shift and its error are in sizes; `below` and `above` are the chances
-that the shopper needs a size beyond the style's range."""
-
-_SEARCHED, _OWN_SCALE = 100, 12
-_SAID = np.array([(0, 0, 2**30, 0, 0, 0, 0, KEPT, 0)], LINE)
-_SAID_AGE, _SETTLED_AGE = 30, 120
-
-
-class Features(NamedTuple):
-    """Rows for each case, candidate, event, and pair of a candidate and an event, with their offsets."""
-
-    query: Ints
-    candidate: Ints
-    event: Ints
-    pair: Records
-    size_id: Ints
-    candidate_start: Ints
-    event_start: Ints
-    pair_start: Ints
-    facts: Records
+_SEARCHED = 100  # of a customer's latest lines
+_OWN_SCALE = 12  # events that are reserved for the scale that is asked about
+_SAID = np.array([(0, 0, NEVER, 0, 0, 0, 0, KEPT, 0)], LINE)
+"""The line that stands for a size that a shopper says they wear."""
+_SAID_AGE, _SETTLED_AGE = 30, 120  # days
+_END_WIDTH = 1.6  # in sizes: the gap beyond the last size of a run, of which that size serves half
 
 
 class _Asked(NamedTuple):
+    """The arrays of `Cases` that the kernels read, with each case's prior on the body."""
+
     browsing: Flags
     day: Ints
     first: Ints
@@ -61,46 +49,55 @@ class _Asked(NamedTuple):
 
 
 def describe(cases: Cases, memory: Memory) -> Features:
+    """The features of some `cases`, each from the experience that the `memory` had on its day."""
+    features = _room_for(cases)
+    prior = memory.knowledge.body.prior(cases.measures)
+    seen = cases.past(memory)
+    order = np.argsort(cases.day, kind="stable")
+    days = cases.day[order]
+    # A few days are served by experiences that the memory keeps. Many take a replay from the very start for the days
+    # before the end of training, and another from that end for the days since.
+    few = len(np.unique(days)) <= REMEMBERED_DAYS
+    era = days if few else days >= memory.trained.day
+    for one in np.unique(era):
+        rows = order[era == one]
+        day = int(cases.day[rows[0]])
+        experience, lessons = (memory.on(day), np.zeros(0, np.int64)) if few else memory.since(day)
+        asked = _Asked(
+            browsing=cases.browsing,
+            day=cases.day,
+            first=cases.first,
+            stop=cases.stop,
+            prior=prior,
+            candidate=cases.candidate,
+            worn_start=cases.worn_start,
+            worn=cases.worn,
+            offers=experience.located(cases.offers),
+        )
+        tallies = experience.tallies
+        _replay(rows, asked, seen, lessons, memory.past, tallies, experience.together, features, _SAID.copy())
+    return features
+
+
+def _room_for(cases: Cases) -> Features:
+    """The arrays, with only the body measures filled in."""
     candidates = np.diff(cases.start)
     events = np.minimum(cases.stop - cases.first + np.diff(cases.worn_start), MOST_EVENTS)
     missing = np.isnan(cases.measures)
+    measures = np.nan_to_num(cases.measures * UNIT).round().clip(-127, 127)
     query = np.zeros((len(cases), QUERY_FEATURES + 2 * missing.shape[1]), np.int8)
-    query[:, QUERY_FEATURES:] = np.hstack(
-        [np.nan_to_num(cases.measures * UNIT).round().clip(-127, 127), missing * UNIT]
+    query[:, QUERY_FEATURES:] = np.hstack([measures, missing * UNIT])
+    return Features(
+        query=query,
+        candidate=np.empty((len(cases.candidate), CANDIDATE_FEATURES), np.int8),
+        event=np.empty((events.sum(), EVENT_FEATURES), np.int8),
+        pair=np.empty((events * candidates).sum(), PAIR),
+        size_id=cases.offers["size_id"][cases.candidate],
+        candidate_start=cases.start,
+        event_start=offsets(events),
+        pair_start=offsets(events * candidates),
+        facts=np.zeros(len(cases), FACT),
     )
-    features = Features(
-        query,
-        np.empty((len(cases.candidate), CANDIDATE_FEATURES), np.int8),
-        np.empty((events.sum(), EVENT_FEATURES), np.int8),
-        np.empty((events * candidates).sum(), PAIR),
-        cases.offers["size_id"][cases.candidate],
-        cases.start,
-        offsets(events),
-        offsets(events * candidates),
-        np.zeros(len(cases), FACT),
-    )
-    order, prior = np.argsort(cases.day, kind="stable"), memory.knowledge.body.prior(cases.measures)
-    days = cases.day[order]
-    few = len(np.unique(days)) <= REMEMBERED_DAYS
-    era, seen = days if few else days >= memory.trained.day, cases.past(memory)
-    for rows in (order[era == one] for one in np.unique(era)):
-        day = int(cases.day[rows[0]])
-        experience, lessons = (memory.on(day), np.zeros(0, np.int64)) if few else memory.since(day)
-        offers = experience.located(cases.offers)
-        asked = _Asked(
-            cases.browsing,
-            cases.day,
-            cases.first,
-            cases.stop,
-            prior,
-            cases.candidate,
-            cases.worn_start,
-            cases.worn,
-            offers,
-        )
-        tallies, together = experience.tallies, experience.together
-        _replay(rows, asked, seen, lessons, memory.past, tallies, together, features, _SAID.copy())
-    return features
 
 
 @kernel
@@ -115,6 +112,7 @@ def _replay(
     out: Features,
     said: Records,
 ) -> None:
+    """Describe the cases in some rows, which are in order of day, and learn each lesson as its day comes."""
     events, people = np.empty(MOST_EVENTS, EVENT), np.empty(MOST_PEOPLE + 1, PERSON)
     affinity = np.empty(np.diff(out.candidate_start).max())
     learned = 0
@@ -140,15 +138,14 @@ def _describe(
     people: Records,
     affinity: Floats,
 ) -> None:
+    """Describe one case. `events`, `people` and `affinity` are scratch space."""
     day, offers = asked.day[row], asked.offers
     first, stop = out.candidate_start[row], out.candidate_start[row + 1]
-    candidates, events = asked.candidate[first:stop], events[: out.event_start[row + 1] - out.event_start[row]]
-    main = offers[candidates[0]]
+    candidates = asked.candidate[first:stop]
+    events = events[: out.event_start[row + 1] - out.event_start[row]]
+    main = offers[candidates[0]]  # the style's most popular size, which stands for the style
     for at in candidates:
-        if (
-            tallies[offers[at].style_size_slot].kept + offers[at].share
-            > tallies[main.style_size_slot].kept + main.share
-        ):
+        if _popularity(offers[at], tallies) > _popularity(main, tallies):
             main = offers[at]
 
     count = 0
@@ -162,7 +159,7 @@ def _describe(
         if asked.browsing[row] and event.outcome == OPEN and event.style == main.style:
             event.outcome = KEPT
     persons = meet(people, events, asked.prior[row], past.loadings, past.noise)
-    chief = 0
+    chief = 0  # the person who has bought most
     for at in range(persons):
         chief = at if people[at].weight > people[chief].weight else chief
 
@@ -176,8 +173,10 @@ def _describe(
     style = tallies[main.style_slot]
     settled = style.kept + style.returned + style.too_small + style.too_large
     of_style, of_brand = variances_of(main, tallies)
-    fact.shift, fact.error = shift_of(main, tallies) / main.step, sqrt(of_style + of_brand) / main.step
-    fact.too_small, fact.too_large, fact.people = style.too_small, style.too_large, persons
+    fact.shift = shift_of(main, tallies) / main.step
+    fact.error = sqrt(of_style + of_brand) / main.step
+    fact.too_small, fact.too_large = style.too_small, style.too_large
+    fact.people = persons
     expect(people[chief], past.loadings[main.scale])
     values = (
         log1p(style.kept) / 2 - 1,
@@ -198,12 +197,20 @@ def _describe(
 
 
 @inlined
+def _popularity(offer: Record, tallies: Records) -> float:
+    return float(tallies[offer.style_size_slot].kept + offer.share)
+
+
+@inlined
 def _recall_lines(events: Records, first: int, stop: int, scale: int, day: int, past: Past, tallies: Records) -> None:
     """The latest lines, with room kept for older ones on the scale that is asked about."""
-    lines, own = past.lines, 0
+    lines = past.lines
+    own = 0
     for at in range(max(first, stop - _SEARCHED), stop):
         own += lines[at].scale == scale
-    count, others, at = 0, len(events) - min(own, _OWN_SCALE), stop
+    others = len(events) - min(own, _OWN_SCALE)  # the room for lines on other scales
+    count = 0
+    at = stop
     while count < len(events):
         at -= 1
         others -= lines[at].scale != scale
@@ -219,7 +226,8 @@ def _describe_events(out: Ints, events: Records, main: Record, chief: int, loadi
         # A line that is still open is read as somewhere between the two ends that it can come to.
         kept, returned = 1.0 * (event.outcome == KEPT), 1.0 * (event.outcome == RETURNED)
         # A line of this very style from days ago is mostly being exchanged. Once it is settled, its outcome must speak.
-        age = max(event.age, _SETTLED_AGE * (event.outcome != OPEN and event.style == main.style))
+        settled_here = event.outcome != OPEN and event.style == main.style
+        age = max(event.age, _SETTLED_AGE if settled_here else 0)
         values = (
             kept + 0.7 * (event.outcome == OPEN),
             returned + 0.3 * (event.outcome == OPEN),
@@ -253,20 +261,31 @@ def _describe_pairs(
     for at in candidates:
         shares += offers[at].share
     for column, event in enumerate(events):
-        beside, total = together[event.size_id * (event.size_id < len(together))], 0.0
+        total = 0.0
         for at in candidates:
-            total += beside[offers[at].size_id] if 0 < offers[at].size_id < len(together) and event.size_id else 0.0
+            total += _ordered_together(together, event.size_id, offers[at].size_id)
         for row, at in enumerate(candidates):
-            offer, pair = offers[at], out[row * len(events) + column]
+            offer = offers[at]
+            pair = out[row * len(events) + column]
             pair.corrected = _byte((offer.place - shift_of(offer, tallies) - event.place) / offer.step)
             apart = (offer.position - event.position) / offer.whole_size
             system = offer.system == event.system and abs(apart) < 7
-            pair.labelled = _byte(apart * system)
+            if offer.cut_misfit:  # a bra is a size larger by one band or by one cup
+                apart += offer.cut_steps - event.cut_steps
+            pair.labelled = _byte(apart if system else 0.0)
             pair.same = system * (1 + (offer.cut == event.cut) + (offer.size == event.size))
-            seen = beside[offer.size_id] if 0 < offer.size_id < len(together) and event.size_id else 0.0
+            seen = _ordered_together(together, event.size_id, offer.size_id)
             lift = log((seen * shares / offer.share + 8) / (total + 8))
             pair.affinity = _byte(lift)
             affinity[row] += lift / len(events)
+
+
+@inlined
+def _ordered_together(together: Floats, earlier: int, candidate: int) -> float:
+    """How often one customer ordered the sizes with two ids. An earlier size too rare to be counted reads as new."""
+    if not earlier or not 0 < candidate < len(together):
+        return 0.0
+    return float(together[earlier if earlier < len(together) else 0, candidate])
 
 
 @inlined
@@ -290,15 +309,21 @@ def _describe_candidates(
         style_kept += tallies[offers[at].style_size_slot].kept
         recent += faded(tallies[offers[at].style_size_slot], day)
     fact.below = fact.above = 1.0
+    expected_scale = -1
     for row, at in enumerate(candidates):
-        offer, size, style = offers[at], tallies[offers[at].style_size_slot], tallies[offers[at].style_slot]
-        down = _gap(offers[candidates[row - 1]], offer) if row else 0.0
-        up = _gap(offer, offers[candidates[row + 1]]) if row + 1 < len(candidates) else 0.0
-        place, noise = offer.place - shift_of(offer, tallies), past.noise[offer.scale]
-        low, high = place - (down or 1.6 * offer.step) / 2, place + (up or 1.6 * offer.step) / 2
-        if not down:
+        offer = offers[at]
+        size, style = tallies[offer.style_size_slot], tallies[offer.style_slot]
+        down = _gap(offers, at, SMALLER, day)
+        up = _gap(offers, at, LARGER, day)
+        place = offer.place - shift_of(offer, tallies)
+        noise = past.noise[offer.scale]
+        low = place - (down or _END_WIDTH * offer.step) / 2
+        high = place + (up or _END_WIDTH * offer.step) / 2
+        if offer.scale != expected_scale:
+            expected_scale = offer.scale
             for person in range(persons + 1):
                 expect(people[person], past.loadings[offer.scale])
+        if not down:
             fact.below = min(fact.below, chance_between(people, persons + 1, noise, -50.0, low))
         if not up:
             fact.above = min(fact.above, chance_between(people, persons + 1, noise, high, 50.0))
@@ -331,10 +356,12 @@ def _describe_candidates(
 
 
 @inlined
-def _gap(lower: Record, upper: Record) -> float:
-    """How far apart two sizes are, or 0 if they are not of one run."""
-    alike = lower.scale == upper.scale and lower.system == upper.system and lower.cut == upper.cut
-    return float(max(upper.place - lower.place, 0.01) * alike)
+def _gap(offers: Records, at: int, side: int, day: int) -> float:
+    """How far an offer's place is from that of the next candidate on one side, or 0 if there is none."""
+    other = next_size(offers, at, side, day)
+    if other == NOWHERE:
+        return 0.0
+    return float(max(abs(offers[other].place - offers[at].place), 0.01))
 
 
 @inlined

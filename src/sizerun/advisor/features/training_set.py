@@ -7,23 +7,24 @@ import numpy as np
 import polars as pl
 
 from sizerun.advisor.features.cases import ask
+from sizerun.advisor.features.examples import Examples
 from sizerun.advisor.features.replay import describe
 from sizerun.advisor.history.lines import KEPT, arrange
 from sizerun.advisor.history.memory import study, survey
-from sizerun.advisor.features.examples import Examples
 from sizerun.data.calendar import first_of_latest
 from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
-from sizerun.io import Orders
-from sizerun.messages import counted
+from sizerun.io import Orders, Source, read_catalog, read_orders
+from sizerun.messages import Setting, counted
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Ints
+from sizerun.settings.reading import ReadOptions
 
 FEWEST_PURCHASES, FEWEST_HELD_OUT = 100, 20
 MOST_EXAMPLES = 3_000_000
-"""Of lines to train on, which bounds the memory; and by default, of steps on a line over all epochs."""
+"""The most lines to train on, which bounds the memory. By default, all epochs together see about as many."""
 
-_THIN = 2_000
+_THIN = 2_000  # kept purchases, below which the shop is warned
 
 
 @dataclass(frozen=True)
@@ -32,27 +33,43 @@ class TrainingSet:
 
     examples: Examples
     offers: pl.DataFrame
+    """The styles and sizes, from `offer_table`."""
     line: Ints
+    """Each example's line in the memory."""
     label: Ints
     """Which candidate was bought, or -1 if none was."""
     train: Ints
+    """The rows to train on."""
     held_out: Ints
     """The kept purchases of the latest days, of which training sees nothing."""
     notes: list[Note]
 
     @property
     def customer(self) -> Ints:
+        """A number for each example's customer."""
         return self.examples.memory.lines.records["first"][self.line]
 
     def split(self, rows: Ints) -> tuple[Ints, Ints]:
-        """Some rows as they stood on a day, and their kept purchases from that day on."""
-        cases, kept = self.examples.cases, self.examples.outcome[rows] == KEPT
-        day = first_held_day(cases.day[rows[kept]])
-        return rows[cases.day[rows] < day], rows[(cases.day[rows] >= day) & kept]
+        """Cut some `rows` for validation: those before their latest days, and the kept purchases of those days."""
+        days = self.examples.cases.day[rows]
+        kept = self.examples.outcome[rows] == KEPT
+        cut = first_held_day(days[kept])
+        return rows[days < cut], rows[(days >= cut) & kept]
+
+
+def read_shop(
+    orders: Source, catalog: Source | None, returns: Source | None, options: ReadOptions
+) -> tuple[Orders, Catalog | None]:
+    """Read a shop's `orders`, with its `catalog` and its report of `returns` if it has them, by some `options`."""
+    styles = None if catalog is None else read_catalog(catalog, options, facts=True)
+    return read_orders(orders, styles, options, returns=returns), styles
 
 
 def kept_days(orders: Orders, return_window: int) -> Ints:
-    """The day of each kept purchase, if there are enough of them."""
+    """The day of each purchase among some `orders` that was kept, or outlasted the `return_window`.
+
+    It refuses orders that have too few of them to train on.
+    """
     overdue = pl.col("day") + return_window <= pl.max("day")
     days = orders.frame.select(pl.col("day").filter((pl.col("outcome") == "kept").fill_null(overdue))).to_series()
     if len(days) < FEWEST_PURCHASES:
@@ -61,7 +78,7 @@ def kept_days(orders: Orders, return_window: int) -> Ints:
 
 
 def first_held_day(days: Ints) -> int:
-    """Where the latest tenth of some purchases begins. A small shop gives up to a quarter, and a large one less."""
+    """Where the latest tenth of some purchases' `days` begins. A small shop gives up to a quarter, a large one less."""
     count = min(max(len(days) // 10, min(len(days) // 4, 2_000)), 50_000)
     return first_of_latest(days, count)
 
@@ -69,6 +86,15 @@ def first_held_day(days: Ints) -> int:
 def prepare(
     orders: Orders, catalog: Catalog | None, size_order: Sequence[str], return_window: int, secret: bytes
 ) -> TrainingSet:
+    """Make the training set of a shop.
+
+    Args:
+        orders: Its checked order lines.
+        catalog: Its styles and their size runs, if it has a catalog.
+        size_order: The user's own order of sizes.
+        return_window: The days after which a line with no outcome counts as kept.
+        secret: The key of the hashes that stand for e-mail addresses.
+    """
     frame = arrange(orders.frame, secret)
     table, meanings, notes = survey(frame, catalog, size_order)
     until = first_held_day(kept_days(orders, return_window))
@@ -90,12 +116,14 @@ def prepare(
         found = f"{counted(taught, 'kept purchase')} to learn from and {len(held_out):,} on later days to check on"
         raise _too_little(orders, f"{found}, in styles that come in two sizes or more", return_window)
 
-    if unlisted := int(((label < 0) & choice).sum()) if catalog else 0:
+    unlisted = int(((label < 0) & choice).sum())
+    if catalog and unlisted:
         notes.append(
             Note(f"{counted(unlisted, 'line')} in sizes that the catalog does not list count only as history.")
         )
     if not catalog:
-        notes.append(Note("There is no --catalog, so a size is advised only once someone has ordered the style in it."))
+        effect = ", so a size is advised only once someone has ordered the style in it."
+        notes.append(Note("There is no ", Setting("catalog"), effect))
     if (examples.outcome == KEPT).all():
         notes.append(
             Note("No line was returned, so the advisor learns what people order, whether or not it fits.", warning=True)
@@ -108,10 +136,10 @@ def prepare(
 
 
 def _too_little(orders: Orders, found: str, return_window: int) -> InputError:
-    waiting = f" A line with no outcome counts as kept once it is {return_window} days older than the last order."
-    return InputError(
+    message = (
         f"{orders.name}: too little data to advise on: {found}. The advisor needs at least {FEWEST_PURCHASES} kept "
         "purchases over several days, and does well from a few thousand. Export a longer period."
-        + waiting
-        * orders.frame["outcome"].has_nulls()
     )
+    if orders.frame["outcome"].has_nulls():
+        message += f" A line with no outcome counts as kept once it is {return_window} days older than the last order."
+    return InputError(message)

@@ -1,16 +1,21 @@
 """The styles, and the sizes that each comes in on any day."""
 
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from sizerun.advisor.history.scales import PLACED_SIZE, PlacedScales, bell
 from sizerun.advisor.history.keys import index_of, keys_of, paired, slots
+from sizerun.advisor.history.scales import PLACED_SIZE, SIDES, PlacedScales, even_places
 from sizerun.runtime.arrays import Ints, Records, offsets
+from sizerun.runtime.kernels import inlined
+from sizerun.sizes.scale import NOWHERE
 
 ALWAYS, NEVER = -1, 2**30
+"""A day before all others, and one after them."""
 DESCRIPTION = cs.by_name("brand", "category") | cs.starts_with("attribute:")
 OFFER = np.dtype(
     [
@@ -22,16 +27,18 @@ OFFER = np.dtype(
         ("offered", "i4"),  # and on which it may be advised
         ("expected", "f4"),  # the shift that the style's attributes suggest
         *((f"{name}_slot", "i4") for name in ("style", "brand", "style_size", "brand_size")),  # in an Experience
+        ("neighbour", "i2", len(SIDES)),  # how far on in the run the next size on each side stands; 0 for none
     ],
     align=True,
 )
+"""One size of one style."""
 
 
 def offer_table(catalog: pl.DataFrame | None, lines: pl.DataFrame | None, known: pl.DataFrame | None) -> pl.DataFrame:
-    """A row for each `style` and `size` of the catalog, of an earlier such table, and of the order lines.
+    """A row for each `style` and `size` of a `catalog`, of an earlier such table (`known`), and of some order `lines`.
 
-    The rows are in order of authority. Each has a `DESCRIPTION`, the day from which it is known (`since`), and
-    whether a catalog has it (`listed`). A catalog's list of a style's sizes is complete.
+    The rows are in that order, which is their order of authority. Each has a `DESCRIPTION`, the day from which it is
+    known (`since`), and whether a catalog has it (`listed`). A catalog's list of a style's sizes is complete.
     """
     parts = []
     if catalog is not None:
@@ -52,19 +59,20 @@ def offer_table(catalog: pl.DataFrame | None, lines: pl.DataFrame | None, known:
 
 @dataclass(frozen=True)
 class Assortment:
-    """Ranges of sizes. Range 0 is empty, and stands for any that is unknown."""
+    """Size runs, one for each style. Run 0 is empty, and stands for any that is unknown."""
 
     index: Ints
-    """The key of each range: a style's, unless the table named its own."""
+    """The key of each run: a style's, unless the table named its own."""
     styles: pl.DataFrame
-    """Each range's `style`, `DESCRIPTION` and first day (`since`)."""
+    """Each run's `style`, `DESCRIPTION` and first day (`since`)."""
     start: Ints
     offers: Records
-    """Within a range, neighbouring sizes stand side by side, the smaller first."""
+    """Those of run i are `start[i]:start[i + 1]`, from the smallest size."""
     labels: pl.Series
 
     def find(self, styles: pl.Series, sizes: pl.Series, scales: PlacedScales) -> Ints:
-        """The offer of each pair of a style and a size, all of which must have been in the table."""
+        """The offer of each pair from some `styles` and `sizes`, as the `scales` read them. All must be in the
+        table."""
         ours = paired(self.offers["style"], self.offers["size"])
         order = np.argsort(ours)
         wanted = pl.DataFrame({"key": paired(keys_of(styles), scales.size_keys(sizes))})
@@ -73,20 +81,23 @@ class Assortment:
 
 
 def assort(table: pl.DataFrame, scales: PlacedScales) -> Assortment:
-    """Encode an `offer_table`. It may have a `range` key of its own, and sizes that are `out` of stock."""
+    """Encode a `table` from `offer_table`, with its sizes placed on the `scales`.
+
+    The table may have a key of its own for each `run`, and may say which sizes are `out` of stock.
+    """
     table = table.with_columns(
-        range=table["range"] if "range" in table.columns else keys_of(table["style"]),
+        run=table["run"] if "run" in table.columns else keys_of(table["style"]),
         out=table["out"] if "out" in table.columns else False,
     )
-    styles = table.group_by("range").agg((cs.by_name("style") | DESCRIPTION).first(ignore_nulls=True), pl.min("since"))
-    styles = pl.concat([styles.clear(1), styles.sort("range")]).with_columns(pl.col("since").fill_null(NEVER))
-    index = index_of(table["range"].to_numpy())
+    styles = table.group_by("run").agg((cs.by_name("style") | DESCRIPTION).first(ignore_nulls=True), pl.min("since"))
+    styles = pl.concat([styles.clear(1), styles.sort("run")]).with_columns(pl.col("since").fill_null(NEVER))
+    index = index_of(table["run"].to_numpy())
     names = {name: keys_of(styles[name]) for name in ("style", "brand", "category")}
 
     sized = table.drop_nulls("size")
     considered = pl.when(pl.col("listed") | ~pl.col("complete")).then("since").otherwise(NEVER)
     rows = (
-        sized.with_columns(owner=slots(index, sized["range"].to_numpy()), complete=pl.col("listed").any().over("range"))
+        sized.with_columns(owner=slots(index, sized["run"].to_numpy()), complete=pl.col("listed").any().over("run"))
         .with_columns(considered=considered, offered=pl.when("out").then(NEVER).otherwise(considered))
         .select("owner", "size", "considered", "offered", "complete")
     )
@@ -94,19 +105,48 @@ def assort(table: pl.DataFrame, scales: PlacedScales) -> Assortment:
     rows = rows.with_columns(key=scales.size_keys(rows["size"]))
     rows = rows.group_by("owner", "key", maintain_order=True).agg(pl.first("size"), pl.min("considered", "offered"))
     owner = rows["owner"].to_numpy()
-    size_ids = scales.size_ids(names["category"][owner], rows["size"])
-    order = np.lexsort([*(size_ids[name] for name in ("size", "position", "cut", "system", "scale")), owner])
-    rows, size_ids, owner = rows[order], size_ids[order], owner[order]
 
-    offers = np.zeros(len(size_ids), OFFER)
-    offers[[name for name, _ in PLACED_SIZE]] = size_ids
+    offers = np.zeros(rows.height, OFFER)
+    offers[[name for name, _ in PLACED_SIZE]] = scales.placed(names["category"][owner], rows["size"])
     for name, keys in names.items():
         offers[name] = keys[owner]
-    offers["considered"], offers["offered"] = rows["considered"], rows["offered"]
-    _place_new_systems(offers, owner)
-    return Assortment(
-        index, styles.drop("range"), offsets(np.bincount(owner, minlength=len(index))), offers, rows["size"]
-    )
+    offers["considered"] = rows["considered"]
+    offers["offered"] = rows["offered"]
+
+    start = offsets(np.bincount(owner, minlength=len(index)))
+    order, neighbours = _lay_out(rows["size"], offers["scale"], owner, start, scales)
+    offers = offers.take(order)
+    offers["neighbour"] = neighbours
+    labels = rows["size"].gather(order)
+    _place_new_systems(offers, labels, owner[order], scales)
+    return Assortment(index, styles.drop("run"), start, offers, labels)
+
+
+@inlined
+def next_size(offers: Records, at: int, side: int, day: int) -> int:
+    """The neighbour on one `side` of `offers[at]`, among the sizes that are candidates on a `day`; or `NOWHERE`."""
+    while offers[at].neighbour[side]:
+        at += offers[at].neighbour[side]
+        if offers[at].considered <= day:
+            return at
+    return NOWHERE
+
+
+def _lay_out(labels: pl.Series, scale: Ints, owner: Ints, start: Ints, scales: PlacedScales) -> tuple[Ints, Ints]:
+    """The order of the offers, by run and then by size; and in that order, where each one's neighbours stand."""
+    pairs = list(zip(labels.to_list(), scale.tolist(), strict=True))
+    distinct = sorted(set(pairs), key=lambda pair: scales.sort_key(scales.size(pair[0]), pair[1]))
+    sizes = [(scales.size(label), number) for label, number in distinct]
+    rank_of = {pair: rank for rank, pair in enumerate(distinct)}
+    ranks = np.array([rank_of[pair] for pair in pairs], np.int64)
+    order = np.argsort(owner.astype(np.int64) * len(distinct) + ranks)
+
+    @cache
+    def neighbours_in(run: tuple[int, ...]) -> Ints:
+        return scales.neighbours([sizes[rank] for rank in run])
+
+    ordered = ranks[order].tolist()
+    return order, np.concatenate([neighbours_in(tuple(ordered[first:stop])) for first, stop in pairwise(start)])
 
 
 def _with_usual_sizes(rows: pl.DataFrame, categories: Ints, scales: PlacedScales) -> pl.DataFrame:
@@ -114,18 +154,21 @@ def _with_usual_sizes(rows: pl.DataFrame, categories: Ints, scales: PlacedScales
     seen = rows.filter(~pl.col("complete"))
     if seen.is_empty():
         return rows
-    seen = seen.with_columns(scale=scales.size_ids(categories[seen["owner"].to_numpy()], seen["size"])["scale"])
+    seen = seen.with_columns(scale=scales.placed(categories[seen["owner"].to_numpy()], seen["size"])["scale"])
     usual = pl.DataFrame({"scale": scales.scale, "size": scales.labels}).filter(scales.usual).sort("size")
     added = seen.group_by("owner", "scale").agg(pl.min("considered")).join(usual, "scale", maintain_order="right")
     return pl.concat([rows, added.with_columns(offered=NEVER, complete=False).select(rows.columns)])
 
 
-def _place_new_systems(offers: Records, owner: Ints) -> None:
+def _place_new_systems(offers: Records, labels: pl.Series, owner: Ints, scales: PlacedScales) -> None:
     """A size of a system that training never met is placed by its rank in the style's list."""
     new = np.flatnonzero((offers["scale"] == 0) & (offers["considered"] == ALWAYS))
     for run in np.split(new, np.flatnonzero(np.diff(owner[new])) + 1):
-        positions, rank = np.unique(offers["position"][run], return_inverse=True)
+        positions, first, rank = np.unique(offers["position"][run], return_index=True, return_inverse=True)
         if len(positions) > 1:
-            places = bell(len(positions))
-            offers["place"][run], offers["step"][run] = places[rank], places[1] - places[0]
-            offers["gap"][run] = np.median(np.diff(positions))
+            places = even_places(len(positions))
+            sizes = [scales.size(label) for label in labels.gather(run[first])]
+            stride = scales.stride(sizes, places, np.zeros(len(sizes)))
+            offers["place"][run] = places[rank]
+            offers["whole_size"][run] = stride.whole_size
+            offers["step"][run] = stride.step

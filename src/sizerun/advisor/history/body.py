@@ -20,16 +20,19 @@ _PRIOR_OWN, _PRIOR_CATEGORY, _PRIOR_OTHER = 0.7, 0.65, 0.4  # covariances, where
 
 @dataclass(frozen=True)
 class Body:
+    """How each size scale, and each of the shop's body measures, bears on the latent body."""
+
     loadings: Floats
     """(scales, FACTORS). Row 0 serves any scale that is new."""
     noise: Floats
+    """For each scale, the variance of a place that the body leaves unexplained."""
     measured: Floats
     """(measures, FACTORS): the covariance of each measure with the body."""
     between: Floats
-    """(measures, measures): and with each other."""
+    """(measures, measures): the covariance of the measures with each other."""
 
     def prior(self, measures: Floats) -> Floats:
-        """(rows, 2, FACTORS): the mean and the variances of the body, given whichever measures each row has."""
+        """(rows, 2, FACTORS): the mean and the variances of the body, given whichever `measures` each row has."""
         prior = np.zeros((len(measures), 2, FACTORS), np.float32)
         present = ~np.isnan(measures)
         pattern = (present << np.arange(present.shape[1]) % 63).sum(axis=1)
@@ -44,7 +47,15 @@ class Body:
 
 
 def fit_body(places: Floats, scale: Ints, customer: Ints, measures: Floats, categories: Ints) -> Body:
-    """Fit to kept lines, whose places are net of their styles' shifts. `categories` has each scale's."""
+    """Fit the model to kept lines.
+
+    Args:
+        places: The place of each line's size, net of its style's shift.
+        scale: The number of each line's scale.
+        customer: The number of each line's customer.
+        measures: (lines, measures): normal scores, with NaN for what is missing.
+        categories: The key of each scale's category.
+    """
     count = np.bincount(scale, minlength=len(categories))
     covariance = _covariance(places, scale, customer, categories)
     # Weighted, so that the factors serve the large scales, and not the noise of the small ones.
@@ -59,7 +70,8 @@ def fit_body(places: Floats, scale: Ints, customer: Ints, measures: Floats, cate
     present, scores = ~np.isnan(measures), np.nan_to_num(measures).astype(float)
     measured = np.zeros((measures.shape[1], FACTORS))
     for at in range(measures.shape[1]):
-        seen, agreed = (np.bincount(scale, w, len(categories)) for w in (present[:, at], scores[:, at] * places))
+        seen = np.bincount(scale, present[:, at], len(categories))
+        agreed = np.bincount(scale, scores[:, at] * places, len(categories))
         measured[at] = np.linalg.solve(loadings.T * seen @ loadings + 30 * np.eye(FACTORS), loadings.T @ agreed)
     values, vectors = np.linalg.eigh(scores.T @ scores / (present.T.astype(float) @ present + 1))
     return Body(loadings, noise, measured, vectors * np.maximum(values, 0.1) @ vectors.T)

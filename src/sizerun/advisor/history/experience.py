@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sizerun.advisor.history.lines import KEPT, RETURNED, TOO_LARGE, TOO_SMALL
 from sizerun.advisor.history.keys import index_of, paired, slots
+from sizerun.advisor.history.lines import KEPT, RETURNED, TOO_LARGE, TOO_SMALL
 from sizerun.advisor.history.people import EVENT, MOST_PEOPLE, PERSON, agreement, likeliest, meet, recall
 from sizerun.runtime.arrays import Floats, Ints, Record, Records
 from sizerun.runtime.kernels import inlined, kernel
@@ -30,7 +30,7 @@ MOST_PAIRED_SIZES = 1_500
 STYLE_SPREAD, BRAND_SPREAD = 0.2, 0.25
 RECENT = 21  # days
 
-_COMPARED = 12
+_COMPARED = 12  # of the customer's earlier lines, which a line is set against
 
 
 class Past(NamedTuple):
@@ -45,38 +45,44 @@ class Past(NamedTuple):
 
 @dataclass
 class Experience:
+    """Counts and shifts of styles and brands, as they stood on a `day`."""
+
     day: int
     index: Ints
     """The keys of styles, of brands on a scale, and of the sizes of both."""
     counts: Floats
     """A `TALLY` for each. That of slot 0 stays empty."""
     together: Floats
-    """How often one customer ordered each pair of the commonest size_ids, with neither known to be the wrong size."""
+    """How often one customer ordered each pair of the commonest sizes, with neither known to be the wrong size."""
 
     @classmethod
-    def blank(cls, size_ids: int) -> "Experience":
-        side = min(size_ids, MOST_PAIRED_SIZES) + 1
+    def blank(cls, sizes: int) -> "Experience":
+        """The experience before any order, of a shop whose scales have this many `sizes` in all."""
+        side = min(sizes, MOST_PAIRED_SIZES) + 1
         return cls(0, index_of(), np.zeros((1, TALLY.itemsize // 4), np.float32), np.zeros((side, side), np.float32))
 
     @property
     def tallies(self) -> Records:
+        """The `counts` as `TALLY` records. Writing to them changes the counts."""
         return self.counts.view(TALLY)[:, 0]
 
     def extended(self, offers: Records) -> "Experience":
-        """The same, with room for the offers."""
+        """The same experience, with a slot for every style, brand and size of some `offers`."""
         index = index_of(self.index, *_keys(offers).values())
         counts = np.zeros((len(index), TALLY.itemsize // 4), np.float32)
         counts[slots(index, self.index)] = self.counts
         return Experience(self.day, index, counts, self.together)
 
     def copy(self) -> "Experience":
+        """One that can learn without changing this one."""
         return Experience(self.day, self.index, self.counts.copy(), self.together.copy())
 
     def forgotten(self) -> "Experience":
+        """One with the same slots, which has learned nothing."""
         return Experience(0, self.index, np.zeros_like(self.counts), np.zeros_like(self.together))
 
     def located(self, offers: Records) -> Records:
-        """A copy of the offers, with their slots."""
+        """A copy of some `offers`, with their slots in this experience filled in."""
         offers = offers.copy()
         for name, keys in _keys(offers).items():
             offers[name] = slots(self.index, keys)
@@ -94,7 +100,10 @@ def _keys(offers: Records) -> dict[str, Ints]:
 
 
 def timetable(lines: Records, after: int) -> Ints:
-    """The lessons that come after a day, in order, as day << 32 | 2 * line + (1 for its outcome, 0 for its order)."""
+    """What some `lines` teach `after` a day, in order.
+
+    Each lesson is one number: day << 32 | 2 * line + (1 for the line's outcome, 0 for its order).
+    """
     days = np.stack([lines["day"] + 1, lines["known"]], axis=1).ravel().astype(np.int64)
     (due,) = np.nonzero(days > after)
     return np.sort(days[due] << 32 | due)
@@ -102,28 +111,33 @@ def timetable(lines: Records, after: int) -> Ints:
 
 @inlined
 def shift_of(offer: Record, tallies: Records) -> float:
+    """How much larger a place people need in an `offer`, by its attributes and its style's and brand's `tallies`."""
     return float(offer.expected + tallies[offer["style_slot"]].shift + tallies[offer["brand_slot"]].shift)
 
 
 @inlined
 def variances_of(offer: Record, tallies: Records) -> tuple[float, float]:
-    """Those of the style's shift and the brand's."""
+    """The variances of the shifts of an `offer`'s style and of its brand, by their `tallies`."""
     style = 1 / (STYLE_SPREAD**-2 + tallies[offer["style_slot"]].evidence)
     return style, (offer.brand_slot > 0) / (BRAND_SPREAD**-2 + tallies[offer["brand_slot"]].evidence)
 
 
 @inlined
 def faded(tally: Record, day: int) -> float:
+    """The recent orders in a `tally`, as much as they still count on a `day`."""
     return float(tally.recent * exp((tally.last - day) / RECENT))
 
 
 @kernel
 def learn(lessons: Ints, past: Past, tallies: Records, together: Floats) -> None:
+    """Add some `lessons` from `timetable`, on the lines of the `past`, to an experience's `tallies` and `together`."""
     events, people = np.empty(_COMPARED + 1, EVENT), np.empty(MOST_PEOPLE + 1, PERSON)
     lines, offers, priors, loadings, noise = past
     for lesson in lessons:
         day, at, settled = lesson >> 32, (lesson & 0xFFFFFFFF) >> 1, lesson & 1
-        line, offer, event = lines[at], offers[lines[at].offer], events[_COMPARED]
+        line = lines[at]
+        offer = offers[line.offer]
+        event = events[_COMPARED]
         recall(event, line, offer, shift_of(offer, tallies), day)
         for slot in (offer.style_slot, offer.brand_slot, offer.style_size_slot, offer.brand_size_slot):
             if slot:
@@ -157,7 +171,8 @@ def _count(tally: Record, event: Record, place: float, settled: int, day: int) -
     else:
         tally.ordered += 1
         tally.places += place
-        tally.recent, tally.last = faded(tally, day) + 1, day
+        tally.recent = faded(tally, day) + 1
+        tally.last = day
 
 
 @inlined

@@ -16,11 +16,12 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 @lru_cache(maxsize=16_384)
 def key(name: str | None) -> int:
-    """The same number for every spelling of a name, and 0 for no name."""
+    """The same number for every spelling of a `name`, and 0 for no name."""
     return int.from_bytes(blake2b(fold(name).encode(), digest_size=8).digest()) if name else 0
 
 
 def keys_of(column: pl.Series) -> Ints:
+    """The `key` of each name in a `column`."""
     if len(column) < 200 and not column.dtype.is_float():
         return np.array([key(name) for name in column.cast(pl.String).to_list()], np.uint64)
     coded = encode(column)
@@ -28,23 +29,23 @@ def keys_of(column: pl.Series) -> Ints:
 
 
 def paired(first: Ints, second: Ints | int) -> Ints:
-    """A key for each pair of keys, and 0 where the first is 0."""
+    """A key for each pair of a `first` and a `second` key, and 0 where the first is 0."""
     return np.where(first > 0, (first ^ (first >> np.uint64(31))) * _ODD + np.asarray(second, np.uint64), first)
 
 
 def index_of(*keys: Ints) -> Ints:
-    """The distinct keys in order, with 0 first: the slot of whatever is unknown."""
+    """The distinct ones among some arrays of `keys`, in order. The first is 0: the slot of whatever is unknown."""
     return pl.Series(np.concatenate([np.zeros(1, np.uint64), *keys])).unique().sort().to_numpy(writable=True)
 
 
 def slots(index: Ints, keys: Ints) -> Ints:
-    """Where each key is in an `index_of`, or 0."""
+    """Where each of some `keys` stands in an `index` from `index_of`, or 0 if it is not there."""
     at = np.searchsorted(index, keys, "right") - 1
     return np.where(index[at] == keys, at, 0)
 
 
 def pseudonyms(customers: pl.Series, secret: bytes) -> pl.Series:
-    """The customers, with a keyed hash in the place of each e-mail address."""
+    """The `customers`, with a hash keyed by the `secret` in the place of each e-mail address."""
     if len(customers) < 200 and not any("@" in str(name) for name in customers.to_list()):
         return customers
     names = customers.drop_nulls().unique().cast(pl.String)

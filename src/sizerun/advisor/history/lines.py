@@ -7,13 +7,13 @@ import polars as pl
 import polars.selectors as cs
 
 from sizerun.advisor.history.assortment import NEVER, Assortment
-from sizerun.advisor.history.scales import PlacedScales
 from sizerun.advisor.history.keys import index_of, keys_of, pseudonyms, slots
+from sizerun.advisor.history.scales import PlacedScales
 from sizerun.runtime.arrays import Floats, Ints, Records
 from sizerun.runtime.kernels import fan_out, kernel
 
 KEPT, RETURNED, TOO_SMALL, TOO_LARGE, OPEN = range(5)
-"""The codes of `tables.OUTCOMES`. An outcome that is unknown stays open for ever."""
+"""The codes of `io.OUTCOMES`. An outcome that is unknown stays open for ever."""
 LINE = np.dtype(
     [
         ("day", "i4"),
@@ -24,7 +24,7 @@ LINE = np.dtype(
         ("first", "i4"),  # the customer's first line
         ("scale", "i4"),
         ("outcome", "i1"),
-        ("side", "i1"),  # 1 if that other size was larger, -1 if smaller
+        ("side", "i1"),  # 1 if that other size was larger on the first axis, -1 if smaller
     ],
     align=True,
 )
@@ -38,6 +38,8 @@ _LATEST_OUTCOME = 90  # days after the last order; a later date is a slip, and m
 
 @dataclass(frozen=True)
 class Lines:
+    """A shop's order lines by customer and day: as a frame, and as a `LINE` record for each row of it."""
+
     frame: pl.DataFrame
     records: Records
     today: int
@@ -50,25 +52,28 @@ class Lines:
     """For each line, its customer's first line and its day as one rising number."""
 
     def before(self, customers: Ints, days: Ints) -> tuple[Ints, Ints]:
-        """The range of lines that some customers, given as keys, ordered on earlier days."""
+        """The first and the stop of the lines that some `customers`, given as keys, ordered before their `days`."""
         slot = slots(self.customers, customers)
         first = self.first[slot]
         return first, np.where(slot > 0, np.searchsorted(self.moments, first << 20 | days), first)
 
 
 def arrange(orders: pl.DataFrame, secret: bytes) -> pl.DataFrame:
-    """The orders in an order that does not depend on the file's, and without e-mail addresses."""
+    """The `orders` sorted in a way that does not depend on the file, with e-mail addresses hashed by the `secret`."""
     ordered = orders.sort("customer", "day", "style", "size", "outcome", "outcome_day", cs.starts_with("body:"))
     return ordered.with_columns(pseudonyms(ordered["customer"], secret))
 
 
 def as_text(orders: pl.DataFrame) -> pl.DataFrame:
-    """The orders with text for labels. A Categorical can hold on to labels that are gone, such as e-mail addresses."""
+    """The `orders` with text for labels. A Categorical can hold on to labels that are gone, such as addresses."""
     return orders.with_columns(((cs.categorical() | cs.enum()) - cs.by_name("outcome")).cast(pl.String))
 
 
 def encode_lines(frame: pl.DataFrame, assortment: Assortment, scales: PlacedScales, return_window: int) -> Lines:
-    """Encode `arrange`d orders."""
+    """Encode a `frame` of orders from `arrange`, as offers of an `assortment` whose sizes are on the `scales`.
+
+    A line with no outcome is known to be kept once the `return_window` has passed.
+    """
     keys = keys_of(frame["customer"])
     opens = (keys == 0) | (keys != np.roll(keys, 1)) | (np.arange(len(keys)) == 0)  # each guest is a customer apart
     first = np.flatnonzero(opens)
@@ -98,11 +103,14 @@ def encode_lines(frame: pl.DataFrame, assortment: Assortment, scales: PlacedScal
 
 
 def fitting_places(lines: Lines, assortment: Assortment, day: int) -> tuple[Ints, Floats]:
-    """The lines that by a day had shown which size would fit, and the places of those sizes."""
+    """Which `lines` had shown by a `day` what size of the `assortment` would fit, and the places of those sizes."""
     (used,) = np.nonzero((lines.records["known"] <= day) & (lines.records["outcome"] != RETURNED))
-    offer, outcome = lines.records["offer"][used], lines.records["outcome"][used]
+    offer = lines.records["offer"][used]
+    outcome = lines.records["outcome"][used]
     direction = (outcome == TOO_SMALL).astype(np.int8) - (outcome == TOO_LARGE)
-    return used, assortment.offers["place"][offer] + MISS * direction * assortment.offers["step"][offer]
+    on_first_axis = 1 - assortment.offers["cut_misfit"][offer]
+    sizes_off = MISS * direction * on_first_axis
+    return used, assortment.offers["place"][offer] + sizes_off * assortment.offers["step"][offer]
 
 
 @kernel

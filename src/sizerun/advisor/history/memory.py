@@ -9,17 +9,18 @@ import polars as pl
 
 from sizerun.advisor.history.assortment import DESCRIPTION, Assortment, assort, offer_table
 from sizerun.advisor.history.body import Body, fit_body
-from sizerun.advisor.history.purchases import PurchaseHistory
 from sizerun.advisor.history.experience import Experience, Past, learn, timetable
-from sizerun.advisor.history.scales import PlacedScales, fit_scales
 from sizerun.advisor.history.lines import KEPT, Lines, encode_lines, fitting_places
+from sizerun.advisor.history.purchases import PurchaseHistory
+from sizerun.advisor.history.scales import PlacedScales, fit_scales
 from sizerun.advisor.history.shifts import fit_shifts
 from sizerun.advisor.history.traits import Measures, Tags, fit_measures, fit_tags
 from sizerun.data.catalog import Catalog
-from sizerun.data.sizes import in_order, size_meanings, size_notes
+from sizerun.data.rows import RowsInMemory
+from sizerun.data.sizes import unify_sizes
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Floats, Ints, Records, owners
-from sizerun.sizes import Size
+from sizerun.sizes import Size, parse_size
 
 REMEMBERED_DAYS = 3
 
@@ -34,11 +35,12 @@ class Knowledge:
     body: Body
 
     def assort(self, table: pl.DataFrame) -> tuple[Assortment, Ints]:
-        """The assortment of an `offer_table`, and the tags of its ranges."""
+        """The assortment of a `table` from `offer_table`, and the tags of its size runs."""
         assortment = assort(table, self.scales)
         return assortment, self.tag(assortment)
 
     def tag(self, assortment: Assortment) -> Ints:
+        """The tags of each run of an `assortment`. Its offers get the shift that those lead one to expect."""
         tags = self.tags.of(assortment.styles)
         assortment.offers["expected"] = self.tags.shift[tags].sum(axis=1)[owners(assortment.start)]
         return tags
@@ -46,6 +48,8 @@ class Knowledge:
 
 @dataclass(frozen=True)
 class Memory:
+    """All that an advisor knows apart from its networks: the styles, the order lines, and what they have taught."""
+
     knowledge: Knowledge
     assortment: Assortment
     tags: Ints
@@ -56,6 +60,7 @@ class Memory:
 
     @property
     def today(self) -> int:
+        """The first day of which nothing is known yet."""
         return max(self.lines.today, self.trained.day)
 
     @cached_property
@@ -69,6 +74,7 @@ class Memory:
 
     @cached_property
     def past(self) -> Past:
+        """The lines, with all that the kernels need to read them."""
         body = self.knowledge.body
         return Past(
             self.lines.records,
@@ -80,19 +86,21 @@ class Memory:
 
     @cached_property
     def everyone(self) -> PurchaseHistory:
+        """The purchase history of all customers."""
         return self.history(self.past.offers)
 
     def history(self, offers: Records) -> PurchaseHistory:
-        """All the lines. `offers` are those of the assortment, `located` by the memory that will read them."""
+        """The history of all the lines. `offers` are the assortment's, `located` by the memory that will read them."""
         style = owners(self.assortment.start)
         names = [self.assortment.labels.to_numpy(), self.assortment.styles["category"].to_numpy()[style]]
         return PurchaseHistory(self.lines.records, self.measures, offers, self.tags[style], np.column_stack(names))
 
     def located(self, offers: Records) -> Records:
+        """A copy of some `offers`, with their slots in this memory's experience."""
         return self._start.located(offers)
 
     def on(self, day: int) -> Experience:
-        """The experience of a day. Those of the last few days that were asked for are kept."""
+        """The experience as of a `day`. Those of the last few days that were asked for are kept."""
         if (experience := self._days.pop(day, None)) is None:
             experience, lessons = self.since(day)
             learn(lessons[lessons >> 32 <= day], self.past, experience.tallies, experience.together)
@@ -116,7 +124,15 @@ class Memory:
 def remember(
     frame: pl.DataFrame, offers: pl.DataFrame, knowledge: Knowledge, trained: Experience, return_window: int
 ) -> Memory:
-    """The memory of `arrange`d orders, for an advisor that knows the `offer_table` and has the experience."""
+    """The memory of a trained advisor that has some orders.
+
+    Args:
+        frame: The orders, from `arrange`.
+        offers: The styles and sizes that the advisor knows, from `offer_table`.
+        knowledge: What its training found out.
+        trained: Its experience at the end of training.
+        return_window: The days after which a line with no outcome counts as kept.
+    """
     assortment, tags = knowledge.assort(offer_table(None, frame, offers))
     return Memory(
         knowledge, assortment, tags, encode_lines(frame, assortment, knowledge.scales, return_window), trained
@@ -126,18 +142,31 @@ def remember(
 def survey(
     frame: pl.DataFrame, catalog: Catalog | None, size_order: Sequence[str]
 ) -> tuple[pl.DataFrame, dict[str, Size], list[Note]]:
-    """The `offer_table` of some orders, and the meaning of each of its size labels."""
+    """The `offer_table` of a `frame` of orders and a `catalog`, what each size label means, and notes on those.
+
+    `size_order` is the user's own order of sizes.
+    """
     table = offer_table(catalog.products if catalog else None, frame, None)
-    labels = table["size"].drop_nulls().unique().sort().to_list()
-    meanings = size_meanings(labels, lambda: table.drop_nulls("size").group_by("style").agg("size")["size"].to_list())
-    ordered = in_order(list(meanings.values()), size_order, meanings)
-    return table, dict(zip(meanings, ordered, strict=True)), size_notes(meanings, labels, size_order)
+    sized = table.select("style", "size").drop_nulls()
+    unified, sizes, notes = unify_sizes({"offers": RowsInMemory(sized.cast(pl.Categorical))}, size_order)
+    codes = unified["offers"].labels("size")[0].to_physical()
+    code_of = dict(zip(sized["size"], codes, strict=True))
+    meanings = {label: parse_size(label) if code is None else sizes[code] for label, code in sorted(code_of.items())}
+    return table, meanings, notes
 
 
 def study(
     table: pl.DataFrame, frame: pl.DataFrame, meanings: dict[str, Size], return_window: int, until: int
 ) -> Memory:
-    """Gain knowledge from the `arrange`d orders as they stood on the day `until`. `table` is their `offer_table`."""
+    """Gain knowledge from some orders, and give the memory of them.
+
+    Args:
+        table: The styles and sizes, from `survey`.
+        frame: The orders, from `arrange`.
+        meanings: The size that each label means.
+        return_window: The days after which a line with no outcome counts as kept.
+        until: Only what was known on this day goes into the knowledge.
+    """
     bought = (pl.col("day") < until) & (pl.col("outcome") == "kept").fill_null(True)
     purchases = (
         frame.group_by("style", "size").agg(purchases=bought.sum()).cast({"style": pl.String, "size": pl.String})
@@ -150,7 +179,8 @@ def study(
 
     used, places = fitting_places(lines, assortment, until)
     offer, outcome, customer, scale = (lines.records[name][used] for name in ("offer", "outcome", "first", "scale"))
-    style, kept = owners(assortment.start)[offer], outcome == KEPT
+    style = owners(assortment.start)[offer]
+    kept = outcome == KEPT
 
     tags = fit_tags(assortment.styles.select(DESCRIPTION), np.bincount(style, minlength=len(assortment.index)))
     category = np.unique(assortment.offers["category"], return_inverse=True)[1]

@@ -27,43 +27,51 @@ PERSON = np.dtype(
 EVENT = np.dtype(
     [
         *((name, "u8") for name in ("style", "brand", "category", "size", "system", "cut")),
-        *(
-            (name, "f8") for name in ("position", "place", "doubt")
-        ),  # the place is that of a size that would have fitted
+        ("position", "f8"),
+        ("cut_steps", "f8"),
+        ("place", "f8"),  # of a size that would have fitted
+        ("noise_factor", "f8"),  # how many times the variance of a fresh, kept line that place has
         *((name, "i4") for name in ("size_id", "scale", "age", "outcome", "direction", "compared", "person")),
     ],
     align=True,
 )
 """A line, as it was known on some day."""
 
-STRANGER = 0.08
-_DOUBT = np.ones(5)
-_DOUBT[[KEPT, RETURNED, TOO_SMALL, TOO_LARGE, OPEN]] = 1.0, 1.6, 1.6, 1.6, 1.3
+_STRANGER = 0.08  # the weight of someone who has bought nothing yet, in purchases
+_NOISE_FACTOR = np.ones(5)
+_NOISE_FACTOR[[KEPT, RETURNED, TOO_SMALL, TOO_LARGE, OPEN]] = 1.0, 1.6, 1.6, 1.6, 1.3
 _DRIFT = 700  # days in which a purchase's noise doubles
 
 
 @inlined
 def recall(event: Record, line: Record, offer: Record, shift: float, day: int) -> None:
-    """Fill `event` with what was known of `line` on `day`."""
+    """Fill an `event` with what was known on a `day` of a `line`, whose `offer` is of a style with some `shift`."""
     event.style, event.brand, event.category = offer.style, offer.brand, offer.category
     event.size, event.system, event.cut = offer.size, offer.system, offer.cut
-    event.position, event.size_id, event.scale = offer.position, offer.size_id, offer.scale
+    event.position, event.cut_steps = offer.position, offer.cut_steps
+    event.size_id, event.scale = offer.size_id, offer.scale
     outcome = line.outcome if line.known <= day else OPEN
     compared = line.compared <= day
     direction = line.side * compared if outcome == RETURNED else (outcome == TOO_SMALL) - (outcome == TOO_LARGE)
-    event.outcome, event.compared, event.direction, event.age = (
-        outcome,
-        compared,
-        direction,
-        day - line.day,
-    )
-    event.place = offer.place - shift + direction * offer.step * (1.0 if compared else MISS)
-    event.noise_factor = _DOUBT[outcome] * (1 + (day - line.day) / _DRIFT) * (3 if compared and outcome != KEPT else 1)
+    event.outcome = outcome
+    event.compared = compared
+    event.direction = direction
+    event.age = day - line.day
+
+    if not compared:
+        sizes_off = direction * MISS * (1 - offer.cut_misfit)
+    elif offer.cut_misfit and not line.side:  # it was exchanged for another cup, so its band was right
+        sizes_off = 0.0
+    else:
+        sizes_off = 1.0 * direction
+    event.place = offer.place - shift + sizes_off * offer.step
+    superseded = compared and outcome != KEPT  # the line that was kept in its place says the same, and better
+    event.noise_factor = _NOISE_FACTOR[outcome] * (1 + (day - line.day) / _DRIFT) * (3 if superseded else 1)
 
 
 @inlined
 def agreement(loadings: Floats, one: int, other: int) -> float:
-    """The covariance of a person's places on two scales."""
+    """The covariance of a person's places on `one` scale and on an `other`, by the body's `loadings`."""
     total = 0.0
     for factor in range(FACTORS):
         total += loadings[one, factor] * loadings[other, factor]
@@ -72,7 +80,7 @@ def agreement(loadings: Floats, one: int, other: int) -> float:
 
 @inlined
 def expect(person: Record, loading: Floats) -> None:
-    """Work out the person's place on a scale, and its variance."""
+    """Store in a `person` their place on the scale that has some `loading`, and its variance."""
     place = variance = 0.0
     for i in range(FACTORS):
         link = 0.0
@@ -86,7 +94,10 @@ def expect(person: Record, loading: Floats) -> None:
 
 @inlined
 def likeliest(people: Records, count: int, place: float, noise: float, loading: Floats) -> int:
-    """Which of the first `count` people a purchase suits best."""
+    """Which of the first `count` `people` a purchase suits best.
+
+    Its size is at a `place` on a scale with some `noise` and `loading`.
+    """
     best, most = 0, -1.0
     for at in range(count):
         expect(people[at], loading)
@@ -99,7 +110,10 @@ def likeliest(people: Records, count: int, place: float, noise: float, loading: 
 
 @inlined
 def meet(people: Records, events: Records, prior: Floats, loadings: Floats, noise: Floats) -> int:
-    """Share out the events, from the last (the oldest) to the first. Returns the number of people."""
+    """Share out some `events` among `people`, from the last (the oldest) to the first. Returns the number of people.
+
+    Each person starts from the account's `prior`. `loadings` and `noise` are those of the `Body`.
+    """
     count = 0
     _introduce(people[0], prior)
     for at in range(len(events) - 1, -1, -1):
@@ -110,7 +124,8 @@ def meet(people: Records, events: Records, prior: Floats, loadings: Floats, nois
         if event.person == count:
             count += 1
             _introduce(people[count], prior)
-        gain, surprise = 1 / (person.variance + own * event.noise_factor), event.place - person.place
+        gain = 1 / (person.variance + own * event.noise_factor)
+        surprise = event.place - person.place
         for i in range(FACTORS):
             person.mean[i] += gain * person.link[i] * surprise
             for j in range(FACTORS):
@@ -121,7 +136,10 @@ def meet(people: Records, events: Records, prior: Floats, loadings: Floats, nois
 
 @inlined
 def chance_between(people: Records, count: int, noise: float, low: float, high: float) -> float:
-    """The chance that the place of whoever is shopping lies between two bounds. The people are `expect`ed."""
+    """The chance that the place of whoever is shopping lies between `low` and `high`, on a scale with some `noise`.
+
+    The shopper is one of the first `count` `people`, each of whom `expect` has placed on that scale.
+    """
     chance = total = 0.0
     for at in range(count):
         place, slope = people[at].place, 1.7 / sqrt(people[at].variance + noise)
@@ -132,7 +150,7 @@ def chance_between(people: Records, count: int, noise: float, low: float, high: 
 
 @inlined
 def _introduce(person: Record, prior: Floats) -> None:
-    person.weight = STRANGER
+    person.weight = _STRANGER
     for i in range(FACTORS):
         person.mean[i] = prior[0, i]
         for j in range(FACTORS):

@@ -12,7 +12,7 @@ import numpy as np
 
 from sizerun.runtime.arrays import Floats, Ints
 
-_SPREAD = 0.05  # to start from
+_SPREAD = 0.05  # the variance of the shifts, to start from
 _FAR = 2.5  # standard deviations, beyond which a purchase is probably someone else's
 
 
@@ -29,16 +29,27 @@ class Shifts:
 
 
 def fit_shifts(sizes: Floats, person: Ints, groupings: Sequence[Ints], rounds: int) -> list[Shifts]:
-    """Backfit the model. Each grouping numbers the members of the lines from 1, and has 0 for none."""
+    """Backfit the model, and give the shifts of each grouping.
+
+    Args:
+        sizes: The place of the size that fits, for each line.
+        person: The number of each line's person.
+        groupings: For each grouping, such as style or brand, each line's member: from 1, and 0 for none.
+        rounds: The number of passes over the groupings.
+    """
     counts = [int(members.max(initial=0)) + 1 for members in groupings]
     compared = np.bincount(person)[person] > 1
-    person, residual = np.unique(person[compared], return_inverse=True)[1], sizes[compared].astype(float)
-    groupings, company = [members[compared] for members in groupings], np.bincount(person)[person]
+    person = np.unique(person[compared], return_inverse=True)[1]
+    residual = sizes[compared].astype(float)
+    groupings = [members[compared] for members in groupings]
+    company = np.bincount(person)[person]  # the number of lines that each line's person has
     # A line tells about its member only as far as the person's other lines are in other members.
     leverage = [(1 - _alike(person, members) / company) * (members > 0) for members in groupings]
     found = [Shifts(np.zeros(count), np.full(count, _SPREAD**0.5), _SPREAD, np.zeros(count, int)) for count in counts]
+    if not len(person):
+        return found
     weight = np.ones(len(person))
-    for _ in range(rounds * bool(len(person))):
+    for _ in range(rounds):
         for at, members in enumerate(groupings):
             residual -= (np.bincount(person, weight * residual) / np.bincount(person, weight))[person]
             noise = max((weight * residual**2).sum() / (weight * (1 - 1 / company)).sum(), 1e-3)

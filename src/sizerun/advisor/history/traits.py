@@ -25,34 +25,36 @@ class Measures:
     worded: list[bool]
 
     def of(self, frame: pl.DataFrame) -> Floats:
-        """(rows, columns), with NaN for what is missing, or so far out that it must be in another unit."""
+        """(rows of a `frame`, measures), with NaN for what is missing, or so far out that it must be in another
+        unit."""
         result = np.full((frame.height, len(self.names)), np.nan, np.float32)
         for at, (name, values, scores) in enumerate(zip(self.names, self.values, self.scores, strict=True)):
             if name not in frame.columns:
                 continue
             if self.worded[at]:
-                result[:, at] = np.array([np.nan, *scores])[
-                    slots(np.array([0, *values], np.uint64), keys_of(frame[name]))
-                ]
+                word = slots(np.array([0, *values], np.uint64), keys_of(frame[name]))
+                result[:, at] = np.array([np.nan, *scores])[word]
             else:
-                numbers, margin = _numbers(frame[name]), (values[-1] - values[0]) / 2
+                numbers = _numbers(frame[name])
+                margin = (values[-1] - values[0]) / 2
                 likely = (numbers >= max(values[0] - margin, values[0] / 2)) & (numbers <= values[-1] + margin)
                 result[likely, at] = np.interp(numbers[likely], values, scores)
         return result
 
 
 def fit_measures(lines: pl.DataFrame, places: Floats) -> Measures:
+    """Score the market and the body columns of some kept `lines`, whose sizes have these `places`."""
     measures = Measures([], [], [], [])
     for column in lines.select("market", "^body:.*$"):
-        if worded := not column.dtype.is_numeric():
+        worded = not column.dtype.is_numeric()
+        if worded:
             keys = keys_of(column)
             values, word, count = np.unique(keys[keys > 0], return_inverse=True, return_counts=True)
             scores = np.bincount(word, places[keys > 0]) / (count + _FEWEST_LINES)
         else:
             numbers = np.sort(column.drop_nulls().to_numpy())
-            values, word = np.unique(
-                numbers[(_LEVELS * len(numbers)).astype(int)] if len(numbers) else [], return_inverse=True
-            )
+            quantiles = numbers[(_LEVELS * len(numbers)).astype(int)] if len(numbers) else numbers
+            values, word = np.unique(quantiles, return_inverse=True)
             scores = ndtri(np.bincount(word, _LEVELS[: len(word)]) / np.bincount(word))
         if len(values) > 1 and column.count() >= _FEWEST_LINES and scores[word].std() > 0:
             measures.names.append(column.name)
@@ -72,24 +74,26 @@ class Tags:
     """How much larger a size each tag calls for."""
 
     def of(self, styles: pl.DataFrame) -> Ints:
-        """(rows, columns), with 0 for a value that is missing, new or rare."""
+        """(rows of `styles`, columns): the number of each tag, with 0 for a value that is missing, new or rare."""
         return slots(self.index, self.keys(styles)).astype(np.int32)
 
     def keys(self, styles: pl.DataFrame) -> Ints:
+        """(rows of `styles`, columns): a key for each value, or for the band of each number; 0 where there is none."""
         keys = np.zeros((styles.height, len(self.bands)), np.uint64)
         for at, (name, edges) in enumerate(self.bands.items()):
-            if name in styles.columns and edges is None:
-                keys[:, at] = paired(keys_of(styles[name]), key(name))
-            elif name in styles.columns and edges is not None:
+            if name not in styles.columns:
+                continue
+            if edges is None:
+                values = keys_of(styles[name])
+            else:
                 numbers = _numbers(styles[name])
-                keys[:, at] = paired(
-                    ((np.digitize(numbers, edges) + 1) * ~np.isnan(numbers)).astype(np.uint64), key(name)
-                )
+                values = np.where(np.isnan(numbers), 0, np.digitize(numbers, edges) + 1).astype(np.uint64)
+            keys[:, at] = paired(values, key(name))
         return keys
 
 
 def fit_tags(styles: pl.DataFrame, purchases: Ints) -> Tags:
-    """`styles` holds descriptions alone."""
+    """Number the values that several `styles` share, if those have enough `purchases`. Every column is a tag's."""
     bands = {
         column.name: np.quantile(column.drop_nulls(), _BANDS).tolist() if column.dtype.is_numeric() else None
         for column in styles

@@ -9,25 +9,34 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from sizerun.advisor.features.layout import BODY_CHANCE, CANDIDATE_FEATURES, EVENT_FEATURES, QUERY_FEATURES, STYLE_SHARE, UNIT
+from sizerun.advisor.features.examples import Examples
+from sizerun.advisor.features.layout import (
+    BODY_CHANCE,
+    CANDIDATE_FEATURES,
+    EVENT_FEATURES,
+    QUERY_FEATURES,
+    STYLE_SHARE,
+    UNIT,
+)
 from sizerun.advisor.history.memory import Knowledge
 from sizerun.advisor.networks.network import ABSENT, Dropout, Feed, Network, Recipe
-from sizerun.advisor.features.examples import Examples
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.runtime.kernels import kernel
 
 _HEADS, _VALUES, _WIDTH, _SECOND_WIDTH = 4, 8, 48, 16
-_DROPOUT, _FORGETTING = 0.1, 0.3  # of hidden units; of size_ids and tags, so that a new one does no harm
+_DROPOUT, _FORGETTING = 0.1, 0.3  # of hidden units; of size ids and tags, so that a new one does no harm
 _KNOTS = (-4, -2, -1, 0, 1, 2, 4)
 _SPLINE = np.array(
     [np.interp(np.arange(256).astype(np.int8) / UNIT, _KNOTS, peak) for peak in np.eye(len(_KNOTS))], np.float32
 ).T.copy()
 """For each byte of a distance, its weights on the knots."""
 _PAIR_FEATURES = 2 * len(_KNOTS) + 4 + EVENT_FEATURES
-_RETURNS = 3
+_RETURNS = 3  # the outcomes of a line that came back
 
 
 class CandidateAttention(Network):
+    """The default network."""
+
     recipe = Recipe(epochs=12, rate=8e-3, decay=0.6, returns=True, newcomers=0.3, recency=1.2, small=True)
 
     def __init__(self, knowledge: Knowledge, width: int | None) -> None:
@@ -40,7 +49,8 @@ class CandidateAttention(Network):
         self.attended = nn.Linear(_HEADS * _VALUES, width, bias=False)
         self.size_ids = nn.Embedding(len(knowledge.scales.labels) + 1, width)
         self.tags = nn.Embedding(len(knowledge.tags.index), width)
-        self.hidden, self.out = nn.Linear(width, _SECOND_WIDTH), nn.Linear(_SECOND_WIDTH, 1, bias=False)
+        self.hidden = nn.Linear(width, _SECOND_WIDTH)
+        self.out = nn.Linear(_SECOND_WIDTH, 1, bias=False)
         for weights in (self.size_ids.weight, self.tags.weight, self.query.weight[:, -_RETURNS:]):
             nn.init.zeros_(weights)
 
@@ -85,21 +95,21 @@ class CandidateAttention(Network):
 def _gather(rows: Ints, features: tuple[Any, ...], spline: Floats) -> tuple[Floats, Ints, Ints, Ints, Floats, Ints]:
     """For each candidate its features, size_id, row and column; and for each pair its features and its candidate."""
     _, candidates, events, pairs, size_ids, candidate_start, event_start, pair_start, _ = features
-    count, pair_count = (
-        (candidate_start[rows + 1] - candidate_start[rows]).sum(),
-        (pair_start[rows + 1] - pair_start[rows]).sum(),
-    )
-    candidate, pair = (
-        np.empty((count, CANDIDATE_FEATURES), np.float32),
-        np.empty((pair_count, _PAIR_FEATURES), np.float32),
-    )
+    count = (candidate_start[rows + 1] - candidate_start[rows]).sum()
+    pair_count = (pair_start[rows + 1] - pair_start[rows]).sum()
+    candidate = np.empty((count, CANDIDATE_FEATURES), np.float32)
+    pair = np.empty((pair_count, _PAIR_FEATURES), np.float32)
     size_id, row, column = np.empty((3, count), np.int64)
-    owner, knots, scale = np.empty(pair_count, np.int64), len(_KNOTS), np.float32(1 / UNIT)
-    c = p = 0
+    owner = np.empty(pair_count, np.int64)
+    knots = len(_KNOTS)
+    scale = np.float32(1 / UNIT)
+    c = p = 0  # the next candidate and the next pair to write
     for at, case in enumerate(rows):
         source = pair_start[case]
         for one in range(candidate_start[case], candidate_start[case + 1]):
-            size_id[c], row[c], column[c] = size_ids[one], at, one - candidate_start[case]
+            size_id[c] = size_ids[one]
+            row[c] = at
+            column[c] = one - candidate_start[case]
             for k in range(CANDIDATE_FEATURES):
                 candidate[c, k] = candidates[one, k] * scale
             for event in range(event_start[case], event_start[case + 1]):
@@ -107,11 +117,14 @@ def _gather(rows: Ints, features: tuple[Any, ...], spline: Floats) -> tuple[Floa
                 for k in range(knots):
                     pair[p, k] = spline[both.corrected & 255, k]
                     pair[p, knots + k] = spline[both.labelled & 255, k] * (both.same > 0)
-                pair[p, 2 * knots], pair[p, 2 * knots + 1] = both.affinity * scale, both.same == 1
-                pair[p, 2 * knots + 2], pair[p, 2 * knots + 3] = both.same == 3, 1
+                pair[p, 2 * knots] = both.affinity * scale
+                pair[p, 2 * knots + 1] = both.same == 1
+                pair[p, 2 * knots + 2] = both.same == 3
+                pair[p, 2 * knots + 3] = 1  # the bias
                 for k in range(EVENT_FEATURES):
                     pair[p, 2 * knots + 4 + k] = events[event, k] * scale
                 owner[p] = c
-                source, p = source + 1, p + 1
+                source += 1
+                p += 1
             c += 1
     return candidate, size_id, row, column, pair, owner

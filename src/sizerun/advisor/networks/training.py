@@ -1,39 +1,68 @@
-"""One training of one network."""
+"""Training a network, and an ensemble of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from math import ceil
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from sizerun.advisor.networks.ensemble import NETWORKS, new_network
-from sizerun.advisor.history.lines import KEPT
 from sizerun.advisor.features.training_set import MOST_EXAMPLES, TrainingSet
+from sizerun.advisor.history.lines import KEPT
+from sizerun.advisor.networks.ensemble import Ensemble, network_class, new_network
 from sizerun.advisor.networks.network import ABSENT, Dropout, Feed, Network
-from sizerun.settings.advisor import AdvisorSettings
 from sizerun.runtime.arrays import Floats, Ints
-from sizerun.weights import clean_chance
+from sizerun.runtime.kernels import each
+from sizerun.settings.advisor import AdvisorSettings, NetworkSettings
 
 Loss = Callable[[Tensor, Tensor, float], Tensor]
 """Each example's loss, from the logits, its cross-entropy, and the share of the training that is done."""
 
-_MANY = 5_000
-_WARM_UP = 0.05
+_MANY = 5_000  # examples with no history. An epoch thins out only those beyond this number
+_WARM_UP = 0.05  # of the steps, in which the learning rate rises
+
+
+def train_ensemble(
+    training_set: TrainingSet,
+    settings: AdvisorSettings,
+    weights: Floats | None = None,
+    losses: Sequence[Loss | None] = (),
+) -> Ensemble:
+    """Train the members that the `settings` ask for on a `training_set`, side by side.
+
+    There may be `weights` for the training rows, and `losses` with one for each member.
+    """
+    rows = training_set.train
+
+    def member(at: int) -> Network:
+        return train(training_set, rows, settings, settings.seed * 100 + at, weights, losses[at] if losses else None)
+
+    return Ensemble(each(member, range(settings.members)))
 
 
 def train(
     training_set: TrainingSet,
     rows: Ints,
-    settings: AdvisorSettings,
+    settings: NetworkSettings,
     seed: int,
     weights: Floats | None = None,
     loss: Loss | None = None,
 ) -> Network:
-    """Train on some rows of the training_set. `weights` has an element for each of those."""
+    """Train one network.
+
+    Args:
+        training_set: The examples and their labels.
+        rows: Those to train on.
+        settings: Which network, and for how long.
+        seed: Sets the first weights, the batches and the dropout.
+        weights: One for each of the `rows`. By default they are equal.
+        loss: Takes the place of the cross-entropy.
+    """
     examples = training_set.examples
     network = new_network(examples.memory.knowledge, settings, seed)
-    recipe, feed, dropout = network.recipe, network.feed(examples), Dropout(seed, shared=False)
+    recipe = network.recipe
+    feed = network.feed(examples)
+    dropout = Dropout(seed, shared=False)
     weight = np.zeros(len(training_set.label), np.float32)
     day = examples.cases.day[rows]
     weight[rows] = np.exp(recipe.recency * (day - day.min()) / (np.ptp(day) + 1)) * (1 if weights is None else weights)
@@ -59,9 +88,14 @@ def train(
     return network
 
 
-def schedule(training_set: TrainingSet, rows: Ints, feed: Feed, settings: AdvisorSettings, seed: int) -> Iterator[Ints]:
-    """The batches of all epochs."""
-    recipe, random, cases = NETWORKS[settings.network].recipe, np.random.default_rng(seed), training_set.examples.cases
+def schedule(training_set: TrainingSet, rows: Ints, feed: Feed, settings: NetworkSettings, seed: int) -> Iterator[Ints]:
+    """The batches of all epochs, from some `rows` of a `training_set`.
+
+    The `feed` says which rows belong together, the `settings` give the recipe, and the `seed` shuffles.
+    """
+    recipe = network_class(settings.network).recipe
+    random = np.random.default_rng(seed)
+    cases = training_set.examples.cases
     rows = rows if recipe.returns else rows[training_set.examples.outcome[rows] == KEPT]
     new = cases.stop[rows] == cases.first[rows]
     chance = np.where(new, max(recipe.newcomers, _MANY / (new.sum() + 1)), 1).clip(max=1)
@@ -72,30 +106,3 @@ def schedule(training_set: TrainingSet, rows: Ints, feed: Feed, settings: Adviso
             epoch = epoch[np.argsort(feed.lengths[epoch], kind="stable")]
         batches = np.array_split(epoch, ceil(len(epoch) / size))
         yield from (batches[at] for at in random.permutation(len(batches)))
-
-
-class OnlineWeighting:
-    """The single-stage variant. Each step weights an example by the chance that its label is right, as the network
-    itself sees it before the step, and so estimates the share of wrong labels as it goes."""
-
-    def __init__(self) -> None:
-        self.noise = 0.2
-
-    def __call__(self, logits: Tensor, losses: Tensor, done: float) -> Tensor:
-        chance, classes = (-losses).detach().exp().cpu().numpy(), (logits > ABSENT).sum(1).cpu().numpy()
-        clean = clean_chance(chance, classes, self.noise)
-        self.noise += 0.05 * (1 - clean.mean() - self.noise)
-        return losses * torch.from_numpy(clean / (1 - self.noise)).to(losses)
-
-
-def abstaining(price: float) -> Loss:
-    """The deep abstaining loss (Thulasidasan and others, 2019): (1 - a) * cross-entropy - price * log(1 - a), where a
-    is the chance of one more class. Its logit is a constant, since a network is free to move all the others."""
-
-    def loss(logits: Tensor, losses: Tensor, done: float) -> Tensor:
-        if done < 0.2:  # an untrained network would abstain from everything
-            return losses
-        level = logits.logsumexp(1)
-        return level.sigmoid() * losses - price * torch.nn.functional.logsigmoid(level)
-
-    return loss

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.networks.ensemble import Ensemble
 from sizerun.advisor.features.training_set import TrainingSet
+from sizerun.advisor.networks.ensemble import Ensemble
 from sizerun.advisor.networks.network import Network
-from sizerun.settings.advisor import AdvisorSettings
 from sizerun.notes import Note
 from sizerun.progress import Progress
 from sizerun.runtime.arrays import Floats, Ints
+from sizerun.settings.advisor import AdvisorSettings
 from sizerun.weights import AccuracyAtCoverage, WorstGroup, search_weights
 
 _FITS, _COVERAGE = 16, 0.8
@@ -25,11 +25,20 @@ def optimize_weights(
     train_earlier: Callable[[Floats], Network],
     progress: Progress,
 ) -> tuple[Floats, list[Note]]:
-    """`train_earlier` takes a weight for each training row, and trains on the earlier part of their `split`."""
-    rows, cases = training_set.train, training_set.examples.cases
+    """A weight for each training row, and notes on what the weights gained.
+
+    Args:
+        training_set: The examples. The later part of their `split` validates.
+        settings: Give the coverage, what to group by, and the seed.
+        train_earlier: Takes a weight for each training row, and trains on the earlier part of the split.
+        progress: Is told of each fit.
+    """
+    rows = training_set.train
+    cases = training_set.examples.cases
     later = training_set.split(rows)[1]
     by, group = _groups(training_set, later, settings.optimize_by)
-    counts, label = np.diff(cases.start)[later], training_set.label[later]
+    counts = training_set.examples.candidate_counts(later)
+    label = training_set.label[later]
     filled = np.arange(counts.max()) < counts[:, None]
     overall = AccuracyAtCoverage(settings.coverage or _COVERAGE)
     worst = WorstGroup(overall)
@@ -40,10 +49,12 @@ def optimize_weights(
         return logits
 
     def score(logits: Floats, part: Ints) -> list[float]:
-        chances = (odds := np.exp(logits)) / odds.sum(axis=1, keepdims=True)
+        odds = np.exp(logits)
+        chances = odds / odds.sum(axis=1, keepdims=True)
         return [worst(label[part], chances, group[later[part]]), overall(label[part], chances)]
 
-    day, newcomer = cases.day[rows], cases.stop[rows] == cases.first[rows]
+    day = cases.day[rows]
+    newcomer = cases.stop[rows] == cases.first[rows]
     found = search_weights(
         lambda weights: train_earlier(np.ones(len(rows)) if weights is None else weights),
         predict,
@@ -70,4 +81,5 @@ def _groups(training_set: TrainingSet, later: Ints, by: str | None) -> tuple[str
     counts = np.bincount(code[later], minlength=code.max() + 1)
     rank = np.argsort(np.argsort(-counts, kind="stable"))
     own = (rank < _MOST_GROUPS - 1) & (counts >= _FEWEST_EACH)
-    return by, np.where(own, rank, _MOST_GROUPS * (counts[~own].sum() >= _FEWEST_EACH))[code]
+    rest = _MOST_GROUPS if counts[~own].sum() >= _FEWEST_EACH else 0
+    return by, np.where(own, rank, rest)[code]

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
+from sizerun.advisor.features.examples import Examples
 from sizerun.advisor.history.lines import KEPT
 from sizerun.advisor.history.memory import Knowledge
 from sizerun.advisor.networks.network import ABSENT, Dropout, Feed, Network, Recipe
-from sizerun.advisor.features.examples import Examples
 from sizerun.runtime.arrays import Ints, Records, offsets
 from sizerun.runtime.kernels import kernel
 
@@ -22,6 +22,8 @@ _HEADS, _WIDTH, _LAYERS, _DROPOUT = 4, 256, 2, 0.3
 
 
 class PublishedAttention(Network):
+    """An encoder over the purchases, and a decoder whose one token is the style."""
+
     recipe = Recipe(epochs=25, rate=5e-3, decay=0.3, smoothing=0.4, newcomers=0.1)
 
     def __init__(self, knowledge: Knowledge, width: int | None) -> None:
@@ -37,11 +39,11 @@ class PublishedAttention(Network):
 
     @classmethod
     def feed(cls, examples: Examples) -> Feed:
-        cases, memory = examples.cases, examples.memory
+        cases = examples.cases
         lines, offers = cases.history.lines, cases.history.offers
         # A purchase is an offer of the history, or of the case if the shopper said it. The last is no purchase.
         size_ids = np.concatenate([offers["size_id"], cases.offers["size_id"], [0]])
-        tags = np.concatenate([cases.history.tags, cases.offer_tags, memory.tags[:1]])
+        tags = np.concatenate([cases.history.tags, cases.offer_tags, examples.memory.tags[:1]])
 
         def arrays(rows: Ints) -> tuple[Any, ...]:
             offer, age = _purchases(
@@ -49,7 +51,8 @@ class PublishedAttention(Network):
             )
             present = offer >= 0
             present[:, 0] = True
-            longest, counts = present.sum(axis=1).max(), cases.start[rows + 1] - cases.start[rows]
+            longest = present.sum(axis=1).max()
+            counts = examples.candidate_counts(rows)
             columns = np.arange(counts.max())
             candidates = examples.features.size_id[cases.start[rows, None] + np.minimum(columns, counts[:, None] - 1)]
             offer, age, present = offer[:, :longest], age[:, :longest], present[:, :longest]
@@ -62,10 +65,11 @@ class PublishedAttention(Network):
         sizes, tags, age, present, query_tags, candidates, filled = inputs
         width = self.sizes.embedding_dim
         angles = age[..., None] * 1e4 ** -torch.linspace(0, 1, width // 2, dtype=age.dtype, device=age.device)
-        purchases = (self.sizes(sizes) + self.tags(tags).sum(2)) * width**0.5 + torch.cat(
-            [angles.sin(), angles.cos()], 2
-        )
-        style, outputs, logits = self.tags(query_tags).sum(1, keepdim=True) * width**0.5, self.sizes(candidates), []
+        timing = torch.cat([angles.sin(), angles.cos()], 2)
+        purchases = (self.sizes(sizes) + self.tags(tags).sum(2)) * width**0.5 + timing
+        style = self.tags(query_tags).sum(1, keepdim=True) * width**0.5
+        outputs = self.sizes(candidates)
+        logits = []
         for dropout in passes:
             history, query = _dropped(purchases, dropout), _dropped(style, dropout)
             for layer in self.encoder:
@@ -109,13 +113,15 @@ def _purchases(
     rows: Ints, day: Ints, first: Ints, stop: Ints, lines: Records, worn_start: Ints, worn: Ints
 ) -> tuple[Ints, Ints]:
     """The offer and the age of each row's latest kept purchases, padded with -1."""
-    offer, age = np.full((len(rows), _MOST_PURCHASES), -1), np.zeros((len(rows), _MOST_PURCHASES), np.float32)
+    offer = np.full((len(rows), _MOST_PURCHASES), -1)
+    age = np.zeros((len(rows), _MOST_PURCHASES), np.float32)
     for at, row in enumerate(rows):
         count = min(worn_start[row + 1] - worn_start[row], _MOST_PURCHASES)
         for said in range(count):
             offer[at, said] = worn[worn_start[row] + said]
         for line in lines[max(first[row], stop[row] - _SEARCHED) : stop[row]][::-1]:
             if count < _MOST_PURCHASES and line.outcome == KEPT and line.known <= day[row]:
-                offer[at, count], age[at, count] = line.offer, day[row] - line.day
+                offer[at, count] = line.offer
+                age[at, count] = day[row] - line.day
                 count += 1
     return offer, age

@@ -1,24 +1,25 @@
 """Uncertainty-aware training: doubtful purchases count for less."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from sizerun.advisor.calibration import fit_scaling
-from sizerun.advisor.networks.ensemble import Ensemble
 from sizerun.advisor.features.training_set import TrainingSet
+from sizerun.advisor.networks.ensemble import Ensemble
+from sizerun.advisor.networks.folds import score_out_of_fold
 from sizerun.advisor.networks.network import Network
-from sizerun.advisor.research.optimizing import optimize_weights
-from sizerun.settings.advisor import AdvisorSettings
-from sizerun.advisor.networks.training import Loss, train
+from sizerun.advisor.networks.training import Loss, train, train_ensemble
 from sizerun.advisor.research.losses import OnlineWeighting, abstaining
+from sizerun.advisor.research.optimizing import optimize_weights
 from sizerun.errors import InputError
+from sizerun.messages import Setting
 from sizerun.notes import Note
 from sizerun.progress import Progress
 from sizerun.runtime.arrays import Floats, Ints, elements
 from sizerun.runtime.kernels import each
-from sizerun.weights import Uncertainty, choose_weights, confident_weights, hard_weights, out_of_fold, soft_weights
+from sizerun.settings.advisor import AdvisorSettings
+from sizerun.weights import Uncertainty, choose_weights, confident_weights, hard_weights, soft_weights
 
 MOST_CONFIDENT_CELLS = 300_000_000
 
@@ -26,7 +27,9 @@ _PRICES = (1.0, 2.0, 4.0)
 
 
 @dataclass(frozen=True)
-class Training:
+class WeightedEnsemble:
+    """An ensemble, and how its purchases were weighted."""
+
     ensemble: Ensemble
     strength: float | None
     notes: list[Note]
@@ -34,29 +37,39 @@ class Training:
 
 def fit_weighted_ensemble(
     training_set: TrainingSet, settings: AdvisorSettings, progress: Progress, uncertainty: Uncertainty | None = None
-) -> Training:
-    """`uncertainty` may bring the out-of-fold scores of the training rows, where several weightings are compared."""
-    rows, method, strength = training_set.train, settings.weighting, settings.strength
-    weights, notes = np.ones(len(rows)), []
+) -> WeightedEnsemble:
+    """Train on a `training_set` with the weighting that the `settings` name, and say each stage to `progress`.
+
+    `uncertainty` may bring the out-of-fold scores of the training rows, where several weightings are compared.
+    """
+    rows = training_set.train
+    method, strength = settings.weighting, settings.strength
     if method in ("hard", "soft", "confident") and uncertainty is None:
         progress(f"Scoring each purchase in {settings.folds} folds")
         uncertainty = score_out_of_fold(training_set, rows, settings)
     earlier, later = training_set.split(rows)
-    if not len(later) and (settings.optimize or (strength is None and method in ("hard", "soft", "abstaining"))):
-        raise InputError("There are too few days of orders to validate on. Give a --strength, and leave out --optimize")
+    seeks_strength = strength is None and method in ("hard", "soft", "abstaining")
+    if not len(later) and (settings.optimize or seeks_strength):
+        problem = "There are too few days of orders to validate on. Give a "
+        raise InputError(problem, Setting("strength"), ", and leave out ", Setting("optimize"))
 
     def train_earlier(weights: Floats, loss: Loss | None) -> Network:
         return train(training_set, earlier, settings, settings.seed, weights[np.searchsorted(rows, earlier)], loss)
 
     def judge(weights: Floats, loss: Loss | None = None) -> float:
-        log_chances = Ensemble([train_earlier(weights, loss)]).log_chances(training_set.examples, later)
-        return -fit_scaling(log_chances, np.diff(training_set.examples.cases.start)[later], training_set.label[later])[1]
+        examples = training_set.examples
+        log_chances = Ensemble([train_earlier(weights, loss)]).log_chances(examples, later)
+        _, log_loss = fit_scaling(log_chances, examples.candidate_counts(later), training_set.label[later])
+        return -log_loss
 
-    if strength is None and method in ("hard", "soft", "abstaining"):
+    weights = np.ones(len(rows))
+    notes = []
+    if seeks_strength:
         progress("Choosing the strength on validation data")
     if uncertainty is not None and method in ("hard", "soft"):
         doubt = uncertainty.doubt(settings.metric)
-        strength = choose_weights(doubt, judge, method).strength if strength is None else strength
+        if strength is None:
+            strength = choose_weights(doubt, judge, method).strength
         weights = hard_weights(doubt, strength) if method == "hard" else soft_weights(doubt, strength)
         how = f"pruned {strength:.0%} of the examples" if method == "hard" else f"used a beta of {strength:.3g}"
         notes.append(Note(f"{method.capitalize()} weighting by {settings.metric} {how}."))
@@ -65,50 +78,42 @@ def fit_weighted_ensemble(
         notes.append(Note(f"Confident learning pruned {1 - weights.mean():.0%} of the examples."))
     elif method == "abstaining":
         if strength is None:
-            strength = _PRICES[int(np.argmax(each(lambda price: judge(weights, abstaining(price)), _PRICES)))]
+            scores = each(lambda price: judge(weights, abstaining(price)), _PRICES)
+            strength = _PRICES[int(np.argmax(scores))]
         notes.append(Note(f"The price of abstaining in training was {strength:g}."))
 
     def new_loss() -> Loss | None:
-        return (
-            OnlineWeighting() if method == "online" else abstaining(strength or 0) if method == "abstaining" else None
-        )
+        if method == "online":
+            return OnlineWeighting()
+        return abstaining(strength or 0) if method == "abstaining" else None
 
     if settings.optimize:
-        more, said = optimize_weights(training_set, settings, lambda w: train_earlier(weights * w, new_loss()), progress)
-        weights, notes = weights * more, notes + said
+        factors, more_notes = optimize_weights(
+            training_set, settings, lambda factors: train_earlier(weights * factors, new_loss()), progress
+        )
+        weights = weights * factors
+        notes += more_notes
 
     progress("Training")
     losses = [new_loss() for _ in range(settings.members)]
-    members = each(
-        lambda at: train(training_set, rows, settings, settings.seed * 100 + at, weights, losses[at]), range(len(losses))
-    )
+    ensemble = train_ensemble(training_set, settings, weights, losses)
     if isinstance(losses[0], OnlineWeighting):
         notes.append(Note(f"Online weighting took {losses[0].noise:.0%} of the sizes to be as good as random."))
-    return Training(Ensemble(members), strength, notes)
-
-
-def score_out_of_fold(training_set: TrainingSet, rows: Ints, settings: AdvisorSettings) -> Uncertainty:
-    """The uncertainty of some rows, each under a network that never trained on its customer."""
-
-    def repeat(seen: Ints, held: Ints) -> Iterator[Floats]:
-        network = train(training_set, rows[seen], replace(settings, members=1), settings.seed)
-        return Ensemble([network]).passes(training_set.examples, rows[held])
-
-    return out_of_fold(repeat, training_set.label[rows], training_set.customer[rows], folds=settings.folds, seed=settings.seed)
+    return WeightedEnsemble(ensemble, strength, notes)
 
 
 def _confident_weights(training_set: TrainingSet, rows: Ints, probabilities: Floats) -> Floats:
     """Confident learning wants the same classes for every example. They are the sizes."""
     cases = training_set.examples.cases
-    counts = np.diff(cases.start)[rows]
+    counts = training_set.examples.candidate_counts(rows)
     sizes, size = np.unique(cases.offers["size"][cases.candidate[elements(cases.start, rows)]], return_inverse=True)
     if len(rows) * len(sizes) > MOST_CONFIDENT_CELLS:
-        raise InputError(
+        problem = (
             f"Confident learning needs a table of {len(rows):,} lines by {len(sizes):,} sizes, and the limit is "
-            f"{MOST_CONFIDENT_CELLS:,} cells. Choose --weighting soft or online"
+            f"{MOST_CONFIDENT_CELLS:,} cells. Choose "
         )
+        raise InputError(problem, Setting("weighting", "soft"), " or ", Setting("weighting", "online"))
+    filled = np.arange(probabilities.shape[1]) < counts[:, None]
     dense = np.zeros((len(rows), len(sizes)), np.float32)
-    dense[np.repeat(np.arange(len(rows)), counts), size] = probabilities[
-        np.arange(probabilities.shape[1]) < counts[:, None]
-    ]
+    dense[np.repeat(np.arange(len(rows)), counts), size] = probabilities[filled]
     return confident_weights(dense, size[np.cumsum(counts) - counts + training_set.label[rows]])

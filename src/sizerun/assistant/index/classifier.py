@@ -26,20 +26,32 @@ _MOST_TRAINED, _FEWEST_CHECKED = 10_000, 60
 
 @dataclass(frozen=True)
 class _View:
+    """The products as one source shows them: their titles, or their photos."""
+
     features: Any
     """(products, features), dense or sparse."""
     fit: Floats
+    """(values, products): how well each value's name fits, as a logit."""
     present: Flags
+    """Which products have a title, or a photo."""
 
 
 def prompts(vocabulary: Vocabulary) -> list[str]:
-    pairs = zip(vocabulary.attribute, vocabulary.value, vocabulary.names, strict=True)
-    return [_PROMPT.format(attribute=a, name=v if name != a else a).lower() for a, v, name in pairs]
+    """For each value of a `vocabulary`, the text that the encoder sets against the photos."""
+    values = zip(vocabulary.attribute, vocabulary.value, vocabulary.names, strict=True)
+    return [
+        _PROMPT.format(attribute=attribute, name=attribute if name == attribute else value).lower()
+        for attribute, value, name in values
+    ]
 
 
 def classify(products: Products, encoder: Encoder | None) -> Floats:
-    """The logits of the products for sale. A facet of one value stands against a logit of 0."""
-    vocabulary, known, sale = products.vocabulary, products.known, slice(products.for_sale)
+    """The logits of the `products` for sale, from their titles, and from their photos if there is an `encoder`.
+
+    A facet of one value stands against a logit of 0.
+    """
+    vocabulary, known = products.vocabulary, products.known
+    sale = slice(products.for_sale)
     logits = np.zeros(known[:, sale].shape, np.float32)
     if not np.isnan(known[:, sale]).any():
         return logits
@@ -66,9 +78,11 @@ def classify(products: Products, encoder: Encoder | None) -> Floats:
             found = _calibrated(_View(view.features, view.fit[taught], view.present), known[taught], prior, own, sale)
             logits[taught] += (found - prior) * view.present[sale]
     for first, stop in zip(vocabulary.start, vocabulary.start[1:], strict=False):
-        part, fit, new = logits[first:stop], named[first:stop], ~taught[first:stop]
+        part = logits[first:stop]
+        fit = named[first:stop]
+        new = ~taught[first:stop]
         if new.all():
-            part[:] = fit + _UNLABELLED * (stop - first == 1)
+            part[:] = fit + (_UNLABELLED if stop - first == 1 else 0)
         elif new.any():  # a new value must fit better than the labelled values that the product is likely to have
             whole = logsumexp(part[~new], axis=0)
             part[new] = whole + _UNLABELLED / 2 + fit[new] - (np.exp(part[~new] - whole) * fit[~new]).sum(axis=0)
@@ -76,6 +90,7 @@ def classify(products: Products, encoder: Encoder | None) -> Floats:
 
 
 def chances(logits: Floats, vocabulary: Vocabulary) -> Floats:
+    """The probabilities of some `logits`: a softmax within each facet of the `vocabulary`, or a sigmoid for a tag."""
     single = (np.diff(vocabulary.start) == 1)[vocabulary.facet, None]
     top = np.maximum.reduceat(logits, vocabulary.start[:-1])[vocabulary.facet] if len(logits) else logits
     odds = np.exp((logits - top * ~single).clip(-30, 30))
@@ -85,12 +100,14 @@ def chances(logits: Floats, vocabulary: Vocabulary) -> Floats:
 def _calibrated(view: _View, known: Floats, prior: Floats, facets: Vocabulary, sale: slice) -> Floats:
     """Each facet's sharpness is set on a quarter of the labelled products, by a fit that has not seen them."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(view.present & ~np.isnan(known).all(axis=0)))
-    rows, sharpness = rows[:_MOST_TRAINED], np.ones((len(known), 1), np.float32)
+    rows = rows[:_MOST_TRAINED]
+    sharpness = np.ones((len(known), 1), np.float32)
     parameters = np.zeros((view.features.shape[1] + 2, len(known)), np.float32)
     if len(rows) >= _FEWEST_CHECKED:
         checked = rows[: len(rows) // 4]
         parameters = _fitted(view, known, prior, facets, rows[len(checked) :], parameters)
-        logits, tried = _logits(view, prior, parameters, checked), np.geomspace(0.4, 2.5, 15, dtype=np.float32)
+        logits = _logits(view, prior, parameters, checked)
+        tried = np.geomspace(0.4, 2.5, 15, dtype=np.float32)
         losses = [
             facets.sums(_losses(one * logits, known[:, checked], facets)[0]) + 5 * np.log(one) ** 2 for one in tried
         ]
@@ -106,7 +123,8 @@ def _logits(view: _View, prior: Floats, parameters: Floats, rows: Any) -> Floats
 
 def _losses(logits: Floats, known: Floats, facets: Vocabulary) -> tuple[Floats, Floats]:
     """Each value's part of the cross-entropy, and its slope in the logits."""
-    single, found = (np.diff(facets.start) == 1)[facets.facet, None], chances(logits, facets)
+    single = (np.diff(facets.start) == 1)[facets.facet, None]
+    found = chances(logits, facets)
     truth = np.nan_to_num(known)
     counts = np.where(single, ~np.isnan(known), facets.sums(truth))
     losses = truth * np.log(found + 1e-12) + single * (counts - truth) * np.log(1 - found + 1e-7)
@@ -117,8 +135,9 @@ def _fitted(view: _View, known: Floats, prior: Floats, facets: Vocabulary, rows:
     """Only the features that the labelled products have can get a weight, so only those are searched."""
     features = view.features[rows]
     used = np.flatnonzero(abs(features).sum(axis=0))
-    own, truth = _View(features[:, used], view.fit[:, rows], view.present), known[:, rows]
-    searched, result = np.r_[used, -2, -1], start.copy()
+    own = _View(features[:, used], view.fit[:, rows], view.present)
+    truth = known[:, rows]
+    searched = np.r_[used, -2, -1]  # the last two rows of the parameters are the trust and the bias
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         parameters = flat.reshape(-1, len(known)).astype(np.float32)
@@ -127,7 +146,7 @@ def _fitted(view: _View, known: Floats, prior: Floats, facets: Vocabulary, rows:
         return losses.sum() + flat @ flat / 2, slopes.ravel() + flat
 
     options = {"maxiter": 60, "maxcor": 5, "ftol": 1e-4}
-    result[searched] = minimize(loss, start[searched].ravel(), jac=True, method="L-BFGS-B", options=options).x.reshape(
-        -1, len(known)
-    )
+    found = minimize(loss, start[searched].ravel(), jac=True, method="L-BFGS-B", options=options)
+    result = start.copy()
+    result[searched] = found.x.reshape(-1, len(known))
     return result

@@ -22,7 +22,7 @@ import polars as pl
 
 from sizerun.assistant.index.encoder import BATCH, Encoder
 from sizerun.errors import needing
-from sizerun.messages import counted, listed
+from sizerun.messages import Setting, counted, listed
 from sizerun.notes import Note
 from sizerun.progress import Progress
 from sizerun.runtime.kernels import each
@@ -47,26 +47,38 @@ def embed_photos(
     fetch: bool,
     progress: Progress,
 ) -> tuple[pl.DataFrame, list[Note]]:
-    """The `PHOTOS` columns for each row of `styles`, null where it has no usable photo. `done` has the same columns."""
-    parts = [
-        done,
-        *(pl.read_parquet(path, glob=False) for path in (checkpoints.glob("*.parquet") if checkpoints else ())),
-    ]
-    have, keys, problems = set(pl.concat(parts)["key"]), list[str | None](), dict[str, str]()
+    """The `PHOTOS` columns for each style, null where it has no usable photo; and notes.
+
+    Args:
+        styles: A row for each `style`, with its photo as a `link` or as `bytes`.
+        encoder: Gives the vectors. Without one there are only thumbnails.
+        done: The `PHOTOS` of an earlier index, which need no work again.
+        checkpoints: A folder for the work so far, from which a run that was cut short resumes.
+        fetch: Whether to download the photos that are given as URLs.
+        progress: Is told of each chunk of photos.
+    """
+    parts = [done]
+    if checkpoints:
+        parts += [pl.read_parquet(path, glob=False) for path in checkpoints.glob("*.parquet")]
+    have = set(pl.concat(parts)["key"])
     remote = styles["link"].str.contains("://").fill_null(False)
-    embedded, wanted = 0, styles.with_columns(link=pl.when(fetch | ~remote).then("link"))
+    wanted = styles.with_columns(link=pl.when(fetch | ~remote).then("link"))
+    keys: list[str | None] = []
+    problems: dict[str, str] = {}
+    embedded = 0
 
     def opened(row: tuple[str, str | None, bytes | None]) -> tuple[str | None, "Image | None"]:
+        """The photo's key, and the photo itself if it is new."""
         style, link, data = row
         try:
             if link and "://" not in link:
                 data = _read(Path(link))
             if data is None and not link:
                 return None, None
-            key = hashlib.sha256(f"{encoder and encoder.name}\0".encode() + (data or str(link).encode())).hexdigest()[
-                :32
-            ]
-            return key, None if key in have else _decoded(_download(str(link)) if data is None else data)
+            key = _key(data or str(link).encode(), encoder)
+            if key in have:
+                return key, None
+            return key, _decoded(_download(str(link)) if data is None else data)
         except ImportError:
             raise
         except Exception as error:  # image decoders raise all kinds
@@ -75,11 +87,10 @@ def embed_photos(
 
     for chunk in wanted.select("style", "link", "bytes").iter_slices(_CHUNK):
         progress(f"Photos: {len(keys):,} of {styles.height:,}")
-        found = (
-            each(opened, chunk.rows())
-            if chunk["link"].count() or chunk["bytes"].count()
-            else [(None, None)] * len(chunk)
-        )
+        if not chunk["link"].count() and not chunk["bytes"].count():
+            keys += [None] * chunk.height
+            continue
+        found = each(opened, chunk.rows())
         keys += [key for key, _ in found]
         if new := {key: image for key, image in found if key and image}:
             parts.append(_embedded(new, encoder))
@@ -90,17 +101,30 @@ def embed_photos(
                     parts[-1].write_parquet(scratch)
     table = pl.DataFrame({"key": keys}, {"key": pl.String})
     table = table.join(pl.concat(parts).unique("key"), "key", "left", maintain_order="left")
-    notes = [Note(f"{counted(table['key'].count(), 'photo')}, {embedded:,} of them new.")] * bool(table["key"].count())
+    return table, _notes(table["key"].count(), embedded, problems, 0 if fetch else int(remote.sum()))
+
+
+def _notes(usable: int, new: int, problems: dict[str, str], unfetched: int) -> list[Note]:
+    notes = []
+    if usable:
+        notes.append(Note(f"{counted(usable, 'photo')}, {new:,} of them new."))
     if problems:
         named = listed([f"{style} ({why})" for style, why in sorted(problems.items())], 20)
         notes.append(Note(f"{counted(len(problems), 'photo')} skipped: {named}.", warning=True))
-    if not fetch and remote.any():
-        notes.append(Note(f"{counted(int(remote.sum()), 'photo')} at a URL left out. --fetch downloads them.", True))
-    return table, notes
+    if unfetched:
+        problem = f"{counted(unfetched, 'photo')} at a URL left out. "
+        notes.append(Note(problem, Setting("fetch", True), " downloads them.", warning=True))
+    return notes
+
+
+def _key(photo: bytes, encoder: Encoder | None) -> str:
+    """What a stored vector is found by: the encoder's name, and the photo's bytes or its URL."""
+    return hashlib.sha256(f"{encoder and encoder.name}\0".encode() + photo).hexdigest()[:32]
 
 
 def _embedded(images: dict[str, "Image"], encoder: Encoder | None) -> pl.DataFrame:
-    pictures, vectors = list(images.values()), [None] * len(images)
+    pictures = list(images.values())
+    vectors = [None] * len(images)
     if encoder:
         batches = [encoder.images(pictures[first : first + BATCH]) for first in range(0, len(pictures), BATCH)]
         vectors = np.concatenate(batches).astype(np.float16).tolist()
@@ -116,7 +140,9 @@ def _read(path: Path) -> bytes:
 
 def _download(url: str) -> bytes:
     """Over HTTP alone, also after a redirect."""
-    opener, data, deadline = OpenerDirector(), bytearray(), time.monotonic() + _PATIENCE
+    opener = OpenerDirector()
+    data = bytearray()
+    deadline = time.monotonic() + _PATIENCE
     for handler in (
         ProxyHandler,
         HTTPHandler,
@@ -153,5 +179,6 @@ def _decoded(data: bytes) -> "Image":
 
 def _thumbnail(image: "Image") -> bytes:
     image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-    image.save(file := io.BytesIO(), "JPEG", quality=85)
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=85)
     return file.getvalue()

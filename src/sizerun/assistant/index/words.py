@@ -18,7 +18,8 @@ _EMPTY = re.compile(
 
 
 def words_in(text: str) -> list[str]:
-    """
+    """The words of a `text` that say something: in lower case, in the singular, and without accents.
+
     >>> words_in("Men's T-Shirts, for the café"), words_in("Dresses & watches")
     (['men', 'tshirt', 'cafe'], ['dress', 'watch'])
     """
@@ -38,20 +39,21 @@ class Lexicon:
     """The words of some texts, numbered."""
 
     def __init__(self, words: Iterable[str]) -> None:
+        """Number the distinct ones among some `words`, in their order."""
         self.number = {word: at for at, word in enumerate(dict.fromkeys(words))}
         self._by_initial: dict[str, list[str]] = {}
         for word in self.number:
             self._by_initial.setdefault(word[0], []).append(word)
 
     def table(self, texts: list[list[str]]) -> sparse.csr_array:
-        """(texts, words): 1 where the text has the word."""
+        """(texts, words): 1 where one of the `texts` has the word."""
         rows = [sorted({self.number[word] for word in text}) for text in texts]
         columns = np.fromiter((word for row in rows for word in row), np.int64)
         start = offsets(np.fromiter(map(len, rows), np.int64))
         return sparse.csr_array((np.ones(len(columns), np.float32), columns, start), (len(rows), len(self.number)))
 
     def mended(self, word: str) -> str | None:
-        """The known word that a shopper means: itself, or one that is a slip away."""
+        """The known word that a shopper means by a `word`: itself, or one that is a slip away."""
         if word in self.number:
             return word
         near = [one for one in self._by_initial.get(word[0], ()) if abs(len(one) - len(word)) < 2]

@@ -9,12 +9,20 @@ from gymnasium import spaces
 from sizerun.assistant.belief import MOST_CANDIDATES
 from sizerun.assistant.dialog import MOST_TURNS, Dialog
 from sizerun.assistant.learning import MOST_LESSONS
-from sizerun.assistant.policy import CLARIFY_FEATURES, GUESS, LEARN_FEATURES, STATE_FEATURES, Action, Observation
+from sizerun.assistant.policy import (
+    CLARIFY,
+    CLARIFY_FEATURES,
+    GUESS,
+    LEARN,
+    LEARN_FEATURES,
+    STATE_FEATURES,
+    Action,
+    Observation,
+)
 from sizerun.assistant.simulation.worlds import World
+from sizerun.settings.assistant import BATCH
 
 PRIZE, QUESTION = 20.0, -0.5
-BATCH = 100
-"""Dialogs between updates of the classifiers."""
 
 
 class ShopEnv(gymnasium.Env[Any, Any]):
@@ -25,7 +33,17 @@ class ShopEnv(gymnasium.Env[Any, Any]):
     """
 
     def __init__(self, world: World, *, choices: bool = True, lessons: int = MOST_TURNS, seed: int = 0) -> None:
-        self.world, self.choices, self.lessons, self.styles = world, choices, lessons, list(world.shoppers.queries)
+        """
+        Args:
+            world: The shop and its shoppers.
+            choices: Whether a dialog may put multiple choices, and not only yes or no.
+            lessons: How many questions a dialog may put to learn from.
+            seed: Sets the order of the shoppers, and their answers.
+        """
+        self.world = world
+        self.choices = choices
+        self.lessons = lessons
+        self.styles = list(world.shoppers.queries)
         state, *rows = (
             spaces.Box(-50, 50, (count,), np.float64) for count in (STATE_FEATURES, CLARIFY_FEATURES, LEARN_FEATURES)
         )
@@ -36,38 +54,33 @@ class ShopEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start the next shopper's dialog. A `seed` starts from the first shopper again, and `options` are ignored."""
         super().reset(seed=seed)
         if seed is not None:
             self._restart(seed)
         if self.dialogs % BATCH == 0:
             self.assistant.learning.update()
-        # Each dialog has its own random, so that policies which are compared meet the same shoppers.
-        self.random, self.wanted = (
-            np.random.default_rng([self.seed, self.dialogs]),
-            self.order[self.dialogs % len(self.order)],
-        )
+        # Each dialog has its own generator, so that policies which are compared meet the same shoppers.
+        self.random = np.random.default_rng([self.seed, self.dialogs])
+        self.wanted = self.order[self.dialogs % len(self.order)]
         self.dialogs += 1
         self.dialog = Dialog(self.assistant, str(self.dialogs), self.lessons, choices=self.choices)
         self.dialog.say(self.world.shoppers.queries[self.wanted])
         return self._look()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        decision, *picks = map(int, action)
-        dialog, shoppers, there = self.dialog, self.world.shoppers, (1, len(self.seen.clarify), len(self.seen.learn))
-        guessed = decision == GUESS or not there[decision]
+        """Guess, or put the question that an `action` picks and take the shopper's answer."""
+        decision, clarify, learn = map(int, action)
+        dialog, shoppers = self.dialog, self.world.shoppers
+        counts = {GUESS: 0, CLARIFY: len(self.seen.clarify), LEARN: len(self.seen.learn)}
+        guessed = not counts[decision]
         if guessed or self.random.random() < shoppers.manners.leave:
-            dialog.report(success=(success := guessed and dialog.best(1) == [self.wanted]))
-            return (
-                Observation(*map(np.copy, self.seen)),
-                PRIZE if success else -PRIZE,
-                True,
-                False,
-                {"standing": self.standing if guessed else -PRIZE},
-            )
-        dialog.put(
-            Action(decision, *(pick % max(count, 1) for pick, count in zip(picks, there[1:], strict=True))),
-            *self.questions,
-        )
+            success = guessed and dialog.best(1) == [self.wanted]
+            dialog.report(success=success)
+            info = {"standing": self.standing if guessed else -PRIZE}
+            return Observation(*map(np.copy, self.seen)), PRIZE if success else -PRIZE, True, False, info
+        within = Action(decision, clarify % max(counts[CLARIFY], 1), learn % max(counts[LEARN], 1))
+        dialog.put(within, *self.questions)
         assert dialog.pending
         dialog.answer(shoppers.answer(self.wanted, dialog.pending, self.random))
         seen, info = self._look()
@@ -80,7 +93,8 @@ class ShopEnv(gymnasium.Env[Any, Any]):
 
     def _restart(self, seed: int) -> None:
         self.forget()
-        self.seed, self.dialogs = seed, 0
+        self.seed = seed
+        self.dialogs = 0
         self.order = [self.styles[at] for at in np.random.default_rng(seed).permutation(len(self.styles))]
 
     def _look(self) -> tuple[Observation, dict[str, Any]]:

@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sizerun.assistant.simulation.environment import PRIZE, ShopEnv
 from sizerun.assistant.policy import Action, Observation
+from sizerun.assistant.simulation.environment import PRIZE, ShopEnv
 
 
 class Step(NamedTuple):
+    """One turn of a dialog."""
+
     seen: Observation
     action: Action
     gain: float
@@ -18,26 +20,20 @@ class Step(NamedTuple):
 
 
 class Episode(NamedTuple):
+    """One dialog. Its last step is the guess, or the question at which the shopper left."""
+
     steps: list[Step]
     reward: float
     success: bool
 
 
 def play(env: ShopEnv, act: Callable[[Observation], Action], dialogs: int) -> list[Episode]:
-    episodes = []
-    for _ in range(dialogs):
-        (seen, info), steps, total, reward, over = env.reset(), [], 0.0, 0.0, False
-        while not over:
-            action = act(seen)
-            following, reward, over, _, after = env.step(action)
-            steps.append(Step(seen, action, (reward * (not over) + after["standing"] - info["standing"]) / PRIZE))
-            seen, info, total = following, after, total + reward
-        episodes.append(Episode(steps, total, reward > 0))
-    return episodes
+    """Play a number of `dialogs` in an `env`, with a policy's `act`."""
+    return [_episode(env, act) for _ in range(dialogs)]
 
 
 def summary(env: ShopEnv, episodes: list[Episode]) -> dict[str, Any]:
-    """How a batch went, and the novel values' average precision during it."""
+    """How a batch of `episodes` went in an `env`, and the novel values' average precision during it."""
     return {
         "dialogs": env.dialogs,
         "success": float(np.mean([one.success for one in episodes])),
@@ -45,3 +41,18 @@ def summary(env: ShopEnv, episodes: list[Episode]) -> dict[str, Any]:
         "reward": float(np.mean([one.reward for one in episodes])),
         "average_precision": env.world.average_precision(env.assistant),
     }
+
+
+def _episode(env: ShopEnv, act: Callable[[Observation], Action]) -> Episode:
+    seen, info = env.reset()
+    steps = []
+    total = 0.0
+    while True:
+        action = act(seen)
+        following, reward, over, _, after = env.step(action)
+        cost = 0.0 if over else reward
+        steps.append(Step(seen, action, (cost + after["standing"] - info["standing"]) / PRIZE))
+        total += reward
+        if over:
+            return Episode(steps, total, reward > 0)
+        seen, info = following, after

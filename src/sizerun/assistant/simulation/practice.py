@@ -2,30 +2,33 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from sizerun.assistant.model import Assistant
-from sizerun.assistant.policy import PARTS, Greedy, DialogPolicy, Static
-from sizerun.settings.assistant import Manners
+from sizerun.assistant.policy import PARTS, DialogPolicy, Greedy, Static
 from sizerun.assistant.simulation.worlds import World, labelled_rows, shoppers_for, split_worlds
-from sizerun.errors import InputError, needing
+from sizerun.errors import needing
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
+from sizerun.settings.assistant import BATCH, Algorithm, Manners, PolicySettings, SimulationSettings
+from sizerun.settings.fields import takes
 
 with needing("assistant"):
-    from sizerun.assistant.simulation.environment import BATCH, ShopEnv
+    from sizerun.assistant.simulation.environment import ShopEnv
     from sizerun.assistant.simulation.episodes import Episode, play, summary
 
-Algorithm = Literal["q-learning", "a3c"]
 
-_BEGINNING, _ERA = 2, 3  # batches by the baseline; and between resets of the classifiers
+_BEGINNING = 2  # batches by the baseline
+_ERA = 3  # batches between resets of the classifiers
 
 
 @dataclass(frozen=True)
 class Practice:
+    """How some policies did with simulated shoppers."""
+
     methods: pl.DataFrame
     """A row for each `method`: its `success`, `questions` and `reward`, with the reward's standard `error`."""
     curves: pl.DataFrame
@@ -45,17 +48,28 @@ def learn_policy(
     rule: Static | None = None,
     progress: Progress = silent,
 ) -> tuple[DialogPolicy, list[dict[str, Any]]]:
-    """The second and third phases: start from the static baseline's dialogs, then improve on the policy's own."""
+    """The second and third phases: start from the static baseline's dialogs, then improve on the policy's own.
+
+    Returns the policy, and the `summary` of each batch.
+
+    Args:
+        world: The shop to learn in.
+        algorithm: How to learn.
+        batches: The number of batches of the policy's own dialogs.
+        seed: The same seed gives the same policy.
+        parts: Those of the policy's `PARTS` that are learned.
+        rule: The baseline, which also decides if the decision is not learned.
+        progress: Is told of each batch.
+    """
     with needing("assistant"):
         import torch
 
         from sizerun.assistant.simulation.reinforcement import A3C, QLearning
 
-    learner, env = (
-        {"q-learning": QLearning, "a3c": A3C}[algorithm](parts, rule or Static(), seed),
-        ShopEnv(world, seed=seed),
-    )
-    threads, curve = torch.get_num_threads(), []
+    learner = {"q-learning": QLearning, "a3c": A3C}[algorithm](parts, rule or Static(), seed)
+    env = ShopEnv(world, seed=seed)
+    curve = []
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)  # the networks are tiny
     try:
         for batch in range(-_BEGINNING, batches):
@@ -71,29 +85,47 @@ def learn_policy(
 def try_policy(
     world: World, policy: DialogPolicy, batches: int, *, choices: bool = True, seed: int = 0
 ) -> tuple[list[Episode], list[dict[str, Any]]]:
-    """The fourth phase: a fixed policy, with the classifiers reset."""
-    env, episodes, curve = ShopEnv(world, choices=choices, seed=seed), [], []
+    """The fourth phase: play some `batches` in a `world` with a fixed `policy`, and with the classifiers reset.
+
+    `choices` and `seed` are as in `ShopEnv`. Returns the episodes, and the `summary` of each batch.
+    """
+    env = ShopEnv(world, choices=choices, seed=seed)
+    episodes: list[Episode] = []
+    curve = []
     for _ in range(batches):
         episodes += play(env, policy.act, BATCH)
         curve.append(summary(env, episodes[-BATCH:]))
     return episodes, curve
 
 
+@takes(Manners)
 def train(
     assistant: Assistant,
-    algorithm: Algorithm = "q-learning",
-    dialogs: int = 2_500,
+    algorithm: Algorithm = PolicySettings.algorithm,
+    dialogs: int = PolicySettings.dialogs,
     manners: Manners | None = None,
-    seed: int = 0,
+    seed: int = PolicySettings.seed,
     progress: Progress = silent,
+    **keywords: Any,
 ) -> Practice:
-    """Learn a policy on a third of the labelled products, and test it on another, where other values are novel."""
+    """Learn a policy on a third of the labelled products, and test it on another, where other values are novel.
+
+    Args:
+        assistant: Has the labelled products.
+        algorithm: How to learn.
+        dialogs: The number of simulated dialogs to learn from.
+        manners: How the shoppers behave, in the place of the keywords.
+        seed: The same seed gives the same result.
+        progress: Is told of each stage.
+    """
+    batches = PolicySettings(algorithm=algorithm, dialogs=dialogs, seed=seed).batches
+    manners = manners or Manners.among(keywords)
     progress("Training the classifiers")
-    learning, testing = split_worlds(assistant.products, assistant.encoder, manners or Manners(), seed)
-    policy, curve = learn_policy(learning, algorithm, _batches(dialogs), seed, progress=progress)
+    learning, testing = split_worlds(assistant.products, assistant.encoder, manners, seed)
+    policy, curve = learn_policy(learning, algorithm, batches, seed, progress=progress)
     progress("Testing")
     rivals = {"learned": policy, "greedy": DialogPolicy(), "static": DialogPolicy(Static())}
-    tried = {name: try_policy(testing, one, min(_batches(dialogs), 10)) for name, one in rivals.items()}
+    tried = {name: try_policy(testing, one, min(batches, 10)) for name, one in rivals.items()}
     ours, theirs = (np.array([one.reward for one in tried[name][0]]) for name in ("learned", "greedy"))
     lead = ours - theirs
     better = lead.mean() > lead.std() / len(lead) ** 0.5
@@ -110,15 +142,28 @@ def train(
     )
 
 
+@takes(Manners)
 def evaluate(
     assistant: Assistant,
-    dialogs: int = 500,
+    dialogs: int = SimulationSettings.dialogs,
     manners: Manners | None = None,
-    seed: int = 0,
+    seed: int = SimulationSettings.seed,
     progress: Progress = silent,
+    **keywords: Any,
 ) -> Practice:
-    """How well the index finds its own labelled products, and how fast it learns values whose labels are hidden."""
-    products, manners, random = assistant.products, manners or Manners(), np.random.default_rng(seed)
+    """How well an index finds its own labelled products, and how fast it learns values whose labels are hidden.
+
+    Args:
+        assistant: Has the index.
+        dialogs: The number of simulated dialogs.
+        manners: How the shoppers behave, in the place of the keywords.
+        seed: The same seed gives the same result.
+        progress: Is told of each stage.
+    """
+    batches = SimulationSettings(dialogs=dialogs, seed=seed).batches
+    manners = manners or Manners.among(keywords)
+    products = assistant.products
+    random = np.random.default_rng(seed)
     learning, _ = split_worlds(products, assistant.encoder, manners, seed)
     rows = random.permutation(labelled_rows(products))
     rows = rows[rows < products.for_sale][:dialogs]
@@ -126,12 +171,12 @@ def evaluate(
     methods = []
     for name, policy in {"assistant": assistant.policy, "search alone": DialogPolicy(Greedy(most=0))}.items():
         progress(f"Simulating shoppers: {name}")
-        methods.append(_figures(name, play(ShopEnv(world, lessons=0), policy.act, BATCH * _batches(dialogs))))
+        methods.append(_figures(name, play(ShopEnv(world, lessons=0), policy.act, BATCH * batches)))
     progress("Simulating shoppers who teach")
     curves = []
     for name, lessons in {"one learning question": 1, "none": 0}.items():
         env = ShopEnv(learning, lessons=lessons)
-        for _ in range(_batches(dialogs)):
+        for _ in range(batches):
             episodes = play(env, assistant.policy.act_and_learn, BATCH)
             curves.append({"phase": "learning", "method": name, **summary(env, episodes)})
     where = "its own labelled products" if len(rows) else "some of the examples, as if they were for sale unlabelled"
@@ -140,12 +185,6 @@ def evaluate(
         f"were wrong, {manners.shrug:.0%} did not know, and {manners.leave:.0%} left. Success is a right first guess."
     )
     return Practice(pl.DataFrame(methods), pl.DataFrame(curves).fill_nan(None), [Note(said), _hidden(learning)])
-
-
-def _batches(dialogs: int) -> int:
-    if not BATCH <= dialogs <= 1_000_000:
-        raise InputError(f"--dialogs must be from {BATCH} to 1,000,000, not {dialogs:,}")
-    return dialogs // BATCH
 
 
 def _figures(method: str, episodes: list[Episode]) -> dict[str, Any]:
@@ -160,7 +199,8 @@ def _figures(method: str, episodes: list[Episode]) -> dict[str, Any]:
 
 
 def _hidden(world: World) -> Note:
-    count, novel = world.assistant.products.for_sale, len(world.novel)
+    count = world.assistant.products.for_sale
+    novel = len(world.novel)
     return Note(
         f"The curves are from {count:,} products whose labels were hidden, with {novel} values known by name alone."
     )

@@ -7,29 +7,39 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sizerun.assistant.simulation.environment import BATCH, ShopEnv
-from sizerun.assistant.simulation.episodes import Episode, Step, play
 from sizerun.assistant.policy import (
+    CLARIFY,
+    GUESS,
     HIDDEN,
     INPUTS,
+    LEARN,
     PARTS,
     STATE_FEATURES,
     Action,
-    Observation,
     DialogPolicy,
+    Observation,
     Static,
     pairs,
     scores,
 )
+from sizerun.assistant.simulation.environment import ShopEnv
+from sizerun.assistant.simulation.episodes import Episode, Step, play
+from sizerun.settings.assistant import BATCH
 
 Weights = dict[str, dict[str, Tensor]]
 
 _WIDEST = 10  # actions of one part
+_EXPLORED = (CLARIFY, CLARIFY, CLARIFY, LEARN)  # what a random decision is drawn from. A guess is known to be worth 0
 
 
 class PolicyLearner(ABC):
+    """Holds a scorer for each part of a policy and for a critic, and improves them a batch of dialogs at a time."""
+
     def __init__(self, parts: Collection[str], rule: Static, seed: int) -> None:
-        self.parts, self.rule, self.random = parts, rule, np.random.default_rng(seed)
+        """Learn some `parts` of a policy, beside the baseline `rule`. All chance follows from the `seed`."""
+        self.parts = parts
+        self.rule = rule
+        self.random = np.random.default_rng(seed)
         self.weights: Weights = {
             part: self._new(inputs + 1) for part, inputs in (INPUTS | {"critic": STATE_FEATURES}).items()
         }
@@ -37,15 +47,16 @@ class PolicyLearner(ABC):
 
     @property
     def policy(self) -> DialogPolicy:
+        """A copy of the policy as it stands."""
         return self._policy(self.weights)
 
     @abstractmethod
     def begin(self, env: ShopEnv) -> list[Episode]:
-        """A batch of dialogs by the static baseline, to start from."""
+        """Play a batch in an `env` by the static baseline, and learn from it."""
 
     @abstractmethod
     def improve(self, env: ShopEnv, left: float) -> list[Episode]:
-        """A batch by the policy itself. `left` is the share of the training that is still to come."""
+        """Play a batch in an `env` by the policy itself, and learn from it. A share of the training is still `left`."""
 
     def _new(self, inputs: int) -> dict[str, Tensor]:
         arrays = {"hidden": self.random.normal(0, inputs**-0.5, (inputs, HIDDEN)), "out": np.zeros(inputs + HIDDEN)}
@@ -78,10 +89,11 @@ class QLearning(PolicyLearner):
 
     def _learn(self, env: ShopEnv, policy: DialogPolicy, exploring: float, left: float) -> list[Episode]:
         def act(seen: Observation) -> Action:
-            action, counts = list(policy.act(seen)), (3, len(seen.clarify), len(seen.learn))
+            action = list(policy.act(seen))
+            counts = (3, len(seen.clarify), len(seen.learn))  # the number of actions that each part has
             for at, part in enumerate(PARTS):
                 if part in self.parts and counts[at] and self.random.random() < exploring:
-                    asking = [one for one in (1, 1, 1, 2) if counts[one]] or [0]  # a guess is known to be worth 0
+                    asking = [one for one in _EXPLORED if counts[one]] or [GUESS]
                     action[at] = int(self.random.integers(counts[at]) if at else self.random.choice(asking))
             return Action(*action)
 
@@ -92,8 +104,9 @@ class QLearning(PolicyLearner):
             allowed = torch.eye(_WIDEST, dtype=torch.bool)[[self.rule.decide(step.seen) for step in steps]]
         last = torch.tensor([step is one.steps[-1] for one in episodes for step in one.steps])
         taken = [rows[torch.arange(len(steps)), chosen] for rows, _, chosen in (_padded(part, steps) for part in PARTS)]
-        facts = torch.tensor([[step.gain, step.action.decision] for step in steps]).T.float()
-        self.replay.append([*facts, last, rows[:, :3].roll(-1, 0), allowed[:, :3].roll(-1, 0), *taken])
+        gain, decision = torch.tensor([[step.gain, step.action.decision] for step in steps]).T.float()
+        following, possible = rows[:, :3].roll(-1, 0), allowed[:, :3].roll(-1, 0)  # the next step's decisions
+        self.replay.append([gain, decision, last, following, possible, *taken])
 
         gain, decision, last, following, possible, *taken = map(torch.cat, zip(*self.replay, strict=True))
         self.optimizer.param_groups[0]["lr"] = 0.001 + 0.005 * left
@@ -101,6 +114,7 @@ class QLearning(PolicyLearner):
             with torch.no_grad():
                 target = gain + _scores(self.weights["decision"], following).masked_fill(~possible, -9).amax(1) * ~last
             for batch in torch.from_numpy(self.random.integers(len(gain), size=(15, 1024))):
+                # The decision learns from every step, and each other part from those in which its question was put.
                 errors = [
                     (_scores(self.weights[part], taken[at][batch]) - target[batch]) ** 2
                     * (decision[batch] == at if at else 1)
@@ -138,9 +152,8 @@ class A3C(PolicyLearner):
             taken, entropy = self._chances(own, {part: _padded(part, steps) for part in self.parts}, steps)
             advantage = self._advantages(own, episodes)
             loss = (advantage**2 / 2 - advantage.detach() * taken - self._ENTROPY * (left + 0.1) * entropy).sum()
-            for shared, slope in zip(
-                _flat(self.weights), torch.autograd.grad(loss, _flat(own), allow_unused=True), strict=True
-            ):
+            slopes = torch.autograd.grad(loss, _flat(own), allow_unused=True)
+            for shared, slope in zip(_flat(self.weights), slopes, strict=True):
                 shared.grad = slope
             self.optimizer.step()
             self.fetched[turn % self._WORKERS] = _copied(self.weights)
@@ -160,9 +173,11 @@ class A3C(PolicyLearner):
         return taken, entropy
 
     def _advantages(self, weights: Weights, episodes: list[Episode]) -> Tensor:
+        """For each step, its lambda-return less the critic's value."""
         states = np.array([[*step.seen.state, 1] for one in episodes for step in one.steps], np.float32)
         values = _scores(weights["critic"], torch.from_numpy(states))
-        known, returns = values.tolist(), []
+        known = values.tolist()
+        returns = []
         for episode in reversed(episodes):
             onward = 0.0
             for step in reversed(episode.steps):
@@ -173,7 +188,8 @@ class A3C(PolicyLearner):
 
 def _padded(part: str, steps: list[Step]) -> tuple[Tensor, ...]:
     """Each step's rows for a part, which of them are allowed, and which was chosen."""
-    rows, allowed = np.zeros((len(steps), _WIDEST, INPUTS[part] + 1), np.float32), np.zeros((len(steps), _WIDEST), bool)
+    rows = np.zeros((len(steps), _WIDEST, INPUTS[part] + 1), np.float32)
+    allowed = np.zeros((len(steps), _WIDEST), bool)
     for at, (seen, action, _) in enumerate(steps):
         own, possible = pairs(part, seen, action.clarify, action.learn)
         rows[at, : len(own)], allowed[at, : len(own)] = own, possible

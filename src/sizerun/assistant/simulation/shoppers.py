@@ -7,36 +7,28 @@ import numpy as np
 from sizerun.assistant.dialog import Dialog
 from sizerun.assistant.model import Assistant
 from sizerun.assistant.questions import Answer, Question
-from sizerun.errors import check_ranges
+from sizerun.settings.assistant import Manners
 
 Truth = dict[str, dict[str, set[str]]]
 """Each style's values, by attribute."""
 
 
 @dataclass(frozen=True)
-class Manners:
-    """The chances, at each question."""
-
-    wrong: float = 0.05
-    shrug: float = 0.1
-    leave: float = 0.01
-
-    def __post_init__(self) -> None:
-        check_ranges(self, **dict.fromkeys(vars(self), (0, 1)))
-
-
-@dataclass(frozen=True)
 class Shoppers:
+    """One shopper for each style that can be wanted."""
+
     truth: Truth
     queries: dict[str, str]
     """What is typed for each style that can be wanted."""
     manners: Manners
 
     def answer(self, wanted: str, question: Question, random: np.random.Generator) -> Answer:
+        """What the shopper who has `wanted` a style says to a `question`. They err and shrug at `random`."""
+
         def has(style: str | None, value: str | None) -> bool:
             return value in self.truth.get(style or "", {}).get(question.attribute, ())
 
-        about = [question.style] if question.style else question.options if question.kind == "example" else [wanted]
+        about = question.options if question.kind == "example" else [question.style or wanted]
         shrug, slip, pick = random.random(3)
         if shrug < self.manners.shrug or not any(question.attribute in self.truth.get(one, {}) for one in about):
             return None
@@ -51,7 +43,10 @@ class Shoppers:
         return others[int(pick * len(others))] if slip < self.manners.wrong else true
 
     def visit(self, assistant: Assistant, wanted: str, random: np.random.Generator, learn: bool = False) -> Dialog:
-        """A whole dialog, through the public interface. This shopper stays to the end."""
+        """A whole dialog with an `assistant`, which may `learn`, about a `wanted` style.
+
+        The shopper errs and shrugs at `random`, and stays to the end.
+        """
         dialog = assistant.start(self.queries[wanted], learn)
         while question := dialog.next_question():
             dialog.answer(self.answer(wanted, question, random))
@@ -59,6 +54,6 @@ class Shoppers:
 
 
 def half_of(title: str, random: np.random.Generator) -> str:
-    """A query: half of a title's words, rounded down, in their order."""
+    """A query: a `random` half of the words of a `title`, rounded down, in their order."""
     words = title.split()
     return " ".join(words[at] for at in np.sort(random.permutation(len(words))[: max(len(words) // 2, 1)]))

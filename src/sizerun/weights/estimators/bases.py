@@ -1,16 +1,15 @@
-"""Labelled examples, and the bases that the estimators search in."""
+"""The bases that the estimators search in: what the weights may depend on."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.estimators.embedding import MOST_SAMPLED, components, indicators, influence, log_ratio
+from sizerun.weights.estimators.rows import LabelledRows
+from sizerun.weights.estimators.tasks import Task, query_means
 from sizerun.weights.grouping import numbered
 from sizerun.weights.search.strategy import Basis
-from sizerun.weights.estimators.tasks import Task, query_means
 
 _MOST_GROUPS, _MOST_COLUMNS = 32, 48
 _MOST_HUNCH_CELLS = 100_000_000
@@ -18,27 +17,8 @@ _SHIFTED = 0.5  # the standard deviation of the log importance ratio, above whic
 
 
 @dataclass(frozen=True)
-class LabelledRows:
-    x: Any
-    y: Any
-    groups: Any
-    queries: Any
-
-    def take(self, rows: Ints) -> "LabelledRows":
-        return LabelledRows(*(None if part is None else _safe_indexing(part, rows) for part in vars(self).values()))
-
-    @property
-    def units(self) -> Ints:
-        return np.arange(len(self.y)) if self.queries is None else numbered(self.queries)
-
-    def strata(self, task: Task) -> Ints:
-        kind = numbered(task.kinds(self.y)) * (self.queries is None)
-        return kind if self.groups is None else numbered(self.groups) * (kind.max() + 1) + kind
-
-
-@dataclass(frozen=True)
 class BasisBuilder:
-    """The examples that get a weight, and the validation rows, each with an `embed`ding as their `x`."""
+    """Holds the examples that get a weight and the validation rows, each with its features from `embed` as `x`."""
 
     task: Task
     training: LabelledRows
@@ -48,6 +28,7 @@ class BasisBuilder:
     random: np.random.Generator
 
     def for_moew(self) -> Basis:
+        """The published basis: an autoencoder's middle layer, and the importance ratio."""
         from sizerun.weights.research.moew import autoencode
 
         ours, theirs = self.training, self.validation
@@ -58,16 +39,20 @@ class BasisBuilder:
         return Basis(self._shared(z), ratio=np.exp(self._shared(ratio[:, None])[:, 0]))
 
     def sample(self, taught: Ints) -> Ints:
-        """Some whole queries of the examples that the model is trained on, as indexes into those."""
+        """A sample, in whole queries, of the rows that the model is `taught` on, as indexes into those."""
         units = self.training.units[taught]
         return np.flatnonzero(self.random.random(units.max() + 1)[units] * len(units) < MOST_SAMPLED)
 
     def for_surrogate(self, rows: Ints, outputs: Floats, cells: int) -> Basis:
-        """`outputs` are those of the model with uniform weights on some training `rows`. It has `cells` on validation.
+        """The default basis, with two hunches: that the learner is linear, and that it treats each group on its own.
 
-        One hunch takes the learner to be linear in the features, and the other to treat each group on its own.
+        Args:
+            rows: Some of the training rows.
+            outputs: Those of the model with uniform weights, on these rows.
+            cells: The number of its outputs on all validation rows, which limits the columns that fit in memory.
         """
-        ours, theirs, task = self.training, self.validation, self.task
+        ours, theirs = self.training, self.validation
+        task = self.task
         places = self._places()
         columns = self._shared(self._columns(places[0]))[:, : max(_MOST_HUNCH_CELLS // cells, 2)]
         queries, later = ours.units[rows], theirs.units
@@ -90,7 +75,8 @@ class BasisBuilder:
         return np.split(places, [len(ours.y)])
 
     def _columns(self, places: Floats) -> Floats:
-        """Place by label where that makes few enough, and the importance ratio where the validation rows differ."""
+        """A column for each pair of a place and a label, where that makes few enough; and the importance ratio, where
+        the validation rows differ from the training rows."""
         ours, theirs = self.training, self.validation
         labels = self.task.label_columns(ours.y)
         place, label = np.nonzero(np.abs(places).T @ labels)
@@ -104,4 +90,5 @@ class BasisBuilder:
         return np.column_stack([ratio / 2, columns]).astype(np.float32) if ratio.std() > _SHIFTED else columns
 
     def _shared(self, columns: Floats) -> Floats:
+        """The columns, with one value for all rows of a query if those must share a weight."""
         return query_means(columns, self.training.units) if self.per_query else columns

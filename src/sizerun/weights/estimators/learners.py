@@ -15,14 +15,17 @@ from sizerun.weights.grouping import numbered
 
 
 class Learner:
-    """The steps of a pipeline before its last do not depend on the weights, so they are fitted once."""
+    """Trains one estimator on fixed rows. A pipeline's steps before its last ignore the weights, and are fitted
+    once."""
 
     def __init__(self, estimator: Any, x: Any, y: Any, queries: Any, seed: int | None) -> None:
+        """Prepare a copy of an `estimator` for `x`, `y` and any `queries`. Where it has no seed, it gets the `seed`."""
         self.whole = clone(estimator)
         if seed is not None:
             unset = [name for name, value in self.whole.get_params().items() if value is None]
             self.whole.set_params(**{name: seed for name in unset if name.split("__")[-1] == "random_state"})
-        self.pipelines, self.last = [], self.whole
+        self.pipelines = []
+        self.last = self.whole
         while isinstance(self.last, Pipeline):
             self.pipelines.append(self.last)
             self.last = self.last[-1]
@@ -34,12 +37,16 @@ class Learner:
             )
         for pipeline in self.pipelines:
             if len(pipeline) > 1:
-                x = (head := pipeline[:-1]).fit_transform(x, y)
+                head = pipeline[:-1]
+                x = head.fit_transform(x, y)
                 pipeline.steps[:-1] = head.steps
-        self.features, self.x, self.y = x, x, y
+        self.features = x
+        """The last step's input, in the caller's order. `x` and `y` are in the `order` that a ranker needs."""
+        self.x, self.y = x, y
         self.order: Ints | slice = slice(None)
         self.extra: dict[str, Ints] = {}
-        if queries is not None and (name := next((n for n in ("queries", "qid", "group") if n in parameters), None)):
+        name = next((name for name in ("queries", "qid", "group") if name in parameters), None)
+        if queries is not None and name:
             queries = numbered(queries)
             self.order = np.argsort(queries, kind="stable")
             self.x, self.y, queries = _safe_indexing(x, self.order), y[self.order], queries[self.order]
@@ -47,15 +54,17 @@ class Learner:
 
     @property
     def per_query(self) -> bool:
-        """XGBoost's ranker takes a weight for each query, and not for each row."""
+        """Whether `fit` takes a weight for each query and not for each row, as XGBoost's ranker does."""
         return "qid" in self.extra
 
     def transform(self, x: Any) -> Any:
+        """Other rows `x`, through the steps before the last."""
         for pipeline in self.pipelines:
             x = pipeline[:-1].transform(x) if len(pipeline) > 1 else x
         return x
 
     def train(self, weights: Floats | None, model: Any = None) -> Any:
+        """Fit the last step, or a given `model`, with `weights` for the rows or with None for uniform ones."""
         model = clone(self.last) if model is None else model
         if weights is None:
             model.fit(self.x, self.y, **self.extra)
@@ -67,7 +76,10 @@ class Learner:
         return model
 
     def retrain(self, plain: Any, weights: Floats) -> Any:
-        """Only a linear model that is solved to the end starts warm. To a forest, `warm_start` means more trees."""
+        """As `train` with some `weights`, starting from the `plain` model where that is safe.
+
+        Only a linear model that is solved to the end starts warm. To a forest, `warm_start` means more trees.
+        """
         if "warm_start" in plain.get_params() and hasattr(plain, "coef_") and not hasattr(plain, "partial_fit"):
             return self.train(weights, deepcopy(plain).set_params(warm_start=True))
         return self.train(weights)

@@ -15,9 +15,14 @@ _ROUNDED = 0.2  # the width over which the hinge's corner is rounded, for the so
 
 
 def sample_pairs(y: Floats, query: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
-    """The better and the worse row of pairs within a query. Each row meets up to 8 others, so the work stays linear."""
-    order, sizes = np.argsort(query + random.random(len(query))), np.bincount(query)
-    size, first = np.repeat(sizes, sizes), np.repeat(np.cumsum(sizes) - sizes, sizes)
+    """The better and the worse row, by their labels `y`, of pairs that share a `query`.
+
+    Each row meets up to 8 others at `random`, so the work stays linear.
+    """
+    order = np.argsort(query + random.random(len(query)))
+    sizes = np.bincount(query)
+    size = np.repeat(sizes, sizes)
+    first = np.repeat(np.cumsum(sizes) - sizes, sizes)
     apart = np.arange(1, _PARTNERS + 1)[:, None]
     other = order[first + (np.arange(len(order)) - first + apart) % size]
     real = (apart < size) & (y[order] > y[other])
@@ -31,9 +36,12 @@ class HingeRanker(BaseEstimator):  # type: ignore[misc]
     """
 
     def __init__(self, alpha: float = 1e-3, warm_start: bool = False) -> None:
-        self.alpha, self.warm_start = alpha, warm_start
+        """`alpha` is the penalty. With `warm_start`, a second fit starts from the first one's coefficients."""
+        self.alpha = alpha
+        self.warm_start = warm_start
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, queries: Any = None) -> Self:
+        """Learn to rank the rows of `X` by `y` within their `queries`, each row with its `sample_weight`."""
         start = getattr(self, "coef_", None) if self.warm_start else None
         X, y = validate_data(self, X, y, accept_sparse="csr", y_numeric=True)
         query = np.zeros(len(y), int) if queries is None else numbered(queries)
@@ -54,5 +62,6 @@ class HingeRanker(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Floats:
+        """A score for each row of `X`. Higher ranks first."""
         check_is_fitted(self)
         return np.asarray(validate_data(self, X, accept_sparse="csr", reset=False) @ self.coef_)

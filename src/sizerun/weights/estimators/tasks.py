@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from sizerun.errors import InputError
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.estimators.embedding import indicators
+from sizerun.weights.estimators.pairwise import sample_pairs
 from sizerun.weights.grouping import numbered
 
 _MOST_CLASSES, _MOST_NAMED = 40, 5
@@ -17,35 +18,40 @@ _FLOOR = 1e-3  # added to a probability before its log is taken
 
 
 class Task(ABC):
+    """One kind of learning problem, as the search sees it."""
+
     loss_name: str
 
     def __init__(self, y: Any, response_method: str) -> None:
+        """`y` has the training labels, and `response_method` names the model's method that the metric wants."""
         self.response_method = response_method
 
     @abstractmethod
-    def outputs(self, model: Any, x: Any) -> Floats: ...
+    def outputs(self, model: Any, x: Any) -> Floats:
+        """(rows, outputs): what a `model` says of the rows `x`, as numbers that are smooth in the weights."""
 
     @abstractmethod
     def response(self, outputs: Floats) -> Any:
-        """What the metric gets as `y_pred`."""
+        """What the metric gets as `y_pred`, from some `outputs`."""
 
     @abstractmethod
-    def loss(self, y: Any, outputs: Floats, queries: Ints) -> float: ...
+    def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
+        """The usual loss of some `outputs`, against the labels `y` of rows in some `queries`."""
 
     @abstractmethod
     def label_columns(self, y: Any) -> Floats:
-        """What the weights may know of each label."""
+        """What the weights may know of each label in `y`, as columns."""
 
     @abstractmethod
     def kinds(self, y: Any) -> Any:
-        """Labels in a few named kinds."""
+        """The labels `y`, sorted into a few named kinds."""
 
     @abstractmethod
     def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
-        """The residual and the curvature of a usual loss, for each output."""
+        """The residual and the curvature of a usual loss in each of the `outputs`, for labels `y` in some `queries`."""
 
     def comparable(self, features: Floats, queries: Ints) -> Floats:
-        """Features, as far as they bear on the loss."""
+        """The `features` of rows in some `queries`, as far as they bear on the loss."""
         return features
 
     def _method(self, model: Any) -> Any:
@@ -55,6 +61,8 @@ class Task(ABC):
 
 
 class Classes(Task):
+    """Classification. The outputs are a logit for each class."""
+
     loss_name = "error rate"
 
     def __init__(self, y: Any, response_method: str) -> None:
@@ -68,8 +76,10 @@ class Classes(Task):
         chosen = np.searchsorted(self.classes, np.ravel(model.predict(x)))
         if hasattr(model, "predict_proba"):
             logits = np.log(np.asarray(model.predict_proba(x), float) + _FLOOR)
+        elif hasattr(model, "decision_function"):
+            logits = _logits(model.decision_function(x))
         else:
-            logits = _logits(model.decision_function(x)) if hasattr(model, "decision_function") else np.zeros((0, 0))
+            logits = np.zeros((0, 0))
         if logits.shape != (len(chosen), len(self.classes)):
             logits = 2.0 * np.eye(len(self.classes))[chosen]
         logits[np.arange(len(chosen)), chosen] = logits.max(axis=1) + 1e-6  # a model may have a threshold of its own
@@ -98,6 +108,8 @@ class Classes(Task):
 
 
 class Numbers(Task):
+    """Regression. The one output is the prediction."""
+
     loss_name = "root mean squared error"
 
     def __init__(self, y: Any, response_method: str) -> None:
@@ -118,7 +130,7 @@ class Numbers(Task):
         return float(np.sqrt(((y - outputs[:, 0]) ** 2).mean()))
 
     def label_columns(self, y: Any) -> Floats:
-        """Low, middle and high, shading into one another."""
+        """Whether each label in `y` is low, middle or high. The three shade into one another."""
         rank = rankdata(y) / len(y)
         return np.stack([np.interp(rank, [0, 0.5, 1], peak) for peak in np.eye(3)], axis=1).astype(np.float32)
 
@@ -130,6 +142,8 @@ class Numbers(Task):
 
 
 class Rankings(Numbers):
+    """Ranking within queries. The one output is the score."""
+
     loss_name = "share of pairs out of order"
 
     def outputs(self, model: Any, x: Any) -> Floats:
@@ -137,13 +151,11 @@ class Rankings(Numbers):
         return scores.reshape(len(scores), -1)[:, -1:]
 
     def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
-        from sizerun.weights.estimators.pairwise import sample_pairs
-
         better, worse = sample_pairs(y, numbered(queries), np.random.default_rng(0))
         return float((1 - np.sign(outputs[better] - outputs[worse])).mean() / 2) if len(better) else np.nan
 
     def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
-        """Squared error within a query, with the scores put on the labels' scale."""
+        """Of the squared error within each of the `queries`, with the `outputs` put on the scale of the labels `y`."""
         label, score = self.comparable(np.column_stack([y, outputs]), queries).T
         scale = max(label @ score / (score @ score + 1e-12), 1e-3)
         return (label / scale - score)[:, None], np.ones_like(outputs)
@@ -153,11 +165,10 @@ class Rankings(Numbers):
 
 
 def query_means(table: Floats, queries: Ints) -> Floats:
-    """For each row, the mean row of its query."""
+    """For each row of a `table`, the mean of the rows that share its label in `queries`."""
     query = numbered(queries)
-    return np.stack([np.bincount(query, one) / np.bincount(query) for one in table.T], axis=1).astype(table.dtype)[
-        query
-    ]
+    means = np.stack([np.bincount(query, column) / np.bincount(query) for column in table.T], axis=1)
+    return means.astype(table.dtype)[query]
 
 
 def _logits(scores: Floats) -> Floats:
@@ -165,5 +176,5 @@ def _logits(scores: Floats) -> Floats:
 
 
 def _best(outputs: Floats) -> Ints:
-    """numpy is slow along a short axis."""
+    """The column of each row's highest output. Two are compared directly, as numpy is slow along a short axis."""
     return (outputs[:, 1] > outputs[:, 0]).view(np.int8) if outputs.shape[1] == 2 else outputs.argmax(axis=1)

@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from sizerun.notes import Note
-from sizerun.runtime.arrays import Floats
+from sizerun.runtime.arrays import Flags, Floats
 from sizerun.weights.estimators.embedding import MOST_SAMPLED, columns_of
 from sizerun.weights.estimators.rows import LabelledRows
+from sizerun.weights.estimators.tasks import Task
 from sizerun.weights.grouping import numbered
 from sizerun.weights.metrics import GroupGap, Measure, WorstGroup
 from sizerun.weights.search.driver import Search
-from sizerun.weights.estimators.tasks import Task
 
 OVERALL = "(all)"
 
@@ -26,6 +26,8 @@ _WORTH_SAYING = 0.15  # a difference in log weight
 
 @dataclass(frozen=True)
 class Tuning:
+    """The account of a search. Print it, or give it to `sizerun.write_report`."""
+
     weights: Floats
     adopted: bool
     groups: pl.DataFrame
@@ -43,18 +45,31 @@ class Tuning:
 
     @property
     def overall(self) -> dict[str, Any]:
+        """The row of `groups` for all validation rows."""
         return self.groups.row(0, named=True)
 
     def extremes(self, count: int) -> pl.DataFrame:
-        """The kinds with the highest and the lowest weights."""
+        """The `count` kinds with the highest and the lowest weights, half from each end."""
         return self.kinds.filter(~pl.int_range(pl.len()).is_between(count // 2, pl.len().cast(int) - count // 2 - 1))
 
     def __str__(self) -> str:
         with pl.Config(tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, tbl_rows=20, float_precision=4):
-            return "\n".join(map(str, [*self.notes, self.groups, *[self.kinds] * self.adopted]))
+            tables = [self.groups, self.kinds] if self.adopted else [self.groups]
+            return "\n".join(map(str, [*self.notes, *tables]))
 
 
-def account_for(found: Search[Any], task: Task, measure: Measure, training: LabelledRows, validation: LabelledRows) -> Tuning:
+def account_for(
+    found: Search[Any], task: Task, measure: Measure, training: LabelledRows, validation: LabelledRows
+) -> Tuning:
+    """Put a search into tables and words.
+
+    Args:
+        found: The search.
+        task: Its kind of problem.
+        measure: The metric that it served.
+        training: The rows that got the weights.
+        validation: The rows that it was judged on.
+    """
     groups = pl.DataFrame(_figures(found, task, measure, validation), infer_schema_length=None).fill_nan(None)
     before, after = groups.select("loss_before", "loss_after").row(0)
     notes = [Note(found.verdict)]
@@ -83,16 +98,22 @@ def account_for(found: Search[Any], task: Task, measure: Measure, training: Labe
 
 
 def _figures(found: Search[Any], task: Task, measure: Measure, validation: LabelledRows) -> Iterator[dict[str, Any]]:
+    """The rows of `Tuning.groups`. Within one group, a metric over groups is the metric that it wraps."""
     held = LabelledRows(None, validation.y, validation.groups, validation.queries).take(found.rows)
-    over_groups = isinstance(measure.metric, WorstGroup | GroupGap)
-    within = Measure.of(measure.metric.metric, True) if over_groups else measure  # type: ignore[attr-defined]
+    within = measure
+    labels = held.groups
+    if isinstance(measure.metric, WorstGroup | GroupGap):
+        within = Measure.of(measure.metric.metric, True)
+        labels = held.y if labels is None else labels
     parts = [(OVERALL, np.arange(len(held.y)), measure)]
-    if (labels := held.y if held.groups is None and over_groups else held.groups) is not None:
+    if labels is not None:
         code = numbered(labels)
         for group in np.sort(np.argsort(-np.bincount(code), kind="stable")[:_MOST_GROUPS]):
-            parts.append((str(labels[(rows := np.flatnonzero(code == group))[0]]), rows, within))
+            rows = np.flatnonzero(code == group)
+            parts.append((str(labels[rows[0]]), rows, within))
     for name, rows, metric in parts:
-        part, figures = held.take(rows), dict.fromkeys(["metric_before", "metric_after"], np.nan)
+        part = held.take(rows)
+        figures = dict.fromkeys(["metric_before", "metric_after"], np.nan)
         for when, outputs in (("before", found.before[rows]), ("after", found.after[rows])):
             with suppress(ArithmeticError, LookupError, ValueError), warnings.catch_warnings(action="ignore"):
                 figures[f"metric_{when}"] = metric(part.y, task.response(outputs), part.groups, part.queries)
@@ -101,21 +122,30 @@ def _figures(found: Search[Any], task: Task, measure: Measure, validation: Label
 
 
 def _kinds(weights: Floats, task: Task, training: LabelledRows) -> pl.DataFrame:
-    """By group and label, and by the features that explain most of what those leave."""
-    named = {"group": training.groups, "label": task.kinds(training.y)}
-    parts = [pl.Series(np.asarray(one).astype(str)) for one in named.values() if one is not None]
+    """The mean weight by group and label, and by the features that explain most of what those leave."""
+    traits = (training.groups, task.kinds(training.y))
+    parts = [pl.Series(np.asarray(one).astype(str)) for one in traits if one is not None]
     words = "label {}" if training.groups is None else "group {}, label {}"
     table = pl.select(kind=pl.format(words, *parts), weight=weights)
-    left = table.select(pl.col("weight").log() - pl.col("weight").log().mean().over("kind")).to_series().to_numpy()
-    tables, splits, step = [table], [], len(left) // MOST_SAMPLED + 1
-    for name, column in columns_of(training.x) if left.std() > _WORTH_SAYING else ():
-        if column.dtype.kind in "iuf":
-            side, said = column > (middle := np.nanmedian(column[::step])), f"{name} above {middle:.4g}"
-        else:
-            side, said = (code := numbered(column)) == (usual := np.bincount(code).argmax()), f"{name} is "
-            said += str(column[code == usual][0])
-        splits.append((abs(left[side].sum()) / max(side.sum(), 1), said, side))
-    for strength, said, side in sorted(splits, key=lambda split: -split[0])[:_MOST_FEATURES]:
-        tables += [pl.select(kind=pl.lit(said), weight=weights[side])] * bool(strength > _WORTH_SAYING)
+    log_weight = pl.col("weight").log()
+    unexplained = table.select(log_weight - log_weight.mean().over("kind")).to_series().to_numpy()
+    tables = [table]
+    if unexplained.std() > _WORTH_SAYING:
+        splits = [_split(name, column) for name, column in columns_of(training.x)]
+        strengths = np.array([abs(unexplained[side].sum()) / max(side.sum(), 1) for _, side in splits])
+        for at in np.argsort(-strengths, kind="stable")[:_MOST_FEATURES]:
+            kind, side = splits[at]
+            if strengths[at] > _WORTH_SAYING:
+                tables.append(pl.select(kind=pl.lit(kind), weight=weights[side]))
     kinds = pl.concat(tables).group_by("kind").agg(examples=pl.len(), weight=pl.mean("weight"))
     return kinds.sort("weight", "kind", descending=[True, False])
+
+
+def _split(name: str, column: Any) -> tuple[str, Flags]:
+    """The rows above a feature's median, or with its commonest value; and that in words."""
+    if column.dtype.kind in "iuf":
+        middle = np.nanmedian(column[:: len(column) // MOST_SAMPLED + 1])
+        return f"{name} above {middle:.4g}", column > middle
+    code = numbered(column)
+    side = code == np.bincount(code).argmax()
+    return f"{name} is {column[side][0]!s}", side

@@ -15,17 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from sizerun.errors import InputError
 from sizerun.runtime.arrays import Floats, Ints
-from sizerun.weights.estimators.embedding import embed
-from sizerun.weights.estimators.bases import BasisBuilder
-from sizerun.weights.estimators.rows import LabelledRows
-from sizerun.weights.grouping import deal, numbered
-from sizerun.weights.estimators.learners import Learner
-from sizerun.weights.metrics import Measure, NoWorse, PrecisionAtK, Scorer, accuracy
-from sizerun.weights.search.driver import FEWEST_UNITS, Search, search_weights
 from sizerun.settings.weights import SearchName
-from sizerun.weights.search.strategy import Basis
+from sizerun.weights.estimators.bases import BasisBuilder
+from sizerun.weights.estimators.embedding import embed
+from sizerun.weights.estimators.learners import Learner
+from sizerun.weights.estimators.rows import LabelledRows
 from sizerun.weights.estimators.tasks import Classes, Numbers, Rankings, Task
 from sizerun.weights.estimators.tuning import Tuning, account_for
+from sizerun.weights.grouping import deal, numbered
+from sizerun.weights.metrics import Measure, NoWorse, PrecisionAtK, Scorer, accuracy
+from sizerun.weights.search.driver import FEWEST_UNITS, Search, search_weights
+from sizerun.weights.search.strategy import Basis
 
 
 class UniformWeightsWarning(UserWarning):
@@ -40,13 +40,16 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """Fits `estimator` with the example weights that serve a metric on validation rows.
 
     Args:
-        metric: `f(y_true, y_pred, groups)`, which is also run on parts of the validation rows. A ready-made one knows
-            whether greater is better, and for any other `greater_is_better` says so.
+        estimator: Any estimator or pipeline whose last step takes `sample_weight`.
+        metric: `f(y_true, y_pred, groups)`, which is also run on parts of the validation rows.
+        greater_is_better: Says which way the metric goes, unless it is a ready-made one, which knows.
         max_fits: Counts every fit, the one with uniform weights and the final one too.
+        random_state: Seeds the search, and an estimator that has no seed of its own.
         response_method: The estimator's method that gives `y_pred`.
         constraints: Other metrics that may not get worse.
+        search: The default search, or "moew" for the published one.
         confirm: Keep uniform weights unless the gain holds on rows that the search never saw.
-        random_state: Also seeds an estimator that has no seed of its own.
+        n_jobs: The threads that fits run on, outside `sizerun.on_cluster`.
 
     Attributes:
         estimator_: The fitted estimator.
@@ -71,9 +74,16 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         confirm: bool = True,
         n_jobs: int | None = None,
     ) -> None:
-        self.estimator, self.metric, self.greater_is_better = estimator, metric, greater_is_better
-        self.max_fits, self.random_state, self.response_method = max_fits, random_state, response_method
-        self.constraints, self.search, self.confirm, self.n_jobs = constraints, search, confirm, n_jobs
+        self.estimator = estimator
+        self.metric = metric
+        self.greater_is_better = greater_is_better
+        self.max_fits = max_fits
+        self.random_state = random_state
+        self.response_method = response_method
+        self.constraints = constraints
+        self.search = search
+        self.confirm = confirm
+        self.n_jobs = n_jobs
 
     def fit(
         self,
@@ -86,59 +96,64 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         *,
         held_out: Any = None,
     ) -> Self:
-        """Without `X_val`, the rows that `held_out` marks validate, or else a random third. The final fit has all."""
+        """Search for weights on the rows `X`, with their labels `y` and any `groups`, and fit the estimator with them.
+
+        `X_val`, `y_val` and `groups_val` are the validation rows. Without them, the rows that `held_out` marks
+        validate, or else a random third, and the final fit has all rows.
+        """
         return self._fit(LabelledRows(X, y, groups, None), LabelledRows(X_val, y_val, groups_val, None), held_out)
 
     def predict(self, X: Any) -> Any:
+        """The fitted estimator's predictions for the rows `X`."""
         check_is_fitted(self)
         return self.estimator_.predict(X)
 
     @available_if(_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
+        """The fitted estimator's probabilities for the rows `X`."""
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
     @available_if(_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
+        """The fitted estimator's scores for the rows `X`."""
         check_is_fitted(self)
         return self.estimator_.decision_function(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags, tags.target_tags.required = get_tags(self.estimator).input_tags, True
+        tags.input_tags = get_tags(self.estimator).input_tags
+        tags.target_tags.required = True
         return tags
 
     def _fit(self, whole: LabelledRows, given: LabelledRows, held_out: Any) -> Self:
         seed = None if self.random_state is None else int(check_random_state(self.random_state).randint(2**31 - 1))
-        whole, random = self._checked(whole, ""), np.random.default_rng(seed)
-        task, taught = self._task(whole.y, self.response_method), np.arange(len(whole.y))
-        training, validation, held = whole, whole, taught[:0]
+        random = np.random.default_rng(seed)
+        whole = self._checked(whole, "")
+        task = self._task(whole.y, self.response_method)
+        taught, held = np.arange(len(whole.y)), np.arange(0)  # the rows of the whole that train, and that validate
         if given.x is not None or given.y is not None:
-            validation = self._checked(given, "_val")
-            for name in ("groups", "queries"):
-                if getattr(whole, name) is not None and getattr(validation, name) is None:
-                    raise InputError(f"Give {name}_val too, with an element for each row of X_val")
+            training, validation = whole, self._checked_validation(given, whole)
+            budget = self.max_fits
         elif self.max_fits > 3 and (held_out is not None or whole.units.max() >= 3 * FEWEST_UNITS):
-            third = deal(whole.units, whole.strata(task), 3, random) == 2 if held_out is None else np.asarray(held_out)
-            if third.dtype != bool or third.shape != taught.shape or third.all() or not third.any():
-                raise InputError("held_out must be True or False for each row of X, with some of each")
-            training, validation = (
-                whole.take(taught := np.flatnonzero(~third)),
-                whole.take(held := np.flatnonzero(third)),
-            )
-        budget = self.max_fits - bool(len(held)) if validation is not whole else min(self.max_fits, 1)
+            taught, held = _hold_out(whole, task, held_out, random)
+            training, validation = whole.take(taught), whole.take(held)
+            budget = self.max_fits - 1  # one is kept back for a fit on all rows
+        else:
+            training = validation = whole
+            budget = min(self.max_fits, 1)  # too few rows or fits to search
         learner = Learner(self.estimator, training.x, training.y, training.queries, seed)
         later = learner.transform(validation.x)
 
         def basis(plain: Any) -> Basis:
             ours, theirs = embed([learner.features, later], random)
             ours = np.vstack([ours, theirs[: len(held)]])[np.argsort(np.r_[taught, held])]
-            told = BasisBuilder(task, replace(whole, x=ours), replace(validation, x=theirs), learner.per_query, random)
+            bases = BasisBuilder(task, replace(whole, x=ours), replace(validation, x=theirs), learner.per_query, random)
             if self.search == "moew":
-                return told.for_moew()
-            sample = told.sample(taught)
+                return bases.for_moew()
+            sample = bases.sample(taught)
             outputs = task.outputs(plain, _safe_indexing(learner.features, sample))
-            return told.for_surrogate(taught[sample], outputs, len(theirs) * outputs.shape[1])
+            return bases.for_surrogate(taught[sample], outputs, len(theirs) * outputs.shape[1])
 
         measure = self._usual if self.metric is None else Measure.of(self.metric, self.greater_is_better)
         score, slack = _scoring(task, measure, self.constraints, validation)
@@ -161,10 +176,12 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         if len(held):
             try:
                 final = Learner(self.estimator, whole.x, whole.y, whole.queries, seed)
-                learner, model = final, final.train(found.weights if found.adopted else None)
+                model = final.train(found.weights if found.adopted else None)
+                learner = final
             except Exception as error:  # whatever the learner raises, the search is not lost
                 warnings.warn(f"The final fit failed ({error}), so the model lacks the validation rows", stacklevel=3)
-        self.estimator_, self.weights_ = learner.assemble(model), found.weights
+        self.estimator_ = learner.assemble(model)
+        self.weights_ = found.weights
         self.result_: Tuning = account_for(found, task, measure, whole, validation)
         for name in ("classes_", "n_features_in_", "feature_names_in_"):
             self.__dict__.pop(name, None)
@@ -184,6 +201,21 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             check_classification_targets(y)
         labels = (None if one is None else column_or_1d(np.asarray(one)) for one in (examples.groups, examples.queries))
         return LabelledRows(*indexable(examples.x, y, *labels))
+
+    def _checked_validation(self, given: LabelledRows, whole: LabelledRows) -> LabelledRows:
+        validation = self._checked(given, "_val")
+        for name in ("groups", "queries"):
+            if getattr(whole, name) is not None and getattr(validation, name) is None:
+                raise InputError(f"Give {name}_val too, with an element for each row of X_val")
+        return validation
+
+
+def _hold_out(whole: LabelledRows, task: Task, held_out: Any, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """The rows to train on, and those to validate on: the ones that are marked, or else a random third."""
+    marked = deal(whole.units, whole.strata(task), 3, random) == 2 if held_out is None else np.asarray(held_out)
+    if marked.dtype != bool or marked.shape != (len(whole.y),) or marked.all() or not marked.any():
+        raise InputError("held_out must be True or False for each row of X, with some of each")
+    return np.flatnonzero(~marked), np.flatnonzero(marked)
 
 
 def _scoring(
@@ -214,12 +246,14 @@ def _scoring(
 
 class MetricWeightedClassifier(ClassifierMixin, _MetricWeighted):  # type: ignore[misc]
     __doc__ = _MetricWeighted.__doc__
-    _task, _usual = Classes, Measure.of(accuracy, True)
+    _task = Classes
+    _usual = Measure.of(accuracy, True)
 
 
 class MetricWeightedRegressor(RegressorMixin, _MetricWeighted):  # type: ignore[misc]
     __doc__ = _MetricWeighted.__doc__
-    _task, _usual = Numbers, Measure.of(mean_squared_error, False)
+    _task = Numbers
+    _usual = Measure.of(mean_squared_error, False)
 
 
 class MetricWeightedRanker(_MetricWeighted):
@@ -228,7 +262,8 @@ class MetricWeightedRanker(_MetricWeighted):
     The estimator is a ranker whose `fit` takes `queries`, `group` (LightGBM) or `qid` (XGBoost), or any regressor.
     """
 
-    _task, _usual = Rankings, Measure.of(PrecisionAtK(), True)
+    _task = Rankings
+    _usual = Measure.of(PrecisionAtK(), True)
 
     def fit(
         self,
@@ -243,4 +278,11 @@ class MetricWeightedRanker(_MetricWeighted):
         queries_val: Any = None,
         held_out: Any = None,
     ) -> Self:
-        return self._fit(LabelledRows(X, y, groups, queries), LabelledRows(X_val, y_val, groups_val, queries_val), held_out)
+        """Search for weights on the rows `X`, with their labels `y`, `queries` and any `groups`, and fit with them.
+
+        `X_val`, `y_val`, `queries_val` and `groups_val` are the validation rows. Without them, the rows that `held_out`
+        marks validate, or else a random third of the queries, and the final fit has all rows.
+        """
+        return self._fit(
+            LabelledRows(X, y, groups, queries), LabelledRows(X_val, y_val, groups_val, queries_val), held_out
+        )

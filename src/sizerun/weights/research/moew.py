@@ -23,7 +23,10 @@ _CANDIDATES, _MOST_ENCODED = 2_000, 5_000
 
 
 def autoencode(features: Floats, labels: Floats, random: np.random.Generator) -> Floats:
-    """z, standardised. The features and the labels each make half of the loss."""
+    """z, standardised, from an autoencoder in which the `features` and the `labels` each make half of the loss.
+
+    `random` picks the rows that it learns from, and its first weights.
+    """
     parts = [part - part.mean(axis=0) for part in (features, labels)]
     both = np.hstack([part / (np.sqrt(part.var(axis=0).sum()) or 1) for part in parts])
     both *= np.sqrt(both.shape[1])
@@ -37,25 +40,29 @@ def autoencode(features: Floats, labels: Floats, random: np.random.Generator) ->
 
 
 class Moew(Strategy):
+    """Batched GP-UCB over alpha."""
+
     def __init__(self, basis: Basis, folds: list[Judge], noise: Floats, random: np.random.Generator) -> None:
+        """The columns of the `basis` are z. `folds`, `noise` and `random` are as in `Strategy`."""
         super().__init__(folds, noise, random)
-        self.basis, self.dimensions = basis, basis.columns.shape[1]
+        self.basis = basis
+        self.dimensions = basis.columns.shape[1]
 
     def weights(self, alpha: Floats) -> Floats:
         weights = expit(self.basis.columns @ alpha) * (1 if self.basis.ratio is None else self.basis.ratio)
         return np.asarray(weights / weights.mean())
 
     def propose(self, trials: list[Trial], left: int) -> list[tuple[Floats, int | None]]:
-        """Each pick has the highest upper bound, and is then taken to have scored its lower bound."""
+        """Up to `left` picks. Each has the highest upper bound given the `trials`, and is then taken to have scored its
+        lower bound."""
         count = min(_BATCH, left)
         if len(trials) < 3:
             return [(alpha, 0) for alpha in self._in_ball(count)]
-        alphas, worths = (
-            [trial.alpha for trial in trials[1:]],
-            [self.worth(trials, at, 0) for at in range(1, len(trials))],
-        )
+        alphas = [trial.alpha for trial in trials[1:]]
+        worths = [self.worth(trials, at, 0) for at in range(1, len(trials))]
         kernel = RBF(_RADIUS, (0.2 * _RADIUS, 4 * _RADIUS)) + WhiteKernel(0.05, (1e-3, 1))
-        process, candidates = GaussianProcessRegressor(kernel, normalize_y=True), self._in_ball(_CANDIDATES)
+        process = GaussianProcessRegressor(kernel, normalize_y=True)
+        candidates = self._in_ball(_CANDIDATES)
         for _ in range(count):
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 mean, spread = process.fit(alphas, np.clip(worths, -1e3, None)).predict(candidates, return_std=True)

@@ -1,10 +1,10 @@
-"""The search for example weights, over plain functions."""
+"""The loop of fits that a strategy proposes, and the verdict on its winner."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Generic, TypeVar, get_args
 
 import numpy as np
 import polars as pl
@@ -14,16 +14,16 @@ from sizerun.errors import InputError
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.runtime.executors import spread
-from sizerun.weights.search.judging import Confirmation, Judge, Score, Trial
+from sizerun.settings.weights import SearchName
 from sizerun.weights.grouping import deal, numbered
+from sizerun.weights.search.judging import Confirmation, Judge, Score, Trial
 from sizerun.weights.search.strategy import Basis, Strategy
 from sizerun.weights.search.surrogate import Surrogate
 
 Model = TypeVar("Model")
-SearchName = Literal["surrogate", "moew"]
 
 FEWEST_UNITS = 20
-"""Of validation rows, or of queries. Fewer can confirm nothing."""
+"""The fewest validation rows, or queries, that can confirm anything."""
 
 _CLEAR, _LUCK = 2.3, 2.0  # standard errors
 _FOLDS = 4
@@ -32,6 +32,8 @@ _LOG = {"fit": pl.Int64, "metric": pl.Float64, "effective_share": pl.Float64, "s
 
 @dataclass(frozen=True)
 class Search(Generic[Model]):
+    """What a search found: the weights, the `model` that was fitted with them, and the `verdict` in words."""
+
     weights: Floats
     """For each training example, with a mean of 1. They are all 1 unless they were `adopted`."""
     model: Model
@@ -49,6 +51,7 @@ class Search(Generic[Model]):
 
     @property
     def effective_sample_size(self) -> float:
+        """The number of equally weighted examples that would tell as much."""
         return len(self.weights) * _effective_share(self.weights)
 
 
@@ -74,29 +77,41 @@ def search_weights(
     Args:
         train: Fits a model with a weight for each training example, or with None for uniform weights.
         predict: A model's predictions, with a row for each validation row. Smooth ones serve best: logits, not labels.
-        score: See `Score`. `slack` says how far each figure after the first may fall below that of uniform weights.
+        score: From the predictions for some validation rows, and those rows: the metric, and then any figures that must
+            not fall. In all of them, more is better.
         basis: What the weights may depend on; or its columns; or a function of the model with uniform weights.
+        slack: How far each figure after the first may fall below that of uniform weights.
         units: For each validation row, what it must not be parted from, such as its query.
         strata: For each validation row, a label that every part of them should have its share of.
+        search: The default search, or "moew" for the published one.
         max_fits: Counts every fit, the first and the final one too.
         confirm: Keep uniform weights unless the gain holds on rows that the search never saw.
         retrain: Like `train`, with a warm start from the model with uniform weights.
+        seed: The same seed gives the same weights.
         n_jobs: The threads that fits run on, outside `sizerun.on_cluster`.
+        progress: Is told of each round of fits.
     """
     if search not in get_args(SearchName):
         raise InputError(f'"{search}" is not a search. They are {", ".join(get_args(SearchName))}')
     if max_fits < 1:
         raise InputError(f"The number of fits must be at least 1, not {max_fits}")
-    random, start = np.random.default_rng(seed), time.perf_counter()
+    random = np.random.default_rng(seed)
+    start = time.perf_counter()
     plain = train(None)
     uniform = np.asarray(predict(plain), float)
     everything = np.arange(len(uniform))
     judge = Judge(score, slack, uniform, everything)
     fits = _Fits(predict, judge, plain, time.perf_counter() - start, n_jobs)
-    basis = basis(plain) if callable(basis) else basis if isinstance(basis, Basis) else Basis(np.asarray(basis, float))
+    if callable(basis):
+        basis = basis(plain)
+    elif not isinstance(basis, Basis):
+        basis = Basis(np.asarray(basis, float))
     units = everything if units is None else numbered(units)
     strata = np.zeros(len(uniform), int) if strata is None else numbered(strata)
-    evidence, held, after = Confirmation(judge.before[0], judge.before[0], 0, True), everything, uniform
+    # These three stand for a search that has not run. `result` reads them as they are by the time it is called.
+    evidence = Confirmation(judge.before[0], judge.before[0], 0, True)
+    held = everything
+    after = uniform
 
     def result(verdict: str, found: tuple[Floats, Model] | None = None) -> Search[Model]:
         weights, model = found or (np.ones(len(basis.columns)), plain)
@@ -114,21 +129,25 @@ def search_weights(
     jackknife = judge.jackknife(units, strata, random)
     strategy = _strategy(search)(basis, [judge.on(seen) for seen, _ in parts], judge.noise(jackknife), random)
     trials = [Trial(np.zeros(strategy.dimensions), uniform, None)]
-    while (left := max_fits - 1 - len(fits.log)) and (proposals := strategy.propose(trials, left)):
+    warm = train if retrain is None else partial(retrain, plain)
+    while left := max_fits - 1 - len(fits.log):  # one fit is kept back for the final model
+        proposals = strategy.propose(trials, left)
+        if not proposals:
+            break
         progress(f"Searching for weights, fit {len(fits.log) + 1} of {max_fits}")
-        warm = train if retrain is None else lambda weights: retrain(plain, weights)
         trials += fits.run(warm, strategy, proposals)
     if len(trials) == 1:
         raise InputError(f"Every fit with weights failed. The first said: {fits.log[1][-1]}")
 
-    winners, after = [trials[strategy.best(trials, fold)] for fold in range(len(parts))], uniform.copy()
+    winners = [trials[strategy.best(trials, fold)] for fold in range(len(parts))]
+    after = uniform.copy()
     for winner, (_, unseen) in zip(winners, parts, strict=True):
         after[unseen] = winner.predictions[unseen]
     held = np.sort(np.concatenate([unseen for _, unseen in parts]))
     examiner = judge.on(held)
-    evidence = examiner.weigh(
-        after, jackknife if len(held) == len(uniform) else examiner.jackknife(units, strata, random)
-    )
+    if len(held) < len(uniform):
+        jackknife = examiner.jackknife(units, strata, random)
+    evidence = examiner.weigh(after, jackknife)
     if not evidence.within_limits and confirm:
         return result("Kept uniform weights: the best that were found broke a constraint on rows new to them.")
     unconfirmed = "Kept uniform weights: no others did clearly better on rows that their search never saw."
@@ -153,7 +172,9 @@ class _Fits(Generic[Model]):
     def __init__(
         self, predict: Callable[[Model], Floats], judge: Judge, plain: Model, seconds: float, n_jobs: int | None
     ) -> None:
-        self.predict, self.judge, self.n_jobs = predict, judge, n_jobs
+        self.predict = predict
+        self.judge = judge
+        self.n_jobs = n_jobs
         self.log: list[tuple[Any, ...]] = [(1, judge.before[0], 1.0, seconds, None)]
         self.best: tuple[Floats, Model] | None = None
         self.gain = 0.0
@@ -161,7 +182,9 @@ class _Fits(Generic[Model]):
     def run(
         self, train: Callable[[Floats], Model], strategy: Strategy, proposals: list[tuple[Floats, int | None]]
     ) -> list[Trial]:
-        batch, trials = [strategy.weights(alpha) for alpha, _ in proposals], []
+        """Fit each proposal. Returns the trials of those that did not fail."""
+        batch = [strategy.weights(alpha) for alpha, _ in proposals]
+        trials = []
         fitted = spread(partial(_fit, train, self.predict), batch, self.n_jobs)
         for (alpha, fold), weights, (model, predictions, seconds, error) in zip(proposals, batch, fitted, strict=True):
             gain, *room = [np.nan] if error else self.judge.margins(predictions)
@@ -171,7 +194,8 @@ class _Fits(Generic[Model]):
             if not error:
                 trials.append(Trial(alpha, predictions, fold))
                 if gain > self.gain and not (np.array(room) < -1e-12).any():
-                    self.best, self.gain = (weights, model), gain
+                    self.best = weights, model
+                    self.gain = gain
         return trials
 
     def finish(
@@ -179,10 +203,11 @@ class _Fits(Generic[Model]):
     ) -> tuple[Floats, Model] | None:
         """Fit the winners' mean. It stands if it meets every limit and keeps half of the best fit's gain, part of
         which was luck."""
-        best, self.gain = (self.best, self.gain), self.gain / 2
+        best, gain = self.best, self.gain
+        self.gain = gain / 2
         self.run(train, strategy, [(alpha, None)])
-        if self.best is best[0]:
-            self.gain = best[1]
+        if self.best is best:
+            self.gain = gain
         return self.best
 
 
@@ -192,7 +217,8 @@ def _fit(
     """The model and its predictions, or else the error."""
     start = time.perf_counter()
     try:
-        predictions = np.asarray(predict(model := train(weights)), float)
+        model = train(weights)
+        predictions = np.asarray(predict(model), float)
         if np.isnan(predictions).any():
             raise FloatingPointError("the predictions hold NaN")
     except Exception as error:  # whatever the user's learner raises, the other fits still count

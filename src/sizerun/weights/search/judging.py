@@ -1,4 +1,4 @@
-"""Validation rows: how they are split, what a model is worth on them, and whether a gain is more than chance."""
+"""What a model is worth on validation rows, and whether a gain is more than chance."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,30 +9,15 @@ from numpy.typing import ArrayLike
 
 from sizerun.errors import InputError
 from sizerun.runtime.arrays import Floats, Ints
+from sizerun.weights.grouping import deal, numbered
 
 Score = Callable[[Floats, Ints], ArrayLike]
 """From the predictions for some validation rows, and those rows: the metric, then any figures that must not fall.
 In all of them, more is better."""
 
 _BROKEN = 2  # standard errors. There may be many limits, and the final model must meet them all in full
-_DEALS, _PARTS = 2, 10
+_DEALS, _PARTS = 2, 10  # the jackknife deals the rows twice into tenths
 _FINE = 5  # what a limit costs when it is broken by a standard error, in standard errors of the metric
-
-
-def numbered(labels: ArrayLike) -> Ints:
-    """Labels of any kind as 0, 1, 2 and so on."""
-    labels = np.asarray(labels)
-    if labels.dtype.kind in "iu" and len(labels) and 0 <= labels.min() <= labels.max() < 8 * len(labels):
-        return np.asarray(np.cumsum(np.bincount(labels.astype(np.intp, copy=False)) > 0)[labels] - 1)  # no sort
-    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[1]
-
-
-def deal(units: Ints, strata: Ints, parts: int, random: np.random.Generator) -> Ints:
-    """Each row's part. The rows of a unit stay together, and each stratum is spread evenly."""
-    stratum, part = np.zeros((2, units.max() + 1), int)
-    stratum[units] = strata
-    part[np.argsort(stratum + random.random(len(stratum)))] = np.arange(len(stratum)) % parts
-    return np.asarray(part[units])
 
 
 @dataclass(frozen=True)
@@ -58,6 +43,7 @@ class Confirmation:
 
     @property
     def sureness(self) -> float:
+        """The gain, in standard errors."""
         return (self.after - self.before) / (self.error + 1e-12)
 
 
@@ -65,7 +51,17 @@ class Judge:
     """Sets predictions beside those of uniform weights, on the validation `rows`."""
 
     def __init__(self, score: Score, slack: ArrayLike, uniform: Floats, rows: Ints) -> None:
-        self.score, self.slack, self.uniform, self.rows = score, np.asarray(slack), uniform, rows
+        """
+        Args:
+            score: Gives the metric, and then the figures that are limited.
+            slack: How far each limited figure may fall.
+            uniform: The predictions of uniform weights, for all validation rows.
+            rows: The rows that this judge looks at.
+        """
+        self.score = score
+        self.slack = np.asarray(slack)
+        self.uniform = uniform
+        self.rows = rows
         self.before = self.figures(uniform[rows])
         if not np.isfinite(self.before[0]):
             where = "the validation rows" if len(rows) == len(uniform) else f"{len(rows):,} of the validation rows"
@@ -75,9 +71,11 @@ class Judge:
             )
 
     def on(self, rows: Ints) -> "Judge":
+        """The same judge, on other validation `rows`."""
         return Judge(self.score, self.slack, self.uniform, rows)
 
     def figures(self, predictions: Floats) -> Floats:
+        """The metric and then the limited figures, of some `predictions` for the judge's rows."""
         return np.atleast_1d(np.asarray(self.score(predictions, self.rows), float))
 
     def margins(self, predictions: Floats) -> Floats:
@@ -87,13 +85,18 @@ class Judge:
         return margins
 
     def worth(self, predictions: Floats, noise: Floats) -> float:
-        """The gain less the fines, in units of the figures' `noise`."""
+        """The gain of some `predictions`, less fines for the limits that they break, in units of each figure's
+        `noise`."""
         gain, *room = self.margins(predictions) / noise
         return float(gain + _FINE * np.fmin(room, 0).sum()) if np.isfinite(gain) else -np.inf
 
     def jackknife(self, units: Ints, strata: Ints, random: np.random.Generator) -> list["Judge"]:
-        """Judges that each lack a tenth of the rows. A bootstrap would put a row in its query twice."""
-        own, judges = numbered(units[self.rows]), []
+        """Judges that each lack a tenth of the rows, which `deal` picks at `random` by their `units` and `strata`.
+
+        A bootstrap would put a row in its query twice.
+        """
+        own = numbered(units[self.rows])
+        judges = []
         for _ in range(_DEALS):
             tenth = deal(own, strata[self.rows], _PARTS, random)
             for one in range(_PARTS):
@@ -102,14 +105,16 @@ class Judge:
         return judges
 
     def noise(self, jackknife: list["Judge"]) -> Floats:
-        """Each figure's standard error. One that never varies is given a hundredth of its size."""
-        error, size = _error([self.before, *(one.before for one in jackknife)]), np.abs(np.nan_to_num(self.before))
+        """Each figure's standard error, by a `jackknife`. One that never varies is given a hundredth of its size."""
+        error = _error([self.before, *(one.before for one in jackknife)])
+        size = np.abs(np.nan_to_num(self.before))
         return np.where(error > 1e-9 * size, error, 0.01 * np.where(size, size, 1))
 
     def weigh(self, predictions: Floats, jackknife: list["Judge"]) -> Confirmation:
-        """`predictions` are for all validation rows."""
+        """The gain of some `predictions` for all validation rows, with its error by a `jackknife`."""
         margins = [one.margins(predictions[one.rows]) for one in (self, *jackknife)]
-        errors, before = _error(margins), float(self.before[0])
+        errors = _error(margins)
+        before = float(self.before[0])
         broken = (margins[0] < -_BROKEN * errors - 1e-12)[1:].any()
         return Confirmation(before, before + float(margins[0][0]), float(errors[0]), not broken)
 

@@ -23,15 +23,21 @@ _ROWS_A_FIT = 500_000  # that the metric may be run on, so that the search stays
 
 
 class Surrogate(Strategy):
+    """Climbs the metric on a linear model of the predictions, within a trust region."""
+
     def __init__(self, basis: Basis, folds: list[Judge], noise: Floats, random: np.random.Generator) -> None:
+        """Search along the columns of a `basis`. `folds`, `noise` and `random` are as in `Strategy`."""
         super().__init__(folds, noise, random)
         centred = basis.columns - basis.columns.mean(axis=0)
         variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
         varied = np.flatnonzero(variances > 1e-7)[::-1]
         whitening = axes[:, varied] / np.sqrt(variances[varied] + _RARE)
-        self.columns, self.dimensions = centred @ whitening, len(varied)
+        self.columns = centred @ whitening
+        self.dimensions = len(varied)
         self.hunches = [whitening.T.astype(np.float32) @ one.reshape(len(one), -1) for one in basis.hunches]
-        self.round, self.reached = 0, list[float]()
+        self.round = 0
+        self.reached: list[float] = []
+        """After each round, the mean worth of the folds' best trials."""
 
     def weights(self, alpha: Floats) -> Floats:
         weights = np.exp((self.columns @ alpha).clip(-_MOST_LOG_WEIGHT, _MOST_LOG_WEIGHT))
@@ -54,7 +60,9 @@ class Surrogate(Strategy):
 
     def _climb(self, trials: list[Trial], fold: int) -> Floats:
         """An evolution strategy. It returns the mean of the better half of a brood, which no lucky spike can move."""
-        judge, centre = self.folds[fold], trials[best := self.best(trials, fold)]
+        judge = self.folds[fold]
+        best = self.best(trials, fold)
+        centre = trials[best]
         start = centre.predictions[judge.rows]
         slopes = self._slopes(trials, centre).reshape(-1, *centre.predictions.shape)[:, judge.rows]
         slopes = slopes.reshape(self.dimensions, -1)
@@ -84,7 +92,8 @@ class Surrogate(Strategy):
         if self.hunches:
             scale = (lengths + errors)[:, None] ** -0.5
             guesses = np.array([(steps * scale @ hunch).ravel() for hunch in self.hunches])
-            gram, even = guesses @ guesses.T, np.full(len(guesses), 1 / len(guesses))
+            gram = guesses @ guesses.T
+            even = np.full(len(guesses), 1 / len(guesses))
             ridge = 1e-3 * np.diag(gram.diagonal()) + 1e-12 * np.eye(len(gram))
             mix = np.linalg.solve(gram + ridge, guesses @ (moves * scale).ravel() + ridge @ even)
             prior = sum((np.float32(part) * hunch for part, hunch in zip(mix, self.hunches, strict=True)), prior)
