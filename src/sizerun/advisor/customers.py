@@ -11,7 +11,7 @@ from sizerun.advisor.history.lines import arrange, as_text
 from sizerun.advisor.history.memory import remember
 from sizerun.advisor.history.purchases import PurchaseHistory
 from sizerun.advisor.model import Advisor
-from sizerun.advisor.saving import HISTORY
+from sizerun.advisor.saving.folder import HISTORY
 from sizerun.data.catalog import Catalog
 from sizerun.data.text import fold
 from sizerun.errors import NothingLeftError

@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from sizerun.advisor import saving
 from sizerun.advisor.answers import rounded, tabulate
 from sizerun.advisor.calibration import Calibration, Promise, calibrate, fit_scaling, scaled
 from sizerun.advisor.choice import Choices, choose
@@ -23,6 +22,7 @@ from sizerun.advisor.history.lines import KEPT, arrange
 from sizerun.advisor.history.memory import remember
 from sizerun.advisor.networks.ensemble import Ensemble
 from sizerun.advisor.networks.training import train_ensemble
+from sizerun.advisor.saving.folder import AdvisorParts, load, save
 from sizerun.data.calendar import day_name
 from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
@@ -39,7 +39,7 @@ from sizerun.weights import measure_uncertainty
 _BLOCK = 200_000  # queries
 
 
-class Advisor(saving.AdvisorParts):
+class Advisor(AdvisorParts):
     """Advises on size, from a history of orders that can be changed without training again."""
 
     @classmethod
@@ -181,12 +181,12 @@ class Advisor(saving.AdvisorParts):
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the advisor, with its history, into a `folder`."""
-        saving.save(self, Path(folder))
+        save(self, Path(folder))
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> Self:
         """The advisor that was saved in a `folder`, on a torch `device`: by default the GPU, if there is one."""
-        return cls(**vars(saving.load(Path(folder), device)))
+        return cls(**vars(load(Path(folder), device)))
 
     @takes(ReadOptions)
     def read(self, queries: Source, **keywords: Any) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from sizerun.advisor.customers import forget, saved_customers
 from sizerun.advisor.history.keys import pseudonyms
-from sizerun.advisor.saving import secret_of
+from sizerun.advisor.saving.folder import secret_of
 from sizerun.shop.database import ADVICE, DIALOGS, ERASURES, ORDERS
 from sizerun.shop.labels import remove_labels
 from sizerun.shop.models import advisor_folder, versions

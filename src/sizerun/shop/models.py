@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sizerun.advisor.saving import secret_of
+from sizerun.advisor.saving.folder import secret_of
 from sizerun.errors import NotFoundError, NotReadyError
 from sizerun.runtime.storage import MANIFEST
 from sizerun.shop.state import Shop

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from sizerun.advisor.features.cases import Cases
 from sizerun.advisor.features.layout import Features
 from sizerun.advisor.history.memory import Memory
@@ -20,4 +22,4 @@ class Examples:
 
     def candidate_counts(self, rows: Ints) -> Ints:
         """The number of candidates in each of some `rows`."""
-        return self.cases.start[rows + 1] - self.cases.start[rows]
+        return np.asarray(self.cases.start[rows + 1] - self.cases.start[rows])

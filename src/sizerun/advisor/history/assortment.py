@@ -128,7 +128,7 @@ def next_size(offers: Records, at: int, side: int, day: int) -> int:
     while offers[at].neighbour[side]:
         at += offers[at].neighbour[side]
         if offers[at].considered <= day:
-            return at
+            return int(at)
     return NOWHERE
 
 

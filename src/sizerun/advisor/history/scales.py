@@ -252,7 +252,7 @@ def common_sizes(sizes: Sequence[Size], purchases: Floats) -> Ints:
     _, first, rank = np.unique([size.position for size in sizes], return_index=True, return_inverse=True)
     count = np.bincount(rank, purchases + 1)
     runner_up = np.sort(count)[-2:][0]
-    return first[count >= min(_COMMON * count.max(), runner_up)]
+    return np.asarray(first[count >= min(_COMMON * count.max(), runner_up)])
 
 
 @lru_cache(maxsize=65_536)

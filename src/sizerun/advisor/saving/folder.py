@@ -15,10 +15,10 @@ from sizerun.advisor.history.body import Body
 from sizerun.advisor.history.experience import Experience
 from sizerun.advisor.history.lines import as_text
 from sizerun.advisor.history.memory import Knowledge, Memory, remember
-from sizerun.advisor.history.one_axis import OneAxisScales
 from sizerun.advisor.history.scales import PlacedScales
 from sizerun.advisor.history.traits import Measures, Tags
 from sizerun.advisor.networks.ensemble import Ensemble, new_network
+from sizerun.advisor.saving.one_axis import OneAxisScales
 from sizerun.data.catalog import Catalog
 from sizerun.notes import Note
 from sizerun.runtime.storage import read_manifest, saving, undamaged
@@ -115,7 +115,7 @@ def _load(folder: Path, contents: dict[str, Any], device: str | None) -> Advisor
     def table(name: str) -> pl.DataFrame:
         return pl.read_parquet(folder / f"{name}.parquet", glob=False)
 
-    settings = AdvisorSettings(**fields_of("settings") | {"device": device})
+    settings = replace(AdvisorSettings(**fields_of("settings")), device=device)
     scales = PlacedScales if contents.get("axes", 1) == 2 else OneAxisScales
     knowledge = Knowledge(
         scales(**fields_of("scales")),

@@ -1,0 +1,1 @@
+"""An advisor on disk."""
