@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +22,7 @@ from sizerun.settings.reading import ReadOptions
 
 @pytest.fixture(scope="module")
 def noisy(webshop):
-    """TrainingSet in which a fifth of the labels are drawn blindly, and which of them changed."""
+    """A training set in which a fifth of the labels are drawn blindly, and which of them changed."""
     training_set = prepare(*read_shop(webshop.orders, webshop.catalog, None, ReadOptions()), (), 30, b"")
     random, counts = np.random.default_rng(0), np.diff(training_set.examples.cases.start)
     label = np.where(random.random(len(counts)) < 0.2, random.integers(counts), training_set.label)
@@ -30,6 +32,15 @@ def noisy(webshop):
 def test_training_sees_nothing_of_the_held_out_days(noisy):
     day = noisy[0].examples.cases.day
     assert day[noisy[0].train].max() < day[noisy[0].held_out].min()
+
+
+def test_a_default_run_imports_no_research_method(webshop, tmp_path):
+    webshop.orders.head(3_000).write_parquet(tmp_path / "orders.parquet")
+    script = (
+        "import sys; from sizerun.advisor import Advisor; Advisor.fit(sys.argv[1], epochs=1, members=1); "
+        "print([name for name in sys.modules if name.startswith('sizerun') and 'research' in name])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "orders.parquet"], text=True) == "[]\n"
 
 
 def test_wrong_labels_are_the_doubtful_ones(noisy):

@@ -124,7 +124,10 @@ def assort(table: pl.DataFrame, scales: PlacedScales) -> Assortment:
 
 @inlined
 def next_size(offers: Records, at: int, side: int, day: int) -> int:
-    """The neighbour on one `side` of `offers[at]`, among the sizes that are candidates on a `day`; or `NOWHERE`."""
+    """The neighbour on one `side` of the offer `at` an index into `offers`, or `NOWHERE`.
+
+    It passes over sizes that are not yet candidates on the `day`.
+    """
     while offers[at].neighbour[side]:
         at += offers[at].neighbour[side]
         if offers[at].considered <= day:

@@ -40,6 +40,7 @@ class CandidateAttention(Network):
     recipe = Recipe(epochs=12, rate=8e-3, decay=0.6, returns=True, newcomers=0.3, recency=1.2, small=True)
 
     def __init__(self, knowledge: Knowledge, width: int | None) -> None:
+        """Layers of some `width`, and an embedding for each size and tag of the `knowledge`."""
         super().__init__(knowledge, width)
         width = width or _WIDTH
         self.values = nn.Linear(_PAIR_FEATURES, _HEADS * _VALUES, bias=False)
@@ -56,6 +57,8 @@ class CandidateAttention(Network):
 
     @classmethod
     def feed(cls, examples: Examples) -> Feed:
+        """The features of some `examples`, as flat arrays of candidates and of pairs with no padding."""
+
         def arrays(rows: Ints) -> tuple[Any, ...]:
             returns = examples.outcome[rows, None] == np.arange(1, _RETURNS + 1)
             query = np.hstack([examples.features.query[rows] / np.float32(UNIT), returns])
@@ -64,6 +67,7 @@ class CandidateAttention(Network):
         return Feed(arrays)
 
     def logits(self, inputs: tuple[Tensor, ...], passes: list[Dropout | None]) -> Tensor:
+        """The logits of some `inputs` in each of the `passes`, which share the attention and differ only after it."""
         query, tags, candidate, size_id, row, column, pair, owner = inputs
         if self.training and (dropout := passes[0]):
             tags = tags * (dropout.mask(tuple(tags.shape), _FORGETTING, query) > 0)

@@ -27,6 +27,7 @@ class PublishedAttention(Network):
     recipe = Recipe(epochs=25, rate=5e-3, decay=0.3, smoothing=0.4, newcomers=0.1)
 
     def __init__(self, knowledge: Knowledge, width: int | None) -> None:
+        """Layers of some `width`, and an embedding for each size and tag of the `knowledge`."""
         super().__init__(knowledge, width)
         width = width or _WIDTH
         self.sizes = nn.Embedding(len(knowledge.scales.labels) + 1, width)
@@ -39,6 +40,7 @@ class PublishedAttention(Network):
 
     @classmethod
     def feed(cls, examples: Examples) -> Feed:
+        """The kept purchases in each of some `examples`, padded to the longest history in a batch."""
         cases = examples.cases
         lines, offers = cases.history.lines, cases.history.offers
         # A purchase is an offer of the history, or of the case if the shopper said it. The last is no purchase.
@@ -62,6 +64,7 @@ class PublishedAttention(Network):
         return Feed(arrays, np.minimum(kept[cases.stop] - kept[cases.first], _MOST_PURCHASES))
 
     def logits(self, inputs: tuple[Tensor, ...], passes: list[Dropout | None]) -> Tensor:
+        """The logits of some `inputs` in each of the `passes`: the decoded style times each candidate's embedding."""
         sizes, tags, age, present, query_tags, candidates, filled = inputs
         width = self.sizes.embedding_dim
         angles = age[..., None] * 1e4 ** -torch.linspace(0, 1, width // 2, dtype=age.dtype, device=age.device)

@@ -30,9 +30,12 @@ class OneAxisScales(PlacedScales):
     """Each cut stands apart from the others, and a common half size counts as a size."""
 
     def sort_key(self, size: Size, scale: int) -> tuple[Any, ...]:
+        """A run goes by `scale` and then by cut, and only within those from the smallest `size`."""
         return scale, system_key(size), key(size.cut), size.position, size_key(size)
 
     def stride(self, sizes: Sequence[Size], places: Floats, purchases: Floats) -> Stride:
+        """The median gap between those of some `sizes` that have many `purchases`, and the mean gap in their
+        `places`."""
         common = common_sizes(sizes, purchases)
         if len(common) < 2:
             return Stride(1.0, USUAL_STEP)

@@ -78,13 +78,16 @@ class QLearning(PolicyLearner):
     """With replay and frozen targets. The decision's Q-values are the worth of a state, even where a rule decides."""
 
     def __init__(self, parts: Collection[str], rule: Static, seed: int) -> None:
+        """Start with nothing to replay. `parts`, `rule` and `seed` are as in `PolicyLearner`."""
         super().__init__(parts, rule, seed)
         self.replay: list[list[Tensor]] = []
 
     def begin(self, env: ShopEnv) -> list[Episode]:
+        """Play a batch in an `env` by the baseline, with much exploring, and fit the Q-values."""
         return self._learn(env, DialogPolicy(self.rule), 0.3, 1)
 
     def improve(self, env: ShopEnv, left: float) -> list[Episode]:
+        """Play a batch in an `env` and fit again. It explores less as less of the training is `left`."""
         return self._learn(env, self.policy, 0.05 + 0.2 * left, left)
 
     def _learn(self, env: ShopEnv, policy: DialogPolicy, exploring: float, left: float) -> list[Episode]:
@@ -132,6 +135,7 @@ class A3C(PolicyLearner):
     _WORKERS, _DIALOGS, _TRACE, _ENTROPY = 4, 5, 0.3, 0.01
 
     def begin(self, env: ShopEnv) -> list[Episode]:
+        """Play a batch in an `env` by the baseline, and imitate it."""
         episodes = play(env, DialogPolicy(self.rule).act, BATCH)
         steps = [step for one in episodes for step in one.steps]
         inputs = {part: _padded(part, steps) for part in self.parts}
@@ -142,6 +146,7 @@ class A3C(PolicyLearner):
         return episodes
 
     def improve(self, env: ShopEnv, left: float) -> list[Episode]:
+        """Let the workers play a batch in an `env` by turns. Steps shrink as less of the training is `left`."""
         played = []
         self.optimizer.param_groups[0]["lr"] = 0.001 + 0.008 * left
         for turn in range(BATCH // self._DIALOGS):

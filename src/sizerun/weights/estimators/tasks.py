@@ -66,10 +66,12 @@ class Classes(Task):
     loss_name = "error rate"
 
     def __init__(self, y: Any, response_method: str) -> None:
+        """The classes are those in `y`. `response_method` is as in `Task`."""
         super().__init__(y, response_method)
         self.classes = np.unique(y)
 
     def outputs(self, model: Any, x: Any) -> Floats:
+        """A `model`'s logits for the rows `x`. Where the metric wants labels, the highest is the model's own choice."""
         if self.response_method != "predict":
             found = np.asarray(self._method(model)(x), float)
             return _logits(np.log(found + _FLOOR) if self.response_method == "predict_proba" else found)
@@ -86,6 +88,7 @@ class Classes(Task):
         return np.asarray(logits)
 
     def response(self, outputs: Floats) -> Any:
+        """Labels, probabilities or scores from some `outputs`, as the response method would give them."""
         if self.response_method == "predict":
             return self.classes[_best(outputs)]
         if self.response_method == "predict_proba":
@@ -94,15 +97,19 @@ class Classes(Task):
         return outputs[:, 1] - outputs[:, 0] if outputs.shape[1] == 2 else outputs
 
     def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
+        """The share of the labels `y` whose class is not the highest of their `outputs`. It ignores the `queries`."""
         return float((self.classes[_best(outputs)] != y).mean())
 
     def label_columns(self, y: Any) -> Floats:
+        """An indicator for each of the commonest classes in `y`."""
         return indicators(numbered(y), _MOST_CLASSES)
 
     def kinds(self, y: Any) -> Any:
+        """The labels `y` themselves."""
         return y
 
     def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
+        """Of the cross-entropy of the `outputs` against the labels `y`. It ignores the `queries`."""
         chances = softmax(outputs, axis=1)
         return (y[:, None] == self.classes) - chances, 2 * chances * (1 - chances)
 
@@ -113,6 +120,8 @@ class Numbers(Task):
     loss_name = "root mean squared error"
 
     def __init__(self, y: Any, response_method: str) -> None:
+        """The kinds of label are the values of `y` if they are few, or else its quartiles. `response_method` is as in
+        `Task`."""
         super().__init__(y, response_method)
         self.edges = np.unique(y)
         self.names = [f"{value:.6g}" for value in self.edges[:_MOST_NAMED]]
@@ -121,12 +130,15 @@ class Numbers(Task):
             self.names = [f"up to {edge:.4g}" for edge in self.edges]
 
     def outputs(self, model: Any, x: Any) -> Floats:
+        """A `model`'s predictions for the rows `x`, as one column."""
         return np.asarray(self._method(model)(x), float).reshape(-1, 1)
 
     def response(self, outputs: Floats) -> Any:
+        """The one column of the `outputs`."""
         return outputs[:, 0]
 
     def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
+        """The root mean squared error of the `outputs` against the labels `y`. It ignores the `queries`."""
         return float(np.sqrt(((y - outputs[:, 0]) ** 2).mean()))
 
     def label_columns(self, y: Any) -> Floats:
@@ -135,9 +147,11 @@ class Numbers(Task):
         return np.stack([np.interp(rank, [0, 0.5, 1], peak) for peak in np.eye(3)], axis=1).astype(np.float32)
 
     def kinds(self, y: Any) -> Any:
+        """The name of the value, or of the quartile, of each label in `y`."""
         return np.array([*self.names, f"above {self.edges[-1]:.4g}"])[np.searchsorted(self.edges, y)]
 
     def gradient(self, y: Any, outputs: Floats, queries: Ints) -> tuple[Floats, Floats]:
+        """Of the squared error of the `outputs` against the labels `y`. It ignores the `queries`."""
         return y[:, None] - outputs, np.ones_like(outputs)
 
 
@@ -147,10 +161,12 @@ class Rankings(Numbers):
     loss_name = "share of pairs out of order"
 
     def outputs(self, model: Any, x: Any) -> Floats:
+        """A `model`'s scores for the rows `x`, as one column. Of several, it is the last."""
         scores = np.asarray(self._method(model)(x), float)
         return scores.reshape(len(scores), -1)[:, -1:]
 
     def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
+        """The share of pairs within the `queries` that the `outputs` put in another order than the labels `y` do."""
         better, worse = sample_pairs(y, numbered(queries), np.random.default_rng(0))
         return float((1 - np.sign(outputs[better] - outputs[worse])).mean() / 2) if len(better) else np.nan
 
@@ -161,6 +177,7 @@ class Rankings(Numbers):
         return (label / scale - score)[:, None], np.ones_like(outputs)
 
     def comparable(self, features: Floats, queries: Ints) -> Floats:
+        """The `features` less their means within the `queries`, since only differences there change a ranking."""
         return features - query_means(features, queries)
 
 

@@ -49,6 +49,7 @@ class Moew(Strategy):
         self.dimensions = basis.columns.shape[1]
 
     def weights(self, alpha: Floats) -> Floats:
+        """The importance ratio times sigmoid(z . `alpha`), scaled to a mean of 1."""
         weights = expit(self.basis.columns @ alpha) * (1 if self.basis.ratio is None else self.basis.ratio)
         return np.asarray(weights / weights.mean())
 

@@ -53,7 +53,7 @@ class Strategy(ABC):
         return 0.0
 
     def worth(self, trials: list[Trial], at: int, fold: int) -> float:
-        """What `trials[at]` gains in one `fold`, less its fines and its price."""
+        """What the one of some `trials` `at` an index gains in a `fold`, less its fines and its price."""
         if (at, fold) not in self._worths:
             judge, trial = self.folds[fold], trials[at]
             self._worths[at, fold] = judge.worth(trial.predictions[judge.rows], self.noise) - self.price(trial.alpha)

@@ -40,13 +40,19 @@ class Surrogate(Strategy):
         """After each round, the mean worth of the folds' best trials."""
 
     def weights(self, alpha: Floats) -> Floats:
+        """exp(columns . `alpha`), within bounds, and scaled to a mean of 1."""
         weights = np.exp((self.columns @ alpha).clip(-_MOST_LOG_WEIGHT, _MOST_LOG_WEIGHT))
         return np.asarray(weights / weights.mean())
 
     def price(self, alpha: Floats) -> float:
+        """Grows with the square of `alpha`, which is about the variance of the log weights."""
         return _PRICE * float(alpha @ alpha)
 
     def propose(self, trials: list[Trial], left: int) -> list[tuple[Floats, int | None]]:
+        """Up to `left` fits: a step for each fold from the best of its `trials`, and none once the steps gain little.
+
+        Without hunches, the first round probes the axes.
+        """
         self.round += 1
         if self.round == 1 and not self.hunches:
             count = int(np.clip(left - 2 * len(self.folds), (left + 1) // 3, self.dimensions))
