@@ -23,7 +23,7 @@ from sizerun.io import Source
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Flags, Floats
-from sizerun.settings.assistant import IndexSettings, LabelFilter
+from sizerun.settings.assistant import IndexSettings
 from sizerun.settings.fields import takes
 from sizerun.settings.reading import ReadOptions
 
@@ -134,9 +134,11 @@ class Assistant:
             }
         )
 
-    @takes(LabelFilter)
     def learned(self, **matching: str) -> pl.DataFrame:
-        """The labels that shoppers gave: `style`, `attribute`, `value`, whether it `holds`, `shopper` and `time`."""
+        """The labels that shoppers gave: `style`, `attribute`, `value`, whether it `holds`, `shopper` and `time`.
+
+        The keywords in `matching` choose those of one `shopper`, `attribute`, `value` or `style`.
+        """
         return pl.DataFrame([one for one in self.learning.labels if matches(one, matching)], LEARNED, orient="row")
 
     def teach(self, labels: list[Label]) -> None:
@@ -145,9 +147,8 @@ class Assistant:
             self.learning.add(labels)
             self.on_labels(labels)
 
-    @takes(LabelFilter)
     def undo(self, **matching: str) -> int:
-        """Forget the labels that `learned` lists for the same keywords. Returns their number."""
+        """Forget the labels that `learned` lists for the same `matching` keywords. Returns their number."""
         labels = self.learning.labels
         kept = [one for one in labels if not matches(one, matching)]
         self.learning = Learning(self.products, self.learning.logits, kept)
@@ -168,6 +169,6 @@ class Assistant:
         return self._implied[value]
 
 
-def matches(label: Label, matching: Mapping[str, str | None]) -> bool:
+def matches(label: Label, matching: Mapping[str, str]) -> bool:
     """Whether a `label` has, in any spelling, the text that `matching` gives for each of its fields."""
-    return all(text is None or fold(getattr(label, name)) == fold(text) for name, text in matching.items())
+    return all(fold(getattr(label, name)) == fold(text) for name, text in matching.items())

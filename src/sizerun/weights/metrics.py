@@ -57,7 +57,8 @@ class Measure:
         """
         found = np.full(count, np.nan)
         for group in range(count):
-            if len(rows := np.flatnonzero(code == group)):
+            rows = np.flatnonzero(code == group)
+            if len(rows):
                 found[group] = self(*(None if one is None else one[rows] for one in (y_true, y_pred, groups, queries)))
         return found
 

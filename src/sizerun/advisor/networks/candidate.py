@@ -97,7 +97,7 @@ class CandidateAttention(Network):
 
 @kernel
 def _gather(rows: Ints, features: tuple[Any, ...], spline: Floats) -> tuple[Floats, Ints, Ints, Ints, Floats, Ints]:
-    """For each candidate its features, size_id, row and column; and for each pair its features and its candidate."""
+    """For each candidate its features, size id, row and column; and for each pair its features and its candidate."""
     _, candidates, events, pairs, size_ids, candidate_start, event_start, pair_start, _ = features
     count = (candidate_start[rows + 1] - candidate_start[rows]).sum()
     pair_count = (pair_start[rows + 1] - pair_start[rows]).sum()

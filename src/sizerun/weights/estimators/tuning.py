@@ -80,7 +80,8 @@ def account_for(
         notes.append(
             Note(f"The {task.loss_name} rose from {before:.3g} to {after:.3g}. A constraint can hold it.", warning=True)
         )
-    if len(errors := found.fits["error"].drop_nulls()):
+    errors = found.fits["error"].drop_nulls()
+    if len(errors):
         notes.append(
             Note(f"{len(errors)} of {found.fits.height} fits failed. The first said: {errors[0]}", warning=True)
         )
