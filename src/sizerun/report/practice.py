@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 from sizerun.report import charts
 
 if TYPE_CHECKING:
-    from sizerun.assistant.practice import Practice
+    from sizerun.assistant.simulation.practice import Practice
 
 _FIGURES = {"success": "Success", "average_precision": "Average precision, new values", "reward": "Reward"}
 
 
 def contents(practice: "Practice") -> dict[str, Any]:
+    """What the template shows of some `practice`."""
     phases = {phase: rows for (phase,), rows in practice.curves.partition_by("phase", as_dict=True).items()}
     return {
         "methods": practice.methods.to_dicts(),
