@@ -1,9 +1,10 @@
-"""In parts and on a cluster, the result is that of one process with all in memory."""
+"""In partitions and on a cluster, the result is that of one process with all in memory."""
 
 import os
 import re
 import signal
 import threading
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,8 +13,9 @@ from polars.testing import assert_frame_equal
 from sklearn.linear_model import LogisticRegression
 
 import sizerun
+from sizerun.data import disk
 from sizerun.errors import InputError
-from sizerun.io import chunks
+from sizerun.sample import REAL_CHAIN, simulate_chain
 from sizerun.weights import MetricWeightedClassifier
 
 
@@ -69,26 +71,39 @@ def cases(sales):
 
 
 @pytest.mark.parametrize("case", ["messy", "two tables", "available", "sizes in SKUs"])
-def test_curves_in_parts_are_those_in_memory(case, sales, tmp_path, monkeypatch):
+def test_curves_in_partitions_are_those_in_memory(case, sales, tmp_path, monkeypatch):
     table, stock, arguments = cases(sales)[case]
     files = (
         folder_of(table, tmp_path / "sales", "week"),
         (stock is not None and folder_of(stock, tmp_path / "stock")) or None,
     )
     whole = sizerun.fit_curves(*files, **arguments)
-    monkeypatch.setattr(chunks, "ROWS", table.height // 15)
+    monkeypatch.setattr(disk, "MOST_ROWS", table.height // 15)
     with sizerun.on_cluster(None, tmp_path):
-        parted = sizerun.fit_curves(*files, **arguments)
-    assert len(list(tmp_path.glob("sizerun-*/*"))) > 50
+        partitioned = sizerun.fit_curves(*files, **arguments)
+    assert len(list(tmp_path.glob("sizerun-*/*/*"))) > 50
     for name in ("table", "groups", "lost"):
-        same(getattr(parted, name), getattr(whole, name))
-    same_notes(parted, whole)
-    del parted
+        same(getattr(partitioned, name), getattr(whole, name))
+    same_notes(partitioned, whole)
+    del partitioned
     assert not list(tmp_path.glob("sizerun-*"))
 
 
+def test_splits_returns_and_closures_in_partitions_are_those_in_memory(tmp_path, monkeypatch):
+    chain = simulate_chain(replace(REAL_CHAIN, styles=8, stores=8, rate=3, seed=2))
+    sales = chain.sales.cast({pl.Categorical: pl.String})
+    sales = sales.with_columns(returned=pl.when(pl.col("size") == "XL").then(pl.col("units") // 2).otherwise(0))
+    folder, given = folder_of(sales, tmp_path / "sales", "week"), {"catalog": chain.catalog, "stores": chain.stores}
+    whole = sizerun.fit_curves(folder, **given)
+    assert ("gender" in whole.by, whole.table["kept"].min() < 0.9, "closed" in whole.table["trading"]) == (True,) * 3
+    monkeypatch.setattr(disk, "MOST_ROWS", sales.height // 6)
+    partitioned = sizerun.fit_curves(folder, **given)
+    same(partitioned.table, whole.table)
+    same_notes(partitioned, whole)
+
+
 def test_an_error_in_a_late_chunk_names_its_row(sales, tmp_path, monkeypatch):
-    monkeypatch.setattr(chunks, "ROWS", 5_000)
+    monkeypatch.setattr(disk, "MOST_ROWS", 5_000)
     units = pl.when(pl.int_range(pl.len()) == 20_000).then(pl.lit("lots")).otherwise(pl.col("units").cast(pl.String))
     sales.with_columns(units=units).write_parquet(tmp_path / "sales.parquet")
     with pytest.raises(InputError, match='row 20001: units is "lots"'):
@@ -101,7 +116,7 @@ def plan(sales):
 
 
 @pytest.mark.parametrize("case", ["loose", "designed packs", "for the chain"])
-def test_a_buy_in_parts_is_that_in_memory(case, fitted, plan, sales, tmp_path, monkeypatch):
+def test_a_buy_in_partitions_is_that_in_memory(case, fitted, plan, sales, tmp_path, monkeypatch):
     arguments = {"design_packs": 2, "pack_size": (6, 6)} if case == "designed packs" else {}
     if case == "loose":  # one style has no price, and one store no curve
         plan = plan.with_columns(
@@ -114,15 +129,15 @@ def test_a_buy_in_parts_is_that_in_memory(case, fitted, plan, sales, tmp_path, m
         plan = plan.group_by("style", "group", maintain_order=True).agg(pl.sum("units"))
     files = fitted, folder_of(plan, tmp_path / "plan")
     whole = sizerun.buy(*files, **arguments)
-    monkeypatch.setattr(chunks, "ROWS", 3_000 if case != "designed packs" else 500)
-    monkeypatch.setattr("sizerun.planning.parted._WEIGHT", 1 if case == "designed packs" else 3)
+    monkeypatch.setattr(disk, "MOST_ROWS", 3_000 if case != "designed packs" else 500)
+    monkeypatch.setattr("sizerun.planning.partitioning._WEIGHT", 1 if case == "designed packs" else 3)
     with sizerun.on_cluster(None, tmp_path):
-        parted = sizerun.buy(*files, **arguments)
-    assert len(list(tmp_path.glob("sizerun-*/*"))) > 10
+        partitioned = sizerun.buy(*files, **arguments)
+    assert len(list(tmp_path.glob("sizerun-*/*/*"))) > 10
     for name in ("table", "by_style", "outlook", "styles", "changes"):
-        same(getattr(parted, name), getattr(whole, name))
-    same_notes(parted, whole)
-    assert parted.recipes.equals(whole.recipes)
+        same(getattr(partitioned, name), getattr(whole, name))
+    same_notes(partitioned, whole)
+    assert partitioned.recipes.equals(whole.recipes)
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from scipy import stats
 from sizerun import fit_curves
 from sizerun.curves.estimators.censored import rounds as censored
 from sizerun.curves.estimators.censored.sellouts import exactly_given_at_least
+from sizerun.runtime.kernels import spans
 from sizerun.sample import ChainSettings, simulate_chain
 
 TRUE = {"XS": 0.1, "S": 0.2, "M": 0.35, "L": 0.25, "XL": 0.1}
@@ -182,5 +183,8 @@ def test_a_failure_to_settle_is_not_silent(sales, monkeypatch, said):
 
 def test_the_number_of_threads_changes_nothing(sales, fitted, monkeypatch):
     monkeypatch.setattr("sizerun.runtime.kernels._WORTH_A_THREAD", 100)
-    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 5)
-    assert fit_curves(sales).table["share"].to_numpy() == pytest.approx(fitted.table["share"].to_numpy(), abs=1e-6)
+    for threads in (1, 5):
+        monkeypatch.setattr("sizerun.runtime.kernels.THREADS", threads)
+        assert len(spans(sales.height)) == threads
+        shares = fit_curves(sales).table["share"].to_numpy()
+        assert shares == pytest.approx(fitted.table["share"].to_numpy(), abs=1e-6)

@@ -112,7 +112,7 @@ def test_availability_is_judged_by_colour(sales, fitted):
 def test_a_plain_stock_column_that_is_a_closing_figure_is_queried(replenish, rate):
     sales = simulate_chain(ChainSettings(groups=1, styles=5, stores=8, rate=rate, replenish=replenish)).sales
     closing = sales.with_columns(stock=CLOSING)
-    with pytest.raises(AmbiguousInputError, match="closing_stock=stock"):
+    with pytest.raises(AmbiguousInputError, match='"closing_stock": "stock"'):
         fit_curves(closing)
     settled = fit_curves(closing, columns={"closing_stock": "stock"})
     assert shares(settled) == pytest.approx(shares(fit_curves(sales)))

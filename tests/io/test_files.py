@@ -27,7 +27,7 @@ FRAME = pl.read_csv(CLEAN.encode(), schema_overrides={"style": pl.String, "size"
 
 
 def rows(source, **options):
-    sales = read_history(source, options=ReadOptions(**options)).sales
+    sales = read_history(source, options=ReadOptions(**options)).sales.load()
     return sorted(sales.select("day", "store", "style", "size", "units").rows())
 
 
@@ -102,7 +102,7 @@ def test_a_workbook_is_read_from_the_sheet_and_row_that_have_the_header(tmp_path
     table = [[], [None, "Report"], *([None, *row] for row in [FRAME.columns, *FRAME.rows()])]
     assert rows(workbook(tmp_path / "a.xlsx", Cover=[["Read me"]], Data=table)) == ROWS
     twice = workbook(tmp_path / "b.xlsx", North=table, South=table[:-1])
-    with pytest.raises(AmbiguousInputError, match="--sheet"):
+    with pytest.raises(AmbiguousInputError, match="`sheet="):
         rows(twice)
     assert rows(twice, sheet="north") == ROWS
     with pytest.raises(InputError, match='row 7: units is "lots"'):
@@ -127,13 +127,13 @@ def test_a_column_for_each_size_or_week_is_stacked(write):
 @pytest.mark.parametrize(
     ("text", "message", "option"),
     [
-        (dates("05/01/2026", "05/01/2026"), "row 2.*swapped.*--date-order dmy", {"date_order": "dmy"}),
+        (dates("05/01/2026", "05/01/2026"), "row 2.*swapped.*date_order=.dmy", {"date_order": "dmy"}),
         (
             CLEAN.replace("units", "units,qty").replace("3\n", "3,4\n"),
-            "units, qty.*--column",
+            "units, qty.*`columns=",
             {"columns": {"units": "units"}},
         ),
-        ("date,store,style,size,units\n2026-01-05,A Coruña,007,10,1.200\n", "--decimal", {"decimal": ","}),
+        ("date,store,style,size,units\n2026-01-05,A Coruña,007,10,1.200\n", "`decimal=", {"decimal": ","}),
     ],
 )
 def test_an_ambiguity_names_the_option_that_settles_it(text, message, option, write):
@@ -152,7 +152,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(text, message, option, wr
         (dates("13/01/2026", "01/19/2026"), "row 4.*order of the others"),
         (CLEAN.replace(",10,1200", ",10,5,1200"), "row 3: has more cells"),
         (CLEAN.replace("Leeds", '"Leeds'), "row 4: a quotation mark"),
-        (CLEAN.replace("units", "how many"), "--column units=HEADER"),
+        (CLEAN.replace("units", "how many"), 'columns={"units": "HEADER"}'),
         (CLEAN.replace("size", "fit"), "found no sizes"),
         ("", "is empty"),
         ("date,style,size,units\n", "has no rows"),

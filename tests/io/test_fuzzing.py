@@ -102,7 +102,7 @@ def test_a_damaged_table_is_read_or_refused(name, tmp_path):
 
 
 def test_amounts_are_read_as_accountants_write_them(write):
-    from sizerun.io.plans import FLAGS, read_table
+    from sizerun.io.cells.measures import FLAGS, read_table
 
     flags = write("style,shift\na,(0.5)\nb,0.25-\n")
     assert read_table(flags, "flags", FLAGS, OPTIONS).frame["shift"].to_list() == [-0.5, -0.25]

@@ -125,7 +125,7 @@ def test_a_bad_cell_is_named(read, cells, message):
 @pytest.mark.parametrize("role", HEADER.split(","))
 def test_a_missing_column_is_named_with_its_cure(read, role):
     text = HEADER.replace(role, "Feld") + "\na,tee,M,2026-03-01\n"
-    with pytest.raises(InputError, match=f"--column {role}=HEADER.*Feld"):
+    with pytest.raises(InputError, match=f'columns={{"{role}": "HEADER"}}.*Feld'):
         read(text)
     assert read(text, columns={role: "feld"}).frame.height == 1
 

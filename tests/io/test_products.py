@@ -6,6 +6,7 @@ import pytest
 from sizerun.errors import InputError
 from sizerun.io import read_history
 from sizerun.io.writing import write_table
+from sizerun.settings.curves import HistorySettings
 from sizerun.settings.reading import ReadOptions
 
 ORDERS = """Name,Financial Status,Created at,Lineitem quantity,Lineitem name,Lineitem sku,Cancelled at,Location,Tags
@@ -25,7 +26,7 @@ chino,Chino,Bolt,Trousers,Waist,32,Color,Stone,'451
 
 
 def units(history, *keys):
-    return sorted(history.sales.group_by(keys).agg(pl.sum("units")).cast(dict.fromkeys(keys, pl.String)).rows())
+    return sorted(history.sales.load().group_by(keys).agg(pl.sum("units")).cast(dict.fromkeys(keys, pl.String)).rows())
 
 
 def test_shopify_orders_work_as_they_come(write, said):
@@ -40,7 +41,9 @@ def test_shopify_orders_work_as_they_come(write, said):
 
 
 def test_shopify_products_supply_levels_by_sku_or_title(write, said):
-    history = read_history(write(ORDERS), catalog=write(PRODUCTS, "products.csv"), levels=["group", "Vendor"])
+    history = read_history(
+        write(ORDERS), catalog=write(PRODUCTS, "products.csv"), settings=HistorySettings(by=["group", "Vendor"])
+    )
     assert units(history, *history.levels.values(), "style", "size") == [
         ("Shirts", "Acme", "oxford", "L", 3),
         ("Shirts", "Acme", "oxford", "M", 2),
@@ -99,24 +102,24 @@ def test_the_size_is_cut_out_of_a_sku_or_title(columns, pattern):
 def test_stock_by_sku_alone_is_placed_by_the_sales():
     sales = pl.DataFrame({"sku": ["91", "92"], "style": "tee", "size": ["S", "M"], "week": 1, "units": 1})
     history = read_history(sales, pl.DataFrame({"sku": ["92"], "week": 1, "on hand": 4}))
-    assert history.stock.select("style", "size", "stock").rows() == [("tee", "M", 4)]
+    assert history.stock.load().select("style", "size", "stock").rows() == [("tee", "M", 4)]
 
 
 def test_stock_without_styles_cannot_be_set_beside_sales_with_them():
     sales = pl.DataFrame({"style": "tee", "size": ["S", "M"], "week": 1, "units": 1})
-    with pytest.raises(InputError, match="--column style="):
+    with pytest.raises(InputError, match='columns={"style"'):
         read_history(sales, sales.drop("style"))
 
 
 def test_a_code_that_was_saved_as_a_decimal_still_matches():
     sales = pl.DataFrame({"style": "tee", "store": "1100", "size": ["S", "M"], "week": 1, "units": 1})
-    assert read_history(sales, sales.with_columns(store=pl.lit("1100.0"))).stock["store"][0] == "1100"
+    assert read_history(sales, sales.with_columns(store=pl.lit("1100.0"))).stock.load()["store"][0] == "1100"
 
 
 def test_a_product_whose_name_sounds_like_a_total_is_kept():
     styles = ["Total Look Dress", "Overall", "Tee"]
     sales = pl.DataFrame({"style": styles, "colour": [None, None, "Blue"], "season": "SUM", "size": "M", "units": 1})
-    assert read_history(sales, levels=["season"]).sales["style"].to_list() == styles
+    assert read_history(sales, settings=HistorySettings(by=["season"])).sales.load()["style"].to_list() == styles
 
 
 def test_names_are_written_as_the_sales_most_often_spell_them():
@@ -135,4 +138,4 @@ def test_text_is_written_so_that_it_stays_text_and_reads_back(tmp_path):
     table = pl.DataFrame({"style": ["=1+1", "@a", "-2+3", "-5"], "size": "S", "units": 1})
     write_table(table, tmp_path / "out.csv")
     assert pl.read_csv(tmp_path / "out.csv")["style"].to_list() == ["'=1+1", "'@a", "'-2+3", "-5"]
-    assert read_history(tmp_path / "out.csv").sales["style"].to_list() == table["style"].to_list()
+    assert read_history(tmp_path / "out.csv").sales.load()["style"].to_list() == table["style"].to_list()

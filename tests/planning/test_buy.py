@@ -86,25 +86,28 @@ def test_a_packed_buy_is_the_best_that_brute_force_finds_and_a_top_up_is_exact(s
     assert units(buy(*given, top_up=True)).sum() == total
 
 
-@settings(max_examples=15)
-@given(st.integers(2, 5), st.integers(1, 3), st.integers(0, 5))
-def test_a_suppliers_terms_are_met_at_the_least_loss(count, multiple, minimum):
-    total, means = count * multiple * 2, STORES["share"].to_numpy() * count * multiple
-    options = (np.r_[a, b] for a, b in product(splits(total // 2), repeat=2) if total <= 12)
-    allowed = [one for one in options if all(n % multiple == 0 and not 0 < n < minimum for n in one[:3] + one[3:])]
-    if total >= minimum:
-        result = buy(STORES, plan([total // 2] * 2, store=["A", "B"]), multiple=multiple, size_minimum=minimum)
-        assert all(n % multiple == 0 and not 0 < n < minimum for n in units(result))
-        assert units(result, "store", "AB").tolist() == [total // 2] * 2
-        assert result.outlook["sold"][0] >= max((sold(means, one) for one in allowed), default=0) - 1e-4
+@pytest.mark.parametrize(("each", "multiple", "minimum"), [(4, 2, 3), (6, 3, 0), (6, 1, 5), (10, 4, 0), (15, 3, 12)])
+def test_a_suppliers_terms_are_met_at_the_least_loss(each, multiple, minimum):
+    tails = np.array([[sold([mean], [n]) for n in range(each + 1)] for mean in STORES["share"].to_numpy() * each])
+    every = np.array([a + b for a, b in product(splits(each), repeat=2)])
+    totals, sales = every[:, :3] + every[:, 3:], tails[np.arange(6), every].sum(axis=1)
+    allowed = ((totals % multiple == 0) & ((totals == 0) | (totals >= minimum))).all(axis=1)
+    assert sales[allowed].max() < sales.max() - 1e-3  # so the terms bind
+
+    result = buy(STORES, plan([each] * 2, store=["A", "B"]), multiple=multiple, size_minimum=minimum)
+    assert all(n % multiple == 0 and not 0 < n < minimum for n in units(result))
+    assert units(result, "store", "AB").tolist() == [each] * 2
+    assert result.outlook["sold"][0] == pytest.approx(sales[allowed].max(), abs=2e-3)
 
 
-def test_a_large_packed_buy_is_near_the_best_and_its_bound_is_one():
+def test_a_large_packed_buy_is_near_the_best_and_its_bound_is_one(monkeypatch):
+    monkeypatch.setattr("sizerun.planning.solvers.packs._SPARE_EFFORT", 0)  # as in a plan of very many lines
     recipes = np.array([[2, 1, 0], [1, 3, 1], [0, 1, 3], [1, 1, 1]])
     result, tails = (
         buy(CURVE, plan(160), packs(recipes)),
         [np.r_[0, stats.poisson.sf(range(400), 160 * one).cumsum()] for one in CURVE["share"]],
     )
+    assert result.gap > 0  # which only the local search has
     every = np.indices([54, 33, 41, 54]).reshape(4, -1).T @ recipes
     best = sum(tail[column] for tail, column in zip(tails, every[every.sum(axis=1) <= 160].T, strict=True)).max()
     assert (
@@ -164,11 +167,11 @@ def test_the_catalog_gives_groups_sizes_and_the_orders_details(tmp_path):
 @pytest.mark.parametrize(
     ("limits", "message"),
     [
-        ({"display_minimum": 5}, "12 units for style tee.*--display-minimum 5 needs 15"),
-        ({"multiple": 5, "display_minimum": 1}, "cannot be bought with --multiple 5\\."),
-        ({"size_minimum": 6, "display_minimum": 1, "multiple": 2}, "with --display-minimum 1 and --size-minimum 6\\."),
+        ({"display_minimum": 5}, "12 units for style tee.*display_minimum=5` needs 15"),
+        ({"multiple": 5, "display_minimum": 1}, "cannot be bought with `multiple=5`\\."),
+        ({"size_minimum": 6, "display_minimum": 1, "multiple": 2}, "with `display_minimum=1` and `size_minimum=6`\\."),
         ({"style_minimum": 50}, r"tee \(12\)"),
-        ({"packs": packs([[0, 3, 3]]), "display_minimum": 1}, "size S its --display-minimum"),
+        ({"packs": packs([[0, 3, 3]]), "display_minimum": 1}, "size S its `display_minimum=1`"),
     ],
 )
 def test_limits_in_conflict_are_named(limits, message):
@@ -260,9 +263,7 @@ def test_files_as_people_save_them_give_the_same_buy(run, fitted, write, tmp_pat
     )
     assert run("buy", tmp_path / "curves.xlsx", typed, "-o", tmp_path / "buy.parquet")[0] == 0
     clean = plan([1_200, 40], style=["tee", "cap"], group=["T-shirts", "Jeans"], store=["Store 02", "Store 03"])
-    assert pl.read_parquet(tmp_path / "buy.parquet")["units"].equals(
-        buy(fitted.table.drop("low", "high"), clean).table["units"]
-    )
+    assert pl.read_parquet(tmp_path / "buy.parquet")["units"].equals(buy(fitted, clean).table["units"])
     assert (
         'row 2: units is "2.5", not a whole' in run("buy", tmp_path / "curves.xlsx", write("style,units\ntee,2.5\n"))[1]
     )

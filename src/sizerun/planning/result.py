@@ -193,7 +193,7 @@ class Lot:
         # A style's sizes go by their place on its scale, as its colours may come in different ones.
         table = pl.concat(part.with_columns(_place=self._cells["place"]) for part in parts)
         sums = table.group_by(pl.exclude("units", "_place"), maintain_order=True).agg(pl.sum("units"), pl.max("_place"))
-        return sums.sort(pl.int_range(pl.len()).min().over("buy", "style"), "_place").drop("_place")
+        return sums.with_row_index().sort(pl.min("index").over("buy", "style"), "_place").drop("index", "_place")
 
     @property
     def sales(self) -> float:

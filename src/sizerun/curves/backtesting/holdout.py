@@ -69,11 +69,11 @@ class Holdout:
         """Each slot's `size`, and the levels and `system` of the curve whose size run is most like its own."""
         history, series = self.later.history, self.later.partitions.only.series
         keys = self.later.shelves.only.keys[series.shelf]
-        rows: pl.DataFrame = keys.select(pl.col(column).alias(name) for name, column in history.levels.items())
+        levels = (pl.col(column).cast(pl.String).alias(name) for name, column in history.levels.items())
+        rows: pl.DataFrame = keys.select(*levels, _run=series.run_start)
         if splits := [name for name in curves.by if name not in history.levels]:
             attributes = keys.select("style").join(history.attributes, "style", "left", maintain_order="left")
             rows = rows.hstack(attributes.select(pl.col(splits).cast(pl.String).fill_null(BLANK)))
-        rows = rows.cast(pl.String).with_columns(pl.Series("_run", series.run_start))
         run_slots, of_series = series.run_slots(), owners(series.start)
         sizes = history.labels("size").gather(series.size[run_slots])
 

@@ -38,6 +38,8 @@ class CurveSet:
     """The levels of each kind, the store last."""
     meanings: dict[str, Size]
     """Of every size label in the buy's tables."""
+    zeros: pl.DataFrame
+    """The product levels of the curves whose shares are all 0. Those are no curves, and their nearest level serves."""
 
     @classmethod
     def of(cls, table: pl.DataFrame, levels: Sequence[str], meanings: dict[str, Size]) -> Self:
@@ -47,12 +49,12 @@ class CurveSet:
             example = named(twice, [*levels, "size"])
             raise InputError(f"The curves have two rows for {example}. Is a level's column missing?")
         total = pl.sum("share").over(keys)
-        table = table.filter(total > 0)  # a curve of zeros is no curve, and its nearest level serves
+        zeros, table = table.filter(total == 0), table.filter(total > 0)
         if table.is_empty():
             raise InputError("The shares of the curves are all 0")
         places = sorted(place_levels(table, levels), key=lambda level: level == "store")
         products = [level for level in levels if level not in places]
-        table = table.with_columns(
+        table = table.with_row_index("_row").with_columns(
             pl.col("share", "low", "high") / total,
             curve=_numbered(keys),
             family=_numbered([*products, "system"]),
@@ -60,7 +62,7 @@ class CurveSet:
         )
         curves = table.group_by("curve").agg(pl.first(*keys, "family", "weight", "trading"), pl.sum("weekly_units"))
         rows = table.select("curve", "size", "share", "offered", "kept", "step", "weight", variance=variance())
-        return cls(curves.sort("curve"), rows, products, places, meanings)
+        return cls(curves.sort("curve"), rows, products, places, meanings, zeros.select(products).unique())
 
     @cached_property
     def family_levels(self) -> pl.DataFrame:
@@ -96,4 +98,4 @@ class CurveSet:
 
 def _numbered(keys: Sequence[str]) -> pl.Expr:
     """A number for each distinct set of keys, in the order of their first rows."""
-    return pl.int_range(pl.len(), dtype=pl.UInt32).min().over(keys).rank("dense") - 1
+    return pl.min("_row").over(keys).rank("dense") - 1

@@ -70,6 +70,7 @@ def place(rows: pl.DataFrame, runs: Sequence[Collection[str]], curves: CurveSet,
     pairs = nearest(curves.family_levels, kinds, levels)
     pairs = _with_likeness(pairs, kinds["run"], runs, curves)
 
+    zeros = curves.zeros.join(curves.family_levels, levels, "anti").to_dicts() if levels else []
     found: dict[Placement, int] = {}
     numbers, notes = [], list[Note]()
     for kind, (_, group) in zip(
@@ -79,7 +80,7 @@ def place(rows: pl.DataFrame, runs: Sequence[Collection[str]], curves: CurveSet,
             kind["_name"], {name: kind[name] for name in levels}, frozenset(runs[kind["run"]]), kind["_count"]
         )
         candidates = {family: alike or 0.0 for _, family, alike in group}
-        placement = _place(style, candidates, curves.families, notes, strict)
+        placement = _place(style, candidates, curves.families, notes, strict and style.levels not in zeros)
         numbers.append(found.setdefault(placement, len(found)))
     kinds = kinds.with_columns(placement=pl.Series(numbers, dtype=pl.UInt32))
     of_row = wanted.join(kinds, [*levels, "run"], "left", nulls_equal=True, maintain_order="left")["placement"]
