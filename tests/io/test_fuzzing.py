@@ -11,6 +11,7 @@ import sizerun
 from sizerun.errors import SizerunError
 from sizerun.io import read_catalog, read_orders, read_queries
 from sizerun.io.examples import read_labelled
+from sizerun.io.planning.tables import FLAGS, read_planning_table
 from sizerun.io.products.listings import read_listings
 from sizerun.settings.reading import ReadOptions
 
@@ -102,9 +103,7 @@ def test_a_damaged_table_is_read_or_refused(name, tmp_path):
 
 
 def test_amounts_are_read_as_accountants_write_them(write):
-    from sizerun.io.cells.measures import FLAGS, read_table
-
     flags = write("style,shift\na,(0.5)\nb,0.25-\n")
-    assert read_table(flags, "flags", FLAGS, OPTIONS).frame["shift"].to_list() == [-0.5, -0.25]
+    assert read_planning_table(flags, FLAGS, OPTIONS).rows.load()["shift"].to_list() == [-0.5, -0.25]
     prices = write('price,sold\n"$1,829.32",1\n$5.10,0\n')
     assert read_labelled(prices, {"target": "sold"}, (), OPTIONS).features["price"].to_list() == [1829.32, 5.1]

@@ -107,7 +107,7 @@ def test_stock_by_sku_alone_is_placed_by_the_sales():
 
 def test_stock_without_styles_cannot_be_set_beside_sales_with_them():
     sales = pl.DataFrame({"style": "tee", "size": ["S", "M"], "week": 1, "units": 1})
-    with pytest.raises(InputError, match='columns={"style"'):
+    with pytest.raises(InputError, match='columns=."style"'):
         read_history(sales, sales.drop("style"))
 
 
@@ -127,7 +127,7 @@ def test_names_are_written_as_the_sales_most_often_spell_them():
     stock = pl.DataFrame({"style": "TEE", "store": "online", "size": ["XX-Large"] * 5, "week": 1, "stock": 1})
     history = read_history(sales.with_columns(week=1, units=1), stock)
     for frame in (history.sales, history.stock):
-        assert frame.select("style", "store", "size").unique().rows() == [("tee", "Online", "2XL")]
+        assert frame.load().select("style", "store", "size").unique().rows() == [("tee", "Online", "2XL")]
 
 
 def test_a_size_that_excel_turned_into_a_date_is_named(write, said):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
+import numpy as np
 import polars as pl
 
 from sizerun.data.calendar import LAST_DAY
@@ -80,7 +81,8 @@ class RowsInMemory(Rows):
 
     def distinct(self, *names: str) -> pl.DataFrame:
         ids, examples = numbered(self.frame, names)
-        return self.frame.select(names)[examples].with_columns(pl.Series(ROWS, tally(ids, len(examples))))
+        order = np.argsort(examples)  # much as they come in the table
+        return self.frame.select(names)[examples[order]].with_columns(pl.Series(ROWS, tally(ids, len(order))[order]))
 
     def days(self) -> pl.DataFrame:
         if "day" not in self.frame or self.frame.is_empty():

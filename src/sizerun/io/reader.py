@@ -172,7 +172,9 @@ class Table:
         if is_report:
             labels = self.labels(role for role in _NAMING if role in self and not self._is_list(role))
             self.leave_out(self._totals(labels), "totals")
-        self.leave_out(self._rows_where(headers if is_report else self.frame.columns, _is_empty))
+        self.leave_out(
+            self._rows_where(headers if is_report else self.frame.columns, _is_empty), "empty" if is_report else ""
+        )
         self.leave_out(self._rows_where(headers[:2], _repeats_header))
 
     def _is_list(self, role: str) -> bool:

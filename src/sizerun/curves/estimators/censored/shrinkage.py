@@ -50,6 +50,7 @@ class Posterior(NamedTuple):
     means: list[Floats]
     covariances: list[Floats]
     variances: list[Variances]
+    leans: list[Floats]
 
 
 NO_LEANS = Leans(np.zeros(0), np.zeros(0))
@@ -60,7 +61,8 @@ def prior(tree: Tree) -> Posterior:
     means = [tree.guess]
     for depth in range(1, len(tree.levels)):
         means.append(means[-1][tree.parent_slots(depth)])
-    return Posterior(means, [], [_believed(tree, depth) for depth in range(len(tree.levels))])
+    leans = [np.zeros((level.lean.max(initial=-1) // len(LEANS) + 1) * len(LEANS)) for level in tree.levels]
+    return Posterior(means, [], [_believed(tree, depth) for depth in range(len(tree.levels))], leans)
 
 
 def _believed(tree: Tree, depth: int) -> Variances:
@@ -82,10 +84,10 @@ def shrink(tree: Tree, before: Posterior, precision: Floats, information: Floats
         fan_out(_absorb, level.square, level, variances.own, *evidence[at])
         if at:
             parents = levels[at - 1]
-            leans[at] = _leans(level, parents, before.means[at - 1], variances.leans, *evidence[at])
+            leans[at] = _leans(level, parents, before.means[at - 1], before.leans[at], variances.leans, *evidence[at])
             evidence[at - 1] = np.zeros(parents.square[-1]), np.zeros(parents.start[-1])
             pass_up(level, parents, leans[at].mean, *evidence[at], *evidence[at - 1])
-    after = Posterior([], [], [])
+    after = Posterior([], [], [], [leans[at].mean for at in range(depth + 1)])
     above = (levels[0], tree.guess, np.zeros(0))  # the roots all have node 0 for a parent, and its guess is certain
     for at, level in enumerate(levels):
         variances, (matrices, vectors) = before.variances[at], evidence[at]
@@ -107,14 +109,15 @@ def diagonal(level: Level, matrices: Floats) -> Floats:
     return np.asarray(matrices[level.square[node] + place * (np.diff(level.start)[node] + 1)])
 
 
-def _leans(level: Level, parents: Level, means: Floats, variances: Floats, J: Floats, h: Floats) -> Leans:
-    """Each place's lean along each axis, over all the groups that it sells."""
+def _leans(
+    level: Level, parents: Level, means: Floats, before: Floats, variances: Floats, J: Floats, h: Floats
+) -> Leans:
+    """Each place's lean along each axis, over all the groups that it sells, given the others from `before`."""
     if not len(level.lean):
         return NO_LEANS
-    count = (level.lean.max() // len(LEANS) + 1) * len(LEANS)
     pull, weight = (
-        np.bincount(level.lean.ravel(), one.ravel(), count).reshape(-1, len(LEANS))
-        for one in _along_tilts(level, parents, means, J, h)
+        np.bincount(level.lean.ravel(), one.ravel(), len(before)).reshape(-1, len(LEANS))
+        for one in _along_tilts(level, parents, means, before, J, h)
     )
     variance = 1 / (weight + 1 / variances)
     lean, trust = pull * variance, 1 - variance / variances
@@ -175,18 +178,25 @@ def _absorb(first: int, stop: int, level: Level, variances: Floats, J: Floats, h
 
 
 @kernel
-def _along_tilts(level: Level, parents: Level, means: Floats, J: Floats, h: Floats) -> tuple[Floats, Floats]:
-    """For each node and each axis, z'(h - J mean of its parent) and z'J z."""
+def _along_tilts(
+    level: Level, parents: Level, means: Floats, leans: Floats, J: Floats, h: Floats
+) -> tuple[Floats, Floats]:
+    """For each node and each axis, z'(h - J m) and z'J z, where m is its parent's mean plus its other leans."""
     pull, weight = np.zeros(level.lean.shape), np.zeros(level.lean.shape)
+    centre = np.empty(widest(level))
     for node, parent in enumerate(level.parent):
         slot, square, n = level.start[node], level.square[node], level.start[node + 1] - level.start[node]
         for axis in range(level.lean.shape[1]):
+            for j in range(n):
+                centre[j] = means[parents.start[parent] + level.in_parent[slot + j]]
+                for other in range(level.lean.shape[1]):
+                    centre[j] += (other != axis) * leans[level.lean[node, other]] * level.shapes[slot + j, 2 * other]
             for i in range(n):
                 z = level.shapes[slot + i, 2 * axis]
                 pull[node, axis] += z * h[slot + i]
                 for j in range(n):
                     term = z * J[square + i * n + j]
-                    pull[node, axis] -= term * means[parents.start[parent] + level.in_parent[slot + j]]
+                    pull[node, axis] -= term * centre[j]
                     weight[node, axis] += term * level.shapes[slot + j, 2 * axis]
     return pull, weight
 
