@@ -11,6 +11,7 @@ from sizerun.errors import InputError
 from sizerun.messages import Piece, Wording, as_keyword, counted, in_plain_words, worded
 
 _ADDRESS = re.compile(r"[\w.+'%-]+@[\w.-]*")
+_SINGULAR = {"were": "was", "are": "is", "do": "does", "their": "its"}
 
 
 @dataclass(frozen=True, init=False)
@@ -64,8 +65,13 @@ class Tally(Note):
     @classmethod
     def of(cls, number: float, noun: str, rest: str, *cure: Piece, warning: bool = False) -> "Tally":
         """A `number` of some `noun`, the `rest` of the sentence, and any `cure`. Examples follow a "such as"."""
-        kind = rest.partition("such as")[0]
-        return cls(kind, lambda total: [f"{counted(total, noun)} {rest}", *cure], number, warning=warning)
+        kind, *examples = rest.partition("such as")
+
+        def say(total: float) -> list[Piece]:
+            words = [_SINGULAR.get(word, word) if round(total) == 1 else word for word in kind.split(" ")]
+            return [f"{counted(total, noun)} {' '.join(words)}{''.join(examples)}", *cure]
+
+        return cls(kind, say, number, warning=warning)
 
 
 def merged(notes: Iterable[Note]) -> list[Note]:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.linalg import block_diag
+from scipy.special import softmax
 
 from sizerun.curves.estimators.censored import shrinkage
 from sizerun.curves.panel.study import lay_out_study
@@ -76,7 +77,8 @@ def test_stores_that_lean_along_two_axes_settle_near_the_joint_solve():
     assert (leaves.lean.shape, len(np.unique(leaves.lean % len(LEANS)))) == ((30, 2), 3)
     variances = posterior.variances
     prior = joint_prior(tree, variances)
-    precision = 3 * evidence(leaves, random)
+    shares = [softmax(prior[0][at]) for at in nodes(leaves)]
+    precision = block_diag(*(100 * (np.diag(one) - np.outer(one, one)) for one in shares))  # of 100 units each
     information = precision @ random.multivariate_normal(*prior)
     mean, covariance = solved(*prior, precision, information)
     without_leans, _ = solved(*joint_prior(tree, variances, shared_leans=False), precision, information)
@@ -85,4 +87,8 @@ def test_stores_that_lean_along_two_axes_settle_near_the_joint_solve():
         posterior = shrinkage.shrink(tree, posterior, flat(precision, leaves), information, len(tree.levels) - 1)
         posterior = posterior._replace(variances=variances)
     assert np.abs(posterior.means[-1] - mean).mean() < 0.15 * np.abs(without_leans - mean).mean()
-    assert shrinkage.diagonal(leaves, posterior.covariances[-1]) == pytest.approx(np.diag(covariance), rel=0.1)
+    for share, at, first in zip(shares, nodes(leaves), leaves.square, strict=False):
+        contrast = np.eye(len(share)) - share  # a curve's log shares are known only up to a constant
+        ours = posterior.covariances[-1][first : first + len(share) ** 2].reshape(len(share), -1)
+        errors = [np.sqrt(np.diag(contrast @ one @ contrast.T)) for one in (ours, covariance[at, at])]
+        assert errors[0] == pytest.approx(errors[1], rel=0.15)

@@ -107,7 +107,7 @@ def test_stock_by_sku_alone_is_placed_by_the_sales():
 
 def test_stock_without_styles_cannot_be_set_beside_sales_with_them():
     sales = pl.DataFrame({"style": "tee", "size": ["S", "M"], "week": 1, "units": 1})
-    with pytest.raises(InputError, match='columns=."style"'):
+    with pytest.raises(InputError, match=r'columns=\{"style"'):
         read_history(sales, sales.drop("style"))
 
 

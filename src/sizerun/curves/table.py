@@ -19,6 +19,9 @@ COLUMNS = (
 )
 """They follow the levels. `docs/curves.md` says what each means."""
 
+USUAL_SIZE = 0.5
+"""A size is in its group's usual run if it is `offered` at least this commonly."""
+
 _INTERVAL_WIDTH = 3.29  # of a 90% interval, in standard deviations
 
 

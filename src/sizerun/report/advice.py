@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from sizerun.curves import Curves
+from sizerun.curves.table import USUAL_SIZE
 from sizerun.data.levels import ANY
+from sizerun.messages import listed
 
 _WORTH_SAYING = 0.005  # a change in one size's share
 
@@ -74,7 +76,10 @@ def _advice(rows: pl.DataFrame) -> str:
         for word, sign in (("more", 1), ("less", -1))
         if (sizes := [f"{size} ({100 * gap:+.1f})" for gap, size in gaps if gap * sign > 0])
     ]
-    return f"Buy {'; '.join(parts)}." if parts else "No clear change from the sales shares."
+    advice = f"Buy {'; '.join(parts)}." if parts else "No clear change from the sales shares."
+    if rare := rows.filter(pl.col("offered") < USUAL_SIZE)["size"].to_list():
+        advice += f" Few styles come in {listed(rare, 6)}; these shares are of all styles as they are offered."
+    return advice
 
 
 def leaning(curves: Curves, axis: str | None = None) -> pl.DataFrame:

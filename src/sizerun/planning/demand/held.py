@@ -47,7 +47,7 @@ def held_units(
             named = ["style", "size", *(name for name, has in zip(keys, pattern, strict=True) if has)]
             held += _shared_out(own.group_by(named).agg(pl.sum("units")), numbered, demand._replace(held=held))
     counted = int(held.sum())
-    notes.insert(0, Tally.of(counted, "unit", "on hand or on order count towards demand.", warning=not counted))
+    notes.insert(0, Tally.of(counted, "unit", "on hand or on order are counted towards demand.", warning=not counted))
     if other := int(stock["units"].sum()) - counted:
         notes.append(Tally.of(other, "unit", "of stock are in sizes or colours that are not bought."))
     return held, notes

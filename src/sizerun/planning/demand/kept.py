@@ -52,7 +52,7 @@ def after_returns(shares: Floats, rates: Floats, scale: SizeScale, pattern: Retu
     """Demand as it would be, had everyone ordered the size that they keep.
 
     Args:
-        shares: (curves, sizes): of the orders.
+        shares: (..., curves, sizes): of the orders.
         rates: (curves, sizes, 3): see `ReturnPattern`.
         scale: The sizes.
         pattern: It says along which axis a misfit is mended.
@@ -64,7 +64,7 @@ def after_returns(shares: Floats, rates: Floats, scale: SizeScale, pattern: Retu
 
 
 def shifted(shares: Floats, shifts: Floats, scale: SizeScale) -> Floats:
-    """The `shares` (curves, sizes) of a `scale`, each curve moved by its one of the `shifts`, in whole sizes.
+    """The `shares` (..., curves, sizes) of a `scale`, each curve moved by its one of the `shifts`, in whole sizes.
 
     A style that runs small by half a size has half of each size's demand in the next whole size up.
     """

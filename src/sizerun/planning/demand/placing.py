@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from sizerun.curves.table import USUAL_SIZE
 from sizerun.data.levels import likeness, nearest
 from sizerun.errors import InputError
 from sizerun.messages import Setting, listed, nearest_names
@@ -13,7 +14,7 @@ from sizerun.notes import Note, Tally
 from sizerun.planning.demand.curves import CurveSet, Family
 
 _AS_ALIKE = 0.15  # two size runs that differ by less in their likeness to a style's do not tell where it belongs
-_USUAL_SYSTEM, _USUAL_SIZE = 0.85, 0.5  # of the demand
+_USUAL_SYSTEM = 0.85  # of the demand
 # The part of the units that the mean of several curves may put in the wrong size for any one of them: where a plan
 # does not say which it is, and where it says that it is a new one.
 _TOO_FAR_UNSAID, _TOO_FAR_NEW = 0.05, 0.15
@@ -197,7 +198,7 @@ def _usual_run(style: _Style, families: list[Family], notes: list[Note]) -> list
     for family in families:
         for size in family.sizes:
             offered[size] = offered.get(size, 0) + family.weight * family.offered[size]
-    least = min(_USUAL_SIZE * sum(family.weight for family in families), max(offered.values())) * (1 - 1e-9)
+    least = min(USUAL_SIZE * sum(family.weight for family in families), max(offered.values())) * (1 - 1e-9)
     if rare := [size for size, weight in offered.items() if weight < least]:
         said = f"of the plan had no sizes listed, and took the usual run of their group, such as {style.name} without {listed(rare)}. A "
         notes.append(Tally.of(style.rows, "row", said, Setting("catalog"), " gives each style its own."))

@@ -17,16 +17,16 @@ from sizerun.runtime.arrays import Flags, Floats, Ints, elements, offsets
 from sizerun.sizes import SizeScale, in_given_order, merge_orders, split_systems
 from sizerun.sizes.missing import estimate_missing
 
-_MOST_VARIANCE = 4.0
-_ESTIMATED_VARIANCE = 0.25  # of the share of a size that was never sold, over its square
+_MOST_ERROR = 2.0  # times the share
+_ESTIMATED_ERROR = 0.5  # of the share of a size that was never sold
 
 
 class _Curves(NamedTuple):
     """The curves of one placement. Each matrix is (curves, sizes)."""
 
     shares: Floats
-    variance: Floats
-    """Over the square of the share."""
+    errors: Floats
+    """The standard error of each share."""
     kept: Floats
 
 
@@ -40,10 +40,25 @@ class _Sizes(NamedTuple):
     """The indexes of the labels of each system, and its scale."""
 
 
+class _RunShares(NamedTuple):
+    """The shares of some curves over one size run."""
+
+    labels: list[str]
+    places: Ints
+    """Of the sizes on their scale."""
+    shares: Floats
+    variance: Floats
+    """(curves, sizes). The variance is over the square of the share."""
+    moved: Floats
+    """For each curve, the part of its demand that returns moved."""
+    with_orders: int
+    """How many of the sizes the orders know."""
+
+
 def line_shares(
     lines: pl.DataFrame, placements: list[Placement], curves: CurveSet, returns: ReturnPattern | None, *, strict: bool
 ) -> tuple[pl.DataFrame, list[Note]]:
-    """Each `line`'s `size`, its `place` on its scale, its `share`, and the `variance` of that over its square; and notes.
+    """Each `line`'s `size`, its `place` on its scale, its `share`, and the `variance` of that over its square.
 
     Args:
         lines: Each has its `style`, its `placement`, any place levels, and perhaps a `shift` and a `group`.
@@ -51,67 +66,79 @@ def line_shares(
         curves: Those that the placements are among.
         returns: Moves demand to the sizes that are kept.
         strict: Whether to refuse a line that has none of its curves' sizes, and not leave it out.
+
+    Returns:
+        The cells, by line and from the smallest size; and notes.
     """
     keys, of_line = _distinct(lines, curves, by_group=returns is not None)
     rows, notes = _nearest_curves(keys, placements, curves)
-    size_type = curves.rows.schema["size"]
-    assert isinstance(size_type, pl.Enum)
-    code = {label: at for at, label in enumerate(size_type.categories)}
-    key, size = rows["key"].to_numpy(), rows["size"].to_physical().to_numpy()
-    values = rows.select("share", "variance", "kept").to_numpy()
-    key_start = np.searchsorted(keys["placement"].to_numpy(), np.arange(len(placements) + 1))
-    row_start, shifts = np.searchsorted(key, key_start), keys["shift"].to_numpy()
-
-    parts, widths, moved, with_returns = [], np.zeros(keys.height, np.int64), np.zeros(keys.height), 0
-    for at, placement in enumerate(placements):
-        own, own_rows = slice(*key_start[at : at + 2]), slice(*row_start[at : at + 2])
-        if own.start == own.stop:
-            continue
-        sizes, column = _sizes(placement, curves), np.zeros(len(code), np.int64)
-        codes = np.array([code[label] for label in sizes.labels])
-        column[codes] = np.arange(len(codes))
-        matrices = np.zeros((3, own.stop - own.start, len(codes)))
-        matrices[:, key[own_rows] - own.start, column[size[own_rows]]] = values[own_rows].T
-        in_run = np.isin(sizes.labels, placement.sizes)
-        if not (in_run & sizes.has_share).any():
-            if strict:
-                raise InputError(
-                    f"The curves for style {keys['style'][int(own.start)]} have none of the sizes that the catalog lists for it"
-                )
-            continue
-        found, usable = _with_new_sizes(_Curves(*matrices), sizes, keys["style"][int(own.start)], notes)
-        shares = found.shares
-        if returns:
-            shares, known = _kept(found, sizes, keys["group"][own], returns)
-            moved[own], with_returns = (
-                np.abs(_whole(shares) - _whole(found.shares)).sum(axis=1) / 2,
-                with_returns + known,
-            )
-        for members, scale in sizes.systems if shifts[own].any() else ():
-            shares[:, members] = shifted(shares[:, members], shifts[own], scale)
-        bought = in_run & usable
-        widths[own] = bought.sum()
-        parts.append(
-            (
-                np.tile(codes[bought], len(shares)),
-                np.tile(np.flatnonzero(bought), len(shares)),
-                _whole(shares[:, bought]).ravel(),
-                found.variance[:, bought].ravel(),
-            )
-        )
+    rows_by_placement = rows.with_columns(keys["placement"].gather(rows["key"])).partition_by("placement", as_dict=True)
+    found = []
+    for (number,), own in keys.group_by("placement", maintain_order=True):
+        sizes, run = _sizes(placements[number], curves), placements[number].sizes
+        if strict and not np.isin(sizes.labels, run)[sizes.has_share].any():
+            style = own["style"][0]
+            raise InputError(f"The curves for style {style} have none of the sizes that the catalog lists for it")
+        found.append(_over_run(_as_matrices(rows_by_placement[number,], sizes), sizes, run, own, returns, notes))
     if returns:
-        notes.append(
-            Tally("returns", _returns_said, moved[of_line].sum(), lines.height, with_returns, warning=not with_returns)
-        )
+        moved, known = np.concatenate([one.moved for one in found]), sum(one.with_orders for one in found)
+        notes.append(Tally("returns", _returns_said, moved[of_line].sum(), lines.height, known, warning=not known))
+    return _cells(found, of_line, curves.rows.schema["size"]), notes
 
-    nothing = (np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0), np.zeros(0))
-    cells = elements(offsets(widths), of_line)
-    size, place, share, variance = (np.concatenate(one)[cells] for one in zip(nothing, *parts, strict=True))
-    line = np.repeat(np.arange(lines.height, dtype=np.uint32), widths[of_line])
-    labels = size_type.categories.cast(size_type).gather(size)
+
+def _cells(found: list[_RunShares], of_line: Ints, size_type: pl.DataType) -> pl.DataFrame:
+    """`found` has the keys in order, and `of_line` is each line's key."""
+    counts = np.array([len(one.shares) for one in found])
+    widths = np.array([len(one.labels) for one in found])
+    labels = pl.Series([label for one in found for label in one.labels], dtype=size_type)
+    places = np.concatenate([one.places for one in found]).astype(np.int16)
+    run = np.repeat(np.arange(len(found)), counts)[of_line]
+    size, cell = elements(offsets(widths), run), elements(offsets(np.repeat(widths, counts)), of_line)
     return pl.DataFrame(
-        {"line": line, "size": labels, "place": place.astype(np.int16), "share": share, "variance": variance}
-    ), notes
+        {
+            "line": np.repeat(np.arange(len(of_line), dtype=np.uint32), widths[run]),
+            "size": labels.gather(size),
+            "place": places[size],
+            "share": np.concatenate([one.shares.ravel() for one in found])[cell],
+            "variance": np.concatenate([one.variance.ravel() for one in found])[cell],
+        }
+    )
+
+
+def _as_matrices(rows: pl.DataFrame, sizes: _Sizes) -> _Curves:
+    """The rows of one placement's keys, which follow one another."""
+    key = rows["key"].to_numpy()
+    codes = pl.Series(sizes.labels, dtype=rows.schema["size"]).to_physical().to_numpy()
+    order = np.argsort(codes)
+    column = order[np.searchsorted(codes[order], rows["size"].to_physical().to_numpy())]
+    shares, variance, kept = np.zeros((3, key[-1] - key[0] + 1, len(codes)))
+    for matrix, name in ((shares, "share"), (variance, "variance"), (kept, "kept")):
+        matrix[key - key[0], column] = rows[name].to_numpy()
+    return _Curves(shares, np.sqrt(variance), np.where(kept > 0, kept, 1.0))
+
+
+def _over_run(
+    found: _Curves,
+    sizes: _Sizes,
+    run: tuple[str, ...],
+    keys: pl.DataFrame,
+    returns: ReturnPattern | None,
+    notes: list[Note],
+) -> _RunShares:
+    """Demand is moved on the whole scale, and then cut to the run. Its errors move with it."""
+    found, usable = _with_new_sizes(found, sizes, keys["style"][0], notes)
+    both = np.stack([found.shares, found.errors])
+    with_orders = 0
+    if returns:
+        both, with_orders = _kept(both, found.kept, sizes, keys["group"], returns)
+    moved = np.abs(_whole(both[0]) - _whole(found.shares)).sum(axis=1) / 2
+    shifts = keys["shift"].to_numpy()
+    for members, scale in sizes.systems if shifts.any() else ():
+        both[..., members] = shifted(both[..., members], shifts, scale)
+    places = np.flatnonzero(np.isin(sizes.labels, run) & usable)
+    shares, errors = both[..., places]
+    labels = [sizes.labels[at] for at in places]
+    return _RunShares(labels, places, _whole(shares), (errors / np.maximum(shares, 1e-12)) ** 2, moved, with_orders)
 
 
 def _distinct(lines: pl.DataFrame, curves: CurveSet, *, by_group: bool) -> tuple[pl.DataFrame, Ints]:
@@ -198,12 +225,11 @@ def _with_new_sizes(found: _Curves, sizes: _Sizes, style: str, notes: list[Note]
     if not usable.all():
         lacking = f"The curves have no share for {style} in {listed(labels[~usable])}, so none is bought."
         notes.append(Tally("no share", lambda: [lacking], warning=True))
-    relative = np.minimum(found.variance / np.maximum(shares, 1e-12) ** 2, _MOST_VARIANCE)
-    kept = np.where(found.kept > 0, found.kept, 1.0)
-    return _Curves(shares * usable, np.where(estimated, _ESTIMATED_VARIANCE, relative), kept), usable
+    errors = np.where(estimated, _ESTIMATED_ERROR * shares, np.minimum(found.errors, _MOST_ERROR * shares))
+    return _Curves(shares * usable, errors * usable, found.kept), usable
 
 
-def _kept(found: _Curves, sizes: _Sizes, groups: pl.Series, returns: ReturnPattern) -> tuple[Floats, int]:
+def _kept(shares: Floats, kept: Floats, sizes: _Sizes, groups: pl.Series, returns: ReturnPattern) -> tuple[Floats, int]:
     """The shares that are kept, and the number of sizes that the orders know.
 
     The orders say more than the sales did of where a return belongs, so the sales' returns are first put back.
@@ -214,9 +240,9 @@ def _kept(found: _Curves, sizes: _Sizes, groups: pl.Series, returns: ReturnPatte
     ]
     known = np.array([[one is not None for one in row] for row in own])
     rates = np.array([[one or (0.0, 0.0, 0.0) for one in row] for row in own])[group]
-    shares = np.where(known.sum(axis=1)[group, None] > 0, found.shares / found.kept, found.shares)
+    shares = np.where(known.sum(axis=1)[group, None] > 0, shares / kept, shares)
     for members, scale in sizes.systems:
-        shares[:, members] = after_returns(shares[:, members], rates[:, members], scale, returns)
+        shares[..., members] = after_returns(shares[..., members], rates[:, members], scale, returns)
     return shares, int(known.sum())
 
 
