@@ -40,6 +40,11 @@ def plain(sales):
     return fitted.table, fitted.groups.filter(pl.col("share") > 0)
 
 
+def of_sales(curves):
+    """Shares of what is sold, as the later sales are counted, and not of what is kept."""
+    return curves.table.with_columns(share=pl.col("share") / pl.col("kept"))
+
+
 def compare(sales, stock):
     week, sold = pl.col("week"), pl.col("units") > 0
     earlier, later = sales.filter(week < "202300"), sales.filter(week > "202300", sold)
@@ -55,9 +60,9 @@ def compare(sales, stock):
         "blend of the two, tuned within 2022": blend(stores, strength),
         "log-linear regression": log_linear(earlier.filter(sold)),
         "available": fit_curves(earlier, method="available").table,
-        "censored": fit_curves(earlier).table,
-        "censored, with the stock file": fit_curves(earlier, stock).table,
-        "censored, optimized": fit_curves(earlier, optimize=True).table,
+        "censored": of_sales(fit_curves(earlier)),
+        "censored, with the stock file": of_sales(fit_curves(earlier, stock)),
+        "censored, optimized": of_sales(fit_curves(earlier, optimize=True)),
     }
     return pl.DataFrame({"curves": name} | score(curves, later, chain) for name, curves in rivals.items())
 

@@ -25,7 +25,7 @@ _MOST_UNITS = 300  # that one style counts for: beyond them its own fit matters 
 _FEWEST_UNITS = 30  # of a kind
 _SURE_UNITS = 20  # of a style whose size run is inferred
 _CLEAR = 12  # times the deviance that chance gives
-_WORTH_A_CURVE = 0.05  # of a kind's units, in another size
+_WORTH_A_CURVE = 0.025  # of a kind's units, in another size
 _RUNS_APART = 0.9, 1.5  # whole sizes between the middles of two kinds of run, if known and if inferred
 
 
