@@ -29,7 +29,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    """Import a part when it is first used, so that `sizerun --help` loads neither polars nor numba."""
+    """Import a part when it is first used, so that the command's help loads neither polars nor numba."""
     if name not in __all__:
         raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
     part = "curves" if name in ("Backtest", "Curves", "backtest", "fit_curves", "override_curves") else "planning"

@@ -65,3 +65,16 @@ def test_compiling_is_announced_once(capsys):
     with working():
         assert [numba.njit(lambda x: x + 1)(1), numba.njit(lambda x: x + 2)(1)] == [2, 3]
     assert capsys.readouterr().err.count("Compiling") == 1
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "xlsx"])
+def test_a_write_that_fails_gets_a_message_and_leaves_nothing(run, write, tmp_path, ending):
+    resource = pytest.importorskip("resource")
+    sales, limits = write("style,size,units\ntee,S,1\ntee,M,2"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    assert run("curves", sales)[0] == 0  # which stores the kernels while there is room
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        code, said = run("curves", sales, "-o", tmp_path / f"curves.{ending}")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (code, f"curves.{ending}" in said, list(tmp_path.iterdir())) == (1, True, [sales])

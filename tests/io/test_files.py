@@ -188,3 +188,17 @@ def test_distinct_rows_are_numbered_in_order(cells, labels):
     ids, found = distinct(frame, frame.columns)
     assert found.rows() == sorted(set(cells))
     assert found[ids].rows() == cells
+
+
+@pytest.mark.parametrize("blank", ["#N/A", "0000-00-00", "0000-00-00 00:00:00", "NULL", "-", "\\N"])
+def test_a_blank_word_cancels_no_sale(write, blank):
+    lines = CLEAN.splitlines()
+    assert rows(write("\n".join([f"{lines[0]},cancelled at", *(f"{line},{blank}" for line in lines[1:])]))) == ROWS
+
+
+def test_each_file_may_have_its_own_date_order(write):
+    sales = write("date,style,size,units\n03/04/2026,tee,M,1")
+    stock = write("date,style,size,stock\n04/03/2026,tee,M,5", "stock.csv")
+    history = read_history(sales, stock, options=ReadOptions(date_order="dmy", files=["stock:date-order=mdy"]))
+    days = {table.load()["day"][0] for table in (history.sales, history.stock)}
+    assert days == {(date(2026, 4, 3) - date(1970, 1, 1)).days}

@@ -1,1 +1,1 @@
-"""A settings object for each task. They load no heavy library, so that `sizerun --help` can show them."""
+"""A settings object for each task. They load no heavy library, so that the command's help can show them."""

@@ -11,7 +11,7 @@ _BEND, _BENDS = -0.5, (-1.0, -0.2)  # of the log shares over whole sizes: where 
 
 
 def estimate_missing(scale: SizeScale, shares: Floats, known: Flags) -> Floats:
-    """Shares for every size of a scale. Log shares are straight between known sizes, and bend down beyond them.
+    """Shares for every size of a scale. Log shares follow a parabola through the nearest known sizes.
 
     Args:
         scale: All the sizes.
@@ -40,12 +40,20 @@ def _fill_line(logs: Floats, steps: Floats, known: Ints, wanted: Ints) -> None:
 
 def _along(logs: Floats, steps: Floats, known: Ints, wanted: int) -> Floats:
     """Beyond the last known size the curve keeps its slope and its bend, but never rises."""
-    x, y = steps[known], logs[:, known]
-    if x[0] <= steps[wanted] <= x[-1]:
-        return np.asarray(y @ [np.interp(steps[wanted], x, one) for one in np.eye(len(x))])
-    inwards = slice(None, 3) if steps[wanted] < x[0] else slice(None, -4, -1)
-    away, y = np.abs(x[inwards] - steps[wanted]), y[:, inwards]
-    slopes = -np.diff(y) / np.maximum(np.diff(away), 1e-9)
-    bend = np.clip(2 * (slopes[:, 0] - slopes[:, 1]) / (away[2] - away[0]), *_BENDS) if len(away) == 3 else _BEND
-    slope = slopes[:, 0] + bend * away[1] / 2 if len(away) > 1 else _BEND
+    x, y = steps[known] - steps[wanted], logs[:, known]
+    nearest = np.argsort(np.abs(x), kind="stable")[:3]
+    bend = _bend(x[nearest], y[:, nearest])
+    if x[0] <= 0 <= x[-1]:
+        straight = y @ [np.interp(0, x, one) for one in np.eye(len(x))]
+        return np.asarray(straight + bend / 2 * x[x <= 0][-1] * x[x >= 0][0])
+    away, y = np.abs(x[nearest]), y[:, nearest]
+    slope = (y[:, 0] - y[:, 1]) / max(away[1] - away[0], 1e-9) + bend * away[1] / 2 if len(away) > 1 else _BEND
     return np.asarray(y[:, 0] + np.minimum(slope, 0) * away[0])
+
+
+def _bend(steps: Floats, logs: Floats) -> Floats:
+    """The second derivative of each curve through three sizes."""
+    if len(set(steps)) < 3:
+        return np.full(len(logs), _BEND)
+    slopes = np.diff(logs) / np.diff(steps)
+    return np.asarray(np.clip(2 * (slopes[:, 1] - slopes[:, 0]) / (steps[2] - steps[0]), *_BENDS))

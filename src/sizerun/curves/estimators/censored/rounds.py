@@ -27,6 +27,7 @@ from sizerun.runtime.partitions import Partitions, Span
 _MOST_ROUNDS = 100
 _SETTLED, _NEARLY_SETTLED = 0.1, 0.4  # the largest step of any share, in its own standard errors
 _SUBSTITUTION, _SUBSTITUTION_SPREAD = 0.05, 0.1  # its prior mean and standard deviation, in each direction
+_SAME_SUBSTITUTION = 0.015  # a step in any direction that counts as settled
 _MOST_SUBSTITUTION = 0.9  # in all directions together
 
 
@@ -92,6 +93,9 @@ def estimate_censored(study: Study, progress: Progress) -> Estimate:
         step = pace * np.clip(step - sums(shares * step, leaves.start), -1.5, 1.5)
         log_shares = log_shares + step
         largest_step = np.sqrt(np.max(step**2 / shrinkage.diagonal(leaves, posterior.covariances[-1])))
+        # The shares may stand still for a round while the substitution has far to go.
+        next_substitution = _substitution_step(substitution, evidence.substitution, pace)
+        largest_step = max(largest_step, _SETTLED * np.abs(next_substitution - substitution).max() / _SAME_SUBSTITUTION)
         slots: Partitions[Records] = weighed.field("slots")
         if last and largest_step < _SETTLED:
             break
@@ -101,7 +105,7 @@ def estimate_censored(study: Study, progress: Progress) -> Estimate:
         demand = demand.refitted(weighed.field("rows"), weighed.field("observed"))
         # Against the first guess, the misfit of the curves would pass for substitution and for dispersion.
         if round_ > 1:
-            substitution = _substitution_step(substitution, evidence.substitution, pace)
+            substitution = next_substitution
             trust = trust ** (1 - pace) / _dispersion(*evidence.stores) ** pace
         if partly_tracked:
             in_stock = _in_stock(study, slots)
