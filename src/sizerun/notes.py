@@ -64,7 +64,15 @@ class Tally(Note):
 
     @classmethod
     def of(cls, number: float, noun: str, rest: str, *cure: Piece, warning: bool = False) -> "Tally":
-        """A `number` of some `noun`, the `rest` of the sentence, and any `cure`. Examples follow a "such as"."""
+        """A note such as "3 rows were left out, such as row 7."
+
+        Args:
+            number: How many there are.
+            noun: What is counted, in the singular.
+            rest: The rest of the sentence. Examples follow a "such as".
+            cure: What to do about it.
+            warning: Whether it may make the result worse.
+        """
         kind, *examples = rest.partition("such as")
 
         def say(total: float) -> list[Piece]:

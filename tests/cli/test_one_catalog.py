@@ -40,7 +40,7 @@ def read(path):
 
 
 def runs(table):
-    return {style: sizes for style, sizes in table.group_by("style").agg(pl.col("size").unique(maintain_order=True)).rows()}
+    return dict(table.group_by("style").agg(pl.col("size").unique(maintain_order=True)).rows())
 
 
 def test_every_command_sees_the_same_styles_and_sizes(shop, run):
@@ -66,7 +66,9 @@ def test_every_command_sees_the_same_styles_and_sizes(shop, run):
     from sizerun.advisor import Advisor, find_flags
 
     offered = Advisor.load("model").probabilities("queries.csv")
-    by_query = offered.filter("offered").group_by("query").agg(pl.col("size").str.replace(",", ".").sort()).sort("query")
+    by_query = (
+        offered.filter("offered").group_by("query").agg(pl.col("size").str.replace(",", ".").sort()).sort("query")
+    )
     assert by_query["size"].to_list() == [sorted(sizes) for sizes in RUNS.values()]
     assert set(find_flags("orders.csv", "catalog.csv").all["style"].drop_nulls()) == set(RUNS)
 

@@ -25,7 +25,9 @@ def test_the_ends_of_a_waists_lengths_are_no_kinks_and_a_real_dip_is_one():
 
 
 def test_half_sizes_that_sell_less_than_whole_ones_are_no_kinks():
-    shares = {f"{size:g}": np.exp(-((size - 9) ** 2) / 4) * (0.02 if size % 1 else 0.2) for size in np.arange(6, 12, 0.5)}
+    shares = {
+        f"{size:g}": np.exp(-((size - 9) ** 2) / 4) * (0.02 if size % 1 else 0.2) for size in np.arange(6, 12, 0.5)
+    }
     assert fit_curves(sold(shares)).kinks.is_empty()
 
 
@@ -44,7 +46,9 @@ def test_shoppers_who_take_the_next_waist_or_length_do_not_bend_the_curve(step, 
     for style, week in product(range(30), range(1, 21)):
         out = {size: random.random() < (0.6 if size == "W32 L32" else 0.15) for size in JEANS}
         units = dict.fromkeys(JEANS, 0)
-        for (waist, length), wanted in zip(product(WAISTS, LENGTHS), random.poisson(60 * np.array([*JEANS.values()]))):
+        for (waist, length), wanted in zip(
+            product(WAISTS, LENGTHS), random.poisson(60 * np.array([*JEANS.values()])), strict=True
+        ):
             size, other = f"W{waist} L{length}", f"W{waist + step[0]} L{length + step[1]}"
             if not out[size]:
                 units[size] += wanted

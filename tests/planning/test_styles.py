@@ -93,7 +93,9 @@ def test_a_size_new_to_a_run_is_estimated_from_its_neighbours(totals):
 
 @given(st.floats(-1.5, 1.5))
 def test_a_shift_keeps_half_sizes_rare(totals, shift):
-    shares = {f"{size:g}": np.exp(-((size - 9) ** 2) / 4) * (0.05 if size % 1 else 1) for size in np.arange(4, 14.5, 0.5)}
+    shares = {
+        f"{size:g}": np.exp(-((size - 9) ** 2) / 4) * (0.05 if size % 1 else 1) for size in np.arange(4, 14.5, 0.5)
+    }
     bought = totals(buy(curve(shares), plan(10_000), flags=pl.DataFrame({"style": ["new"], "shift": shift})))
     sizes, units = np.array(list(bought), float), np.array(list(bought.values()))
     assert units[sizes % 1 > 0].sum() == pytest.approx(10_000 * 0.05 / 1.05, abs=20)
@@ -108,7 +110,9 @@ def test_jeans_move_in_the_waist(totals, size, larger):
 
 
 def test_a_bra_that_is_too_small_moves_along_the_axis_that_exchanges_show(totals):
-    lines = [(f"a{at}", "34B", "too_small") for at in range(400)] + [(f"b{at}", "36B", "too_small") for at in range(300)]
+    lines = [(f"a{at}", "34B", "too_small") for at in range(400)] + [
+        (f"b{at}", "36B", "too_small") for at in range(300)
+    ]
     lines += [(f"b{at}", "36C", "kept") for at in range(300)]
     orders = pl.DataFrame(lines, ["customer", "size", "outcome"], orient="row")
     orders = orders.with_columns(style=pl.lit("old"), date=pl.lit("2026-03-02"))
@@ -152,5 +156,7 @@ def test_the_workbook_of_curves_gives_the_buy_that_the_csv_gives(run, sales, tmp
     plan(3000, group=sales["group"][0]).write_csv(tmp_path / "plan.csv")
     for ending in ("csv", "xlsx"):
         assert run("curves", tmp_path / "sales.csv", "-o", tmp_path / f"curves.{ending}")[0] == 0
-        assert run("buy", tmp_path / f"curves.{ending}", tmp_path / "plan.csv", "-o", tmp_path / f"{ending}.csv")[0] == 0
+        assert (
+            run("buy", tmp_path / f"curves.{ending}", tmp_path / "plan.csv", "-o", tmp_path / f"{ending}.csv")[0] == 0
+        )
     assert (tmp_path / "xlsx.csv").read_text() == (tmp_path / "csv.csv").read_text()

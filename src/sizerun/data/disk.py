@@ -113,6 +113,10 @@ class RowsOnDisk(Rows):
             spellings={name: table for name, table in self.spellings.items() if name not in dropped},
         )
 
+    def load(self) -> pl.DataFrame:
+        (whole,) = self.portions(self.distinct("style").with_columns(partition=0))
+        return whole.load()
+
     def release(self) -> None:
         self.scratch.remove()
 

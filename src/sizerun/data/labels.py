@@ -23,7 +23,7 @@ class Coded(NamedTuple):
     texts: dict[int, str]
 
     def mapped(self, values: Mapping[int, Any], default: float, dtype: type[np.generic]) -> NDArray[Any]:
-        """For each row, the value given for its code."""
+        """For each row, the one of the `values` for its code, or else the `default`, as a `dtype`."""
         table = np.full(len(self.counts), default, dtype)
         table[list(values)] = list(values.values())
         return take(table, self.codes)
@@ -33,14 +33,16 @@ class Coded(NamedTuple):
         return self.mapped({code: at for at, code in enumerate(self.texts)}, len(self.texts), np.uint32)
 
     def spread(self, values: Mapping[int, object], dtype: pl.DataType | type[pl.DataType]) -> pl.Series:
-        """As `mapped`, for values of any type, and with null for the default."""
+        """As `mapped`, for `values` of any polars `dtype`, and with null for the default."""
         return pl.Series([*map(values.get, self.texts), None], dtype=dtype).gather(self.places())
 
     def first_row(self, code: int) -> int:
+        """The index of the first row that has a `code`."""
         return int(np.argmax(self.codes == code))
 
 
 def encode(column: pl.Series) -> Coded:
+    """A `column` of any type, as a code for each distinct text."""
     if is_label(column.dtype):
         names, codes = possible_labels(column), column.to_physical()
     elif narrow := _narrow_span(column):
@@ -69,7 +71,7 @@ def _narrow_span(column: pl.Series) -> range | None:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """The cells as text, with a whole number written as one."""
+    """The cells of a `column` as text, with a whole number written as one."""
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String)
@@ -78,7 +80,7 @@ def as_text(column: pl.Series) -> pl.Series:
 def translated(
     column: pl.Series, meaning: Callable[[str], object], dtype: pl.DataType | type[pl.DataType]
 ) -> pl.Series:
-    """The `meaning` of each cell, worked out once for each distinct text. Null stays null."""
+    """The `meaning` of each cell of a `column`, as a `dtype`. It is worked out once for each text. Null stays null."""
     if len(column) < 20:  # not worth encoding
         return pl.Series(column.name, [None if text is None else meaning(text) for text in as_text(column)], dtype)
     coded = encode(column)
@@ -98,9 +100,13 @@ def as_labels(
 ) -> list[pl.Series]:
     """The columns as one sorted Enum, with labels that mean the same merged.
 
-    A label is written as the first column that has it most often spells it. By default, labels mean the
-    same if they `fold` alike. Empty cells, and labels that mean None, become `blank`. A column may come with
-    `counts` of the rows that each of its cells stands for.
+    A label takes its commonest spelling in the first column that has it.
+
+    Args:
+        columns: Those that are to share their labels.
+        meanings: Gives what each of all the labels means. By default, labels mean the same if they `fold` alike.
+        blank: Stands for empty cells, and for labels that mean None.
+        counts: For each column, any number of rows that each of its cells stands for.
     """
     coded = [encode(column) for column in columns]
     texts = [{code: tidy(text) for code, text in column.texts.items()} for column in coded]
@@ -122,7 +128,7 @@ def as_labels(
 
 
 def cleaned(column: pl.Series, meaning: Callable[[str], str | None] = fold) -> pl.Series:
-    """A label column: as `as_labels` gives it, except that a Categorical with nothing to mend is not copied."""
+    """A `column` with the labels of one `meaning` merged. A Categorical with nothing to mend is not copied."""
     if isinstance(column.dtype, pl.Categorical):
         texts = encode(column).texts.values()
         if all(text and text == tidy(text) for text in texts) and len(set(map(meaning, texts)) - {None}) == len(texts):
@@ -131,6 +137,7 @@ def cleaned(column: pl.Series, meaning: Callable[[str], str | None] = fold) -> p
 
 
 def is_label(dtype: pl.DataType) -> bool:
+    """Whether a `dtype` holds text as codes."""
     return isinstance(dtype, pl.Enum | pl.Categorical)
 
 
@@ -168,9 +175,10 @@ class _Digit(NamedTuple):
 
 
 def distinct(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Ints, pl.DataFrame]:
-    """Number the distinct rows of some label columns, in sorted order: each row's number, and those rows.
+    """Number the distinct rows of the label columns that a `frame` has under some `names`, in sorted order.
 
-    The distinct rows have Enum columns, whichever kind the frame has.
+    Returns:
+        Each row's number; and the distinct rows, with Enum columns.
     """
     ids, rows = numbered(frame, names)
     found = frame[rows].select(names)
@@ -179,7 +187,7 @@ def distinct(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Ints, pl.DataFr
 
 
 def numbered(frame: pl.DataFrame, names: Sequence[str]) -> tuple[Ints, Ints]:
-    """As `distinct`, with the index of a row for each number."""
+    """As `distinct` on a `frame` and some `names`, with the index of a row for each number."""
     room = min(max(frame.height // 2, 1_000_000), 2**31)
     digits: list[_Digit] = []
     for name in names:
@@ -225,8 +233,7 @@ def _numbered(digits: list[_Digit], height: int, room: int) -> tuple[Ints, Ints]
 
 
 def lots(frame: pl.DataFrame) -> Floats:
-    """For each row of some label columns, a number from 0 to 1 that is as good as random and depends on nothing
-    else."""
+    """For each row of a `frame` of labels, a number from 0 to 1 that is as good as random, and is always the same."""
     mixed = np.zeros(frame.height, np.uint64)
     for column in frame:
         coded = encode(column)
@@ -237,7 +244,7 @@ def lots(frame: pl.DataFrame) -> Floats:
 
 
 def tally(codes: Ints, count: int) -> Ints:
-    """`np.bincount`, without its copy of the codes."""
+    """How often each of `count` `codes` occurs. `np.bincount` would copy them."""
     return np.asarray(np.sum(fan_out(_count, len(codes), frozen(codes), count), axis=0))
 
 

@@ -53,9 +53,9 @@ class Rows(ABC):
     def without(self, names: Iterable[str]) -> Self:
         """The rows without the columns with some `names`."""
 
+    @abstractmethod
     def load(self) -> pl.DataFrame:
-        """All the rows, if they are in memory."""
-        raise NotImplementedError
+        """All the rows at once."""
 
     def release(self) -> None:  # noqa: B027
         """Free the space that the rows take on disk, once they have been read for the last time."""

@@ -45,7 +45,7 @@ class Inputs:
 
 
 def read_inputs(sources: Mapping[str, Source | None], options: ReadOptions, scratch: Scratch | None = None) -> Inputs:
-    """Read a buy's tables from their `sources`, with some `options`. A large plan or stock goes to a `scratch` folder."""
+    """Read a buy's tables from their `sources`, with some `options`. A large plan or stock goes to `scratch`."""
     given = {name: source for name, source in sources.items() if source is not None}
     chosen_headers(options)
     curves: dict[str, CurveTable] = {

@@ -37,7 +37,7 @@ class Buy:
 
     @classmethod
     def of(cls, notes: list[Note], recipes: pl.DataFrame, gap: float, scan: Callable[[str], pl.LazyFrame]) -> Self:
-        """The buy with these `notes`, `recipes` and `gap`, whose tables are those of `scan` with the best spreadsheet."""
+        """A buy with some `notes`, `recipes` and `gap`. Of the spreadsheets' buys in `scan`, it shows the best."""
 
         @cache
         def best_spreadsheet() -> str | None:

@@ -50,7 +50,14 @@ def curve_chart() -> dict[str, Any]:
 
 
 def interval_chart(name: str, value: str, count: str, axis: str) -> dict[str, Any]:
-    """A row for each `name`: its `value` on either side of zero, between `low` and `high`."""
+    """Figures on either side of zero, each with its interval from the column `low` to the column `high`.
+
+    Args:
+        name: The column that names each row.
+        value: The column of the figures.
+        count: The column that says how much each rests on.
+        axis: The title of the figures' axis.
+    """
     base = alt.Chart(_ROWS).encode(
         y=alt.Y(f"{name}:N", sort=None, title=None),
         color=alt.when(alt.datum[value] > 0).then(alt.value(_BLUE)).otherwise(alt.value(_ORANGE)),
@@ -137,6 +144,7 @@ def kinds_chart() -> dict[str, Any]:
 
 
 def learning_chart(figure: str, form: str) -> dict[str, Any]:
+    """The column `figure` against the number of dialogs. `form` is its number format."""
     lines = alt.Chart(_ROWS).mark_line(point=True)
     chart = lines.encode(
         x=alt.X("dialogs:Q", title="Dialogs", axis=alt.Axis(tickCount=5)),

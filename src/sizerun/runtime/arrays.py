@@ -26,15 +26,15 @@ def offsets(lengths: Ints) -> Ints:
 
 
 def owners(start: Ints) -> Ints:
-    """For each element, the run that holds it."""
+    """For each element, the run that holds it, given where the runs `start`."""
     return np.repeat(np.arange(len(start) - 1), np.diff(start))
 
 
 def counting_from(first: Ints, lengths: Ints) -> Ints:
-    """`range(first, first + length)` for each pair, one after another."""
+    """The ranges that begin at each of `first` and have some `lengths`, one after another."""
     return np.asarray(np.arange(lengths.sum()) + np.repeat(first - offsets(lengths)[:-1], lengths))
 
 
 def elements(start: Ints, runs: Ints) -> Ints:
-    """The indexes of the elements of some runs, one run after another."""
+    """The indexes of the elements of some `runs`, one run after another, given where all runs `start`."""
     return counting_from(start[runs], start[runs + 1] - start[runs])

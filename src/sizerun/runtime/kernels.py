@@ -31,13 +31,15 @@ def kernel(function: _F) -> _F:
 
 
 def inlined(function: _F) -> _F:
-    """A part of a kernel's inner loop. It can make no array, and so need not count references to those it gets,
-    which threads would fight over."""
+    """Compile a `function` that is a part of a kernel's inner loop.
+
+    It can make no array, and so need not count references to those it gets, which threads would fight over.
+    """
     return cast(_F, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
 
 
 def each(function: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:
-    """`function` of each item, in order, on as many threads as `NUMBA_NUM_THREADS` allows."""
+    """`function` of each of the `items`, in order, on as many threads as `NUMBA_NUM_THREADS` allows."""
     items = list(items)
     if len(items) < 2:
         return [function(item) for item in items]
@@ -56,7 +58,7 @@ def spans(work: int | Ints) -> list[tuple[int, int]]:
 
 
 def slices(first: int, stop: int) -> list[slice]:
-    """A span in pieces small enough for numpy to work on without leaving the processor's cache."""
+    """The span from `first` to `stop`, in pieces that numpy can work on without leaving the processor's cache."""
     return [slice(at, min(at + _SLICE, stop)) for at in range(first, stop, _SLICE)]
 
 

@@ -30,7 +30,14 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def saving(folder: Path, kind: str, version: int, contents: dict[str, Any]) -> Iterator[Path]:
-    """Yield a scratch folder, with a manifest of the `contents`, that takes the place of `folder` if all goes well."""
+    """Yield a scratch folder to save a model in.
+
+    Args:
+        folder: The scratch folder takes its place if all goes well.
+        kind: What the model is.
+        version: That of its format.
+        contents: What else its manifest says.
+    """
     check_model_folder(folder, kind)
     folder = folder.resolve()
     with _beside(folder) as scratch:
@@ -56,7 +63,7 @@ def saving(folder: Path, kind: str, version: int, contents: dict[str, Any]) -> I
 
 
 def secret_in(path: Path) -> str:
-    """The secret in a file that only its owner can read. It is made if it is not there."""
+    """The secret at a `path`, in a file that only its owner can read. It is made if it is not there."""
     if not path.is_file():
         with replacing(path) as scratch:
             scratch.chmod(0o600)
@@ -82,6 +89,7 @@ def check_model_folder(folder: Path, kind: str) -> None:
 
 
 def read_manifest(folder: Path, kind: str, newest: int | None = None) -> dict[str, Any]:
+    """The manifest of a `folder`, which must hold a `kind` of model in a format version up to `newest`."""
     try:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
         found, version = manifest["kind"], int(manifest["version"])
@@ -96,7 +104,13 @@ def read_manifest(folder: Path, kind: str, newest: int | None = None) -> dict[st
 
 @contextmanager
 def undamaged(folder: Path, what: str, cure: str) -> Iterator[None]:
-    """Around reading a saved model, whose libraries each fail in their own way on a file that was cut or changed."""
+    """Wrap the reading of a saved model. Its libraries each fail in their own way on a file that was cut or changed.
+
+    Args:
+        folder: Where it is.
+        what: What it is, for the message.
+        cure: What to do if it is damaged.
+    """
     try:
         yield
     except (SizerunError, MemoryError):

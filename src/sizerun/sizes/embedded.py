@@ -38,7 +38,7 @@ def split_variant(variant: str) -> Parts:
 
 
 def split_title(title: str) -> Parts:
-    """Read `Tee - Navy / M` as Shopify writes it, or `Tee (Navy, M)` and `Tee, Navy, M` as Amazon does."""
+    """Read a `title` like Shopify's `Tee - Navy / M`, or Amazon's `Tee (Navy, M)` and `Tee, Navy, M`."""
     for layout in (r"(.+) [-–] (.+)", r"(.+?) \((.+)\)", r"(.+?), ((?:[^,]+, )?[^,]+)", r"(.+?) / (.+)"):
         if (parts := re.fullmatch(layout, title)) and (options := split_variant(parts[2])).size:
             return options._replace(style=parts[1])
@@ -46,7 +46,7 @@ def split_title(title: str) -> Parts:
 
 
 def split_skus(skus: Collection[str]) -> dict[str, Parts]:
-    """The size at the end of each SKU, as in `TEE-NVY-XL` or `XDG38`, if the SKUs do end in sizes."""
+    """The size at the end of each of some `skus`, as in `TEE-NVY-XL` or `XDG38`, if they do end in sizes."""
     found = {sku: parts for sku in skus if (parts := _split_sku(sku)).size}
     endings = {parts.size for parts in found.values()}
     stems = {parts.style for parts in found.values()}

@@ -11,7 +11,6 @@ import numpy as np
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.sizes.labels import Size
 
-AXES = 2
 NOWHERE = -1
 """The index of a neighbour that the scale does not have."""
 

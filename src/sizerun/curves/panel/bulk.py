@@ -18,7 +18,7 @@ def usual_lines(census: Census) -> Floats:
 
 
 def mark_bulk(shelves: Shelves, survey: Survey, usual: Floats) -> pl.DataFrame:
-    """Mark the bulk lines of some `shelves`, in place. Returns the index of each `line`, its `shelf`, `size` and `units`.
+    """Mark the bulk lines of some `shelves`, in place. Returns each `line`'s index, `shelf`, `size` and `units`.
 
     A bulk line is ten times the upper quartile of its shelf's lines. Three of the store's usual lines are
     counted among those, so that a shelf with one huge line has something to be judged against. `survey` is that of

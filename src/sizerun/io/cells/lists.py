@@ -17,12 +17,12 @@ Worn = dict[str, str | None]
 
 
 def parse_sizes(column: pl.Series) -> pl.Series:
-    """Each cell's sizes; null where it is blank."""
+    """The sizes in each cell of a `column`; null where it is blank."""
     return _lists(column, split_sizes, lambda size: [_text(size)] if _text(size) else [], SIZES)
 
 
 def parse_wears(column: pl.Series) -> pl.Series:
-    """Each cell's brands and sizes; null where it is blank."""
+    """The brands and sizes in each cell of a `column`; null where it is blank."""
     return _lists(column, _split_wears, _worn_item, WEARS)
 
 
@@ -33,7 +33,7 @@ def pair_wears(brands: pl.Series, sizes: pl.Series) -> pl.Series:
 
 
 def split_sizes(text: str) -> list[str]:
-    """The sizes in one cell.
+    """The sizes in one cell's `text`.
 
     >>> split_sizes("38,5, 39"), split_sizes("4,5,6"), split_sizes("S/M"), split_sizes("S/M/L")
     (['38,5', '39'], ['4', '5', '6'], ['S/M'], ['S', 'M', 'L'])

@@ -200,6 +200,7 @@ def _usual_run(style: _Style, families: list[Family], notes: list[Note]) -> list
             offered[size] = offered.get(size, 0) + family.weight * family.offered[size]
     least = min(USUAL_SIZE * sum(family.weight for family in families), max(offered.values())) * (1 - 1e-9)
     if rare := [size for size, weight in offered.items() if weight < least]:
-        said = f"of the plan had no sizes listed, and took the usual run of their group, such as {style.name} without {listed(rare)}. A "
+        example = f"{style.name} without {listed(rare)}"
+        said = f"of the plan had no sizes listed, and took the usual run of their group, such as {example}. A "
         notes.append(Tally.of(style.rows, "row", said, Setting("catalog"), " gives each style its own."))
     return [size for size in offered if size not in rare]

@@ -185,7 +185,8 @@ def _nearest_curves(
     strangers = keys.filter(
         row.is_in(pairs.filter(pl.col("given_up").list.contains("store"))["row"].implode())
     ).drop_nulls("_store")
-    said = f"had no curve for their store and took the mean of the others, such as {listed(strangers['_store'].unique(maintain_order=True), 3)}."
+    examples = listed(strangers["_store"].unique(maintain_order=True), 3)
+    said = f"had no curve for their store and took the mean of the others, such as {examples}."
     return found, [Tally.of(int(strangers["_lines"].sum()), "line", said)] if strangers.height else []
 
 
@@ -220,7 +221,8 @@ def _with_new_sizes(found: _Curves, sizes: _Sizes, style: str, notes: list[Note]
             usable[members] |= np.array([size.known for size in scale.sizes])
     labels, estimated = np.array(sizes.labels), usable & ~sizes.has_share
     if estimated.any():
-        said = f"Sizes that the curves lack were estimated from their neighbours, such as {style} in {listed(labels[estimated])}."
+        example = f"{style} in {listed(labels[estimated])}"
+        said = f"Sizes that the curves lack were estimated from their neighbours, such as {example}."
         notes.append(Tally("estimated", lambda: [said]))
     if not usable.all():
         lacking = f"The curves have no share for {style} in {listed(labels[~usable])}, so none is bought."

@@ -203,7 +203,7 @@ def _along_tilts(
 
 @kernel
 def pass_up(level: Level, parents: Level, leans: Floats, J: Floats, h: Floats, J_up: Floats, h_up: Floats) -> None:
-    """Add the evidence `J` and `h` of a `level`, less any `leans` of its places, to its `parents`' `J_up` and `h_up`."""
+    """Add a `level`'s evidence `J` and `h`, less any `leans` of its places, to its `parents`' `J_up` and `h_up`."""
     leaning = np.empty(widest(level))
     for node, parent in enumerate(level.parent):
         slot, square, n = level.start[node], level.square[node], level.start[node + 1] - level.start[node]
