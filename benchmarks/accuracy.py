@@ -4,6 +4,7 @@ Seeds from 1,000 are for reporting. Anything tuned is tuned on lower seeds.
 """
 
 import argparse
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -19,8 +20,8 @@ def coverage(truth, curves, keys):
     return both.select(pl.col("share").is_between("low", "high").mean()).item()
 
 
-def trial(rate, replenish, seed, **changes):
-    """One chain. Its size, and how wrong its buy is, vary with the seed."""
+def draw_chain(usual, rate, replenish, seed, **changes):
+    """A chain like the `usual` one. Its size, and how wrong its buy is, vary with the seed."""
     draw = np.random.default_rng(seed)
     settings = {
         "styles": int(draw.integers(15, 50)),
@@ -28,7 +29,11 @@ def trial(rate, replenish, seed, **changes):
         "wrong_buy": draw.uniform(0.1, 0.25),
         "cover": draw.uniform(0.85, 1.25),
     }
-    chain = simulate_chain(ChainSettings(rate=rate, replenish=replenish, seed=seed, **settings | changes))
+    return simulate_chain(replace(usual, rate=rate, replenish=replenish, seed=seed, **settings | changes))
+
+
+def trial(rate, replenish, seed, **changes):
+    chain = draw_chain(ChainSettings(), rate, replenish, seed, **changes)
     fitted = fit_curves(chain.sales)
     stores, groups = fitted.table, fit_curves(chain.sales, by=["group"]).table
     # The blend is tuned on the truth itself, chain by chain, which no planner could do.

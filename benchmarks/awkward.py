@@ -4,33 +4,21 @@ Seeds from 1,000 are for reporting. Anything tuned is tuned on lower seeds.
 """
 
 import argparse
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import polars as pl
+from accuracy import draw_chain
 from baselines import show
 from scipy import stats
 
 from sizerun import buy, fit_curves
-from sizerun.sample import REAL_CHAIN, simulate_chain
+from sizerun.sample import REAL_CHAIN
 from sizerun.sample.scoring import misplaced_share
 
 GROUPS = {"two axes": ["Jeans", "Bras"], "half sizes": ["Trainers"], "mixed": ["T-shirts", "Boots"]}
 LINE, CELL = ["style", "store"], ["style", "store", "size"]
 ONLY_THE_STORE, ONLY_THE_CHAIN = 1e-9, 1e12
-
-
-def draw_chain(rate, replenish, seed):
-    """Its size, and how wrong its buy is, vary with the seed, as in `accuracy.py`."""
-    draw = np.random.default_rng(seed)
-    settings = {
-        "styles": int(draw.integers(15, 50)),
-        "stores": int(draw.integers(20, 60)),
-        "wrong_buy": draw.uniform(0.1, 0.25),
-        "cover": draw.uniform(0.85, 1.25),
-    }
-    return simulate_chain(replace(REAL_CHAIN, rate=rate, replenish=replenish, seed=seed, **settings))
 
 
 def units_sold(chain):
@@ -149,7 +137,7 @@ def main():
 
     curves, buys = [], []
     for replenish, rate, seed in product([False, True], [0.3, 1.0, 3.0, 10.0], seeds):
-        chain, case = draw_chain(rate, replenish, seed), {"replenished": replenish, "rate": rate}
+        chain, case = draw_chain(REAL_CHAIN, rate, replenish, seed), {"replenished": replenish, "rate": rate}
         fitted, sold = fit_curves(chain.sales, catalog=chain.catalog), units_sold(chain)
         curves += [case | row for row in score_curves(chain, fitted, sold)]
         buys += [case | row for row in score_buys(chain, fitted, sold)]

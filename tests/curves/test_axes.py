@@ -46,9 +46,8 @@ def test_shoppers_who_take_the_next_waist_or_length_do_not_bend_the_curve(step, 
     for style, week in product(range(30), range(1, 21)):
         out = {size: random.random() < (0.6 if size == "W32 L32" else 0.15) for size in JEANS}
         units = dict.fromkeys(JEANS, 0)
-        for (waist, length), wanted in zip(
-            product(WAISTS, LENGTHS), random.poisson(60 * np.array([*JEANS.values()])), strict=True
-        ):
+        for waist, length in product(WAISTS, LENGTHS):
+            wanted = random.poisson(60 * WAISTS[waist] * LENGTHS[length])
             size, other = f"W{waist} L{length}", f"W{waist + step[0]} L{length + step[1]}"
             if not out[size]:
                 units[size] += wanted

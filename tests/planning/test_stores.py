@@ -38,7 +38,7 @@ def test_a_store_that_opened_for_the_peak_is_not_taken_for_a_large_one(steady, t
 @pytest.mark.parametrize("step", ["curves", "buy"])
 def test_the_table_of_stores_has_the_last_word(changing, totals, write, step):
     rows = ["Store;Type;Closed;Like", "Leeds;shop;01.06.2026;", "Hull;shop;;", "Bath;shop;;", "Ely;shop;;Bath"]
-    stores = {step: write("\n".join([*rows, "Depot;warehouse;;"]), "stores.csv")}
+    stores = {step: write("\n".join([*rows, "Depot;warehouse;;", "Head office;;;"]), "stores.csv")}
     bought = buy(fit_curves(changing, stores=stores.get("curves")), PLAN, stores=stores.get("buy"))
     assert totals(bought, "store") == pytest.approx({"Bath": 200, "Ely": 200, "Hull": 200}, abs=2)
 

@@ -7,7 +7,7 @@ import pytest
 
 from sizerun.errors import InputError
 from sizerun.sample import REAL_CHAIN, ChainSettings, simulate_chain
-from sizerun.sample.demand import Shoppers
+from sizerun.sample.demand import Demand
 from sizerun.sample.groups import choose_groups
 from sizerun.sample.selling import sell
 
@@ -75,7 +75,7 @@ def test_shoppers_substitute_along_each_axis_and_never_round_a_corner(group, wan
     run = choose_groups(8, real_sizes=True)[group][0].run
     labels = np.array(run.labels)
     shoppers, bought = 400 * (labels == wanted).reshape(1, 1, 1, -1), 400.0 * (labels != wanted).reshape(1, 1, -1)
-    demand, settings = Shoppers(shoppers, None, None, bought), ChainSettings(weeks=1, substitution=1)
+    demand, settings = Demand(shoppers, None, None, bought), ChainSettings(weeks=1, substitution=1)
     season = sell(demand, run, np.ones((1, 1), bool), settings, np.random.default_rng(0))
     assert set(labels[season.units.ravel() > 0]) == neighbours
 

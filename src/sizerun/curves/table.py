@@ -7,7 +7,7 @@ import polars as pl
 from sizerun.data.history import BLANK
 from sizerun.data.labels import translated
 from sizerun.data.levels import place_levels
-from sizerun.data.locations import CLOSED, NEW, OPEN, WAREHOUSE, Locations
+from sizerun.data.locations import MAY_TRADE, NEW, OPEN, Locations
 from sizerun.data.text import fold
 from sizerun.errors import InputError
 from sizerun.messages import counted, listed, nearest_names
@@ -55,7 +55,7 @@ def pooled(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
 def with_locations(
     curves: pl.DataFrame, levels: Sequence[str], store: str, locations: Locations
 ) -> tuple[pl.DataFrame, list[Note]]:
-    """Curves as a table of locations would have them: with how each store trades, and for those that are yet to sell.
+    """Curves as a table of locations would have them: with how each store trades, and for those that are said to be new.
 
     Such a store takes the curves and the rate of the store that it is like. Otherwise it takes the chain's curves,
     and the rate of the median store.
@@ -67,17 +67,27 @@ def with_locations(
         locations: What the shop says.
     """
     names = pl.col("store", "^like$").cast(pl.String)
-    stated = locations.table.with_columns(locations.trading()["trading"]).with_columns(names)
+    stated = locations.table.with_columns(locations.trading()["trading"], locations.starting()).with_columns(names)
     said = pl.col(store).cast(pl.String).replace_strict(stated["store"], stated["trading"], default=None)
     still_new = (said == OPEN) & (pl.col("trading") == NEW)
     curves = curves.with_columns(trading=pl.when(said.is_null() | still_new).then("trading").otherwise(said))
 
     known = curves[store].cast(pl.String).unique().drop_nulls()
-    new = stated.filter(
-        ~pl.col("store").is_in(known.implode()), ~pl.col("trading").is_in([CLOSED, WAREHOUSE]).fill_null(False)
-    )
-    if new.is_empty() or known.is_empty():
-        return curves, []
+    unsold = stated.filter(~pl.col("store").is_in(known.implode()), MAY_TRADE, not known.is_empty())
+    new, idle, notes = unsold.filter("starting"), unsold.filter(~pl.col("starting"))["store"], []
+    if len(idle):
+        problem = f"{counted(len(idle), 'store')} with no sales will get no part of a chain's plan: {listed(idle, 12)}."
+        notes.append(Note(f"{problem} Give a new one its opening date or a like-store.", warning=True))
+    if not new.is_empty():
+        curves, note = _with_new_stores(curves, levels, store, new)
+        notes.append(note)
+    return curves, notes
+
+
+def _with_new_stores(
+    curves: pl.DataFrame, levels: Sequence[str], store: str, new: pl.DataFrame
+) -> tuple[pl.DataFrame, Note]:
+    known = curves[store].cast(pl.String).unique().drop_nulls()
     new = new if "like" in new else new.with_columns(like=pl.lit(None, pl.String))
     spelling = {fold(name): name for name in known}
     new = new.with_columns(translated(new["like"], lambda like: spelling.get(fold(like), like), pl.String))
@@ -106,14 +116,14 @@ def with_locations(
     blank = [name for name in places if name != "store" and table.schema[name] == pl.String]
     models = [f"{name} (as {like or 'the chain'})" for name, like in new.select("store", "like").iter_rows()]
     note = Note(f"{counted(new.height, 'store')} with no sales yet will get stock: {listed(models, 12)}.")
-    return table.with_columns(pl.col(blank).fill_null(BLANK)), [note]
+    return table.with_columns(pl.col(blank).fill_null(BLANK)), note
 
 
 def _usual_store(curves: pl.DataFrame, levels: Sequence[str], products: list[str]) -> pl.DataFrame:
     """The chain's curves, at the median rate of the stores that trade."""
     keys, curve = [*products, "system"], [*levels, "system"]
     means = pooled(curves.with_columns(weight=demand(curve), variance=variance()), keys)
-    trading = curves.filter(~pl.col("trading").is_in([CLOSED, WAREHOUSE]).fill_null(False))
+    trading = curves.filter(MAY_TRADE)
     rates = trading.group_by(curve).agg(pl.sum("weekly_units")).group_by(keys).agg(_rate=pl.median("weekly_units"))
     margin = pl.col("variance").sqrt() * _INTERVAL_WIDTH / 2
     return means.join(rates, keys, "left", nulls_equal=True, maintain_order="left").select(

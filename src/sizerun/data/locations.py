@@ -15,6 +15,7 @@ from sizerun.messages import Setting
 
 OPEN, NEW, CLOSED, WAREHOUSE = "open", "new", "closed", "warehouse"
 """How a location trades. The first two get stock."""
+MAY_TRADE = ~pl.col("trading").is_in([CLOSED, WAREHOUSE]).fill_null(False)
 KINDS = ("store", "online", WAREHOUSE)
 
 _SEASON = 182  # days: a store that closes within them would not sell a buy that is made today
@@ -38,6 +39,13 @@ class Locations:
         if "kind" in self.table:
             said = pl.when(pl.col("kind").cast(pl.String) == WAREHOUSE).then(pl.lit(WAREHOUSE)).otherwise(said)
         return self.table.select("store", trading=said)
+
+    def starting(self) -> pl.Series:
+        """Whether each store is said to be new: it is like another, or it opens no earlier than a season ago."""
+        today = (date.today() - EPOCH).days
+        signs = {"like": pl.col("like").is_not_null(), "opened": pl.col("opened") >= today - _SEASON}
+        said = pl.any_horizontal(False, *(sign for name, sign in signs.items() if name in self.table))
+        return self.table.with_columns(starting=said.fill_null(False))["starting"]
 
 
 def refuse_near_misses(names: Iterable[str], known: Collection[str], where: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sizerun.sample.demand import Shoppers, draw_demand
+from sizerun.sample.demand import Demand, draw_demand
 from sizerun.sample.draws import normalised
 from sizerun.sample.groups import StyleKind, choose_groups
 from sizerun.sample.scoring import match_curves, misplaced_share
@@ -136,7 +136,7 @@ def _styles_by_kind(settings: ChainSettings) -> Iterator[_Styles]:
             yield _Styles(group, kind, names[at :: len(kinds)])
 
 
-def _cells(styles: _Styles, stores: Stores, demand: Shoppers, season: Season) -> pl.DataFrame:
+def _cells(styles: _Styles, stores: Stores, demand: Demand, season: Season) -> pl.DataFrame:
     def labels(names: Sequence[str]) -> pl.Series:
         return pl.Series(names, dtype=pl.Categorical)
 
@@ -153,7 +153,7 @@ def _cells(styles: _Styles, stores: Stores, demand: Shoppers, season: Season) ->
     return cells if stores.trading.all() else cells.filter(stores.trading[store, week])
 
 
-def _true_curves(styles: _Styles, stores: Stores, demand: Shoppers) -> pl.DataFrame:
+def _true_curves(styles: _Styles, stores: Stores, demand: Demand) -> pl.DataFrame:
     store, size = np.indices(demand.expected.shape).reshape(2, -1)
     keys = {"store": np.array(stores.names)[store], "size": np.array(styles.kind.run.labels)[size]}
     figures = {"share": normalised(demand.expected), "demand": demand.expected, "season_demand": demand.whole_season}

@@ -15,7 +15,7 @@ _CORRELATION = 0.2  # larger waists go with longer legs, and larger bands with l
 
 
 @dataclass(frozen=True)
-class Shoppers:
+class Demand:
     """The demand for some styles, and their buy."""
 
     shoppers: Ints
@@ -47,7 +47,7 @@ class _Bell:
 
 def draw_demand(
     kind: StyleKind, styles: int, stores: Stores, settings: ChainSettings, random: np.random.Generator
-) -> Shoppers:
+) -> Demand:
     """Draw a season's demand, and the buy.
 
     Args:
@@ -69,7 +69,7 @@ def draw_demand(
     bought = _draw_wrong_curve(bell, settings.wrong_buy, random)
     plan = settings.cover * settings.rate * weeks * popularity * factors(random, 0.3, (styles, 1)) * stores.traffic
     wanted, traded = season[..., None] * shares, 1 - life @ ~stores.trading.T
-    return Shoppers(shoppers, (traded[..., None] * wanted).sum(axis=0), wanted.sum(axis=0), plan[..., None] * bought)
+    return Demand(shoppers, (traded[..., None] * wanted).sum(axis=0), wanted.sum(axis=0), plan[..., None] * bought)
 
 
 def _draw_bell(kind: StyleKind, random: np.random.Generator) -> _Bell:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizerun.runtime.arrays import Flags, Floats, Ints
-from sizerun.sample.demand import Shoppers
+from sizerun.sample.demand import Demand
 from sizerun.sample.groups import SizeRun
 from sizerun.sample.settings import ChainSettings
 
@@ -22,9 +22,7 @@ class Season:
     """(styles, sizes): its closing stock."""
 
 
-def sell(
-    demand: Shoppers, run: SizeRun, trading: Flags, settings: ChainSettings, random: np.random.Generator
-) -> Season:
+def sell(demand: Demand, run: SizeRun, trading: Flags, settings: ChainSettings, random: np.random.Generator) -> Season:
     """Play out a season.
 
     Args:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from sizerun.data.locations import CLOSED, WAREHOUSE
+from sizerun.data.locations import MAY_TRADE
 from sizerun.errors import InputError
 from sizerun.messages import Setting, listed, nearest_names
 from sizerun.notes import Note, Tally
@@ -73,8 +73,7 @@ def by_store(rows: pl.DataFrame, placements: list[Placement], curves: CurveSet, 
     if waiting.is_empty() or "store" not in curves.places or not curves.curves["store"].count():
         return rows.drop("_row")
     notes.append(Tally.of(waiting["pool"].n_unique(), "row", "of the plan were split over the stores that trade."))
-    is_open = ~pl.col("trading").is_in([CLOSED, WAREHOUSE]).fill_null(False)
-    trading = curves.curves.drop_nulls("store").filter(is_open)
+    trading = curves.curves.drop_nulls("store").filter(MAY_TRADE)
     families = pl.DataFrame({"family": [one.families for one in placements]}, {"family": pl.List(pl.UInt32)})
     own = families.with_row_index("placement").explode("family").join(trading, "family", maintain_order="right")
     places = [name for name in curves.places if name in waiting]

@@ -73,7 +73,7 @@ class _Bracket(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Demand:
+class DemandModel:
     """The style-weeks are few, and stay in memory. The series are many, and stay in their partitions."""
 
     partitions: Partitions[LaidOut]
@@ -93,7 +93,7 @@ class Demand:
     """The part of the rows that fitting the series' values uses up: about one row of each."""
 
     @classmethod
-    def first_guess(cls, study: Study) -> "Demand":
+    def first_guess(cls, study: Study) -> "DemandModel":
         """Each series of a `study` at its mean sales, in every week alike."""
         partitions, periods = study.partitions, len(study.facts.periods)
         first, length = (np.concatenate(one) for one in zip(*partitions.map(_seasons), strict=True))
@@ -118,7 +118,7 @@ class Demand:
             spent,
         )
 
-    def refitted(self, rows: Partitions[RowSales], observed: Partitions[Observed]) -> "Demand":
+    def refitted(self, rows: Partitions[RowSales], observed: Partitions[Observed]) -> "DemandModel":
         """One step on, given the sales of the `rows` and their sums by series (`observed`)."""
         by_series = _refit(self.by_series, self.members, observed)
         values, (units, due, (excess, scale, total)) = self.partitions.keep(

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sizerun.curves.estimators.censored import sellouts, shrinkage
-from sizerun.curves.estimators.censored.demand import Demand, DemandLevels, Observed, RowSales, sum_by_series
+from sizerun.curves.estimators.censored.demand import DemandLevels, DemandModel, Observed, RowSales, sum_by_series
 from sizerun.curves.estimators.censored.intervals import Fitted, censored_shares, slot_totals
 from sizerun.curves.estimators.censored.sellouts import Evidence, Guess
 from sizerun.curves.estimators.estimate import Estimate, LostSales
@@ -32,7 +32,7 @@ _MOST_SUBSTITUTION = 0.9  # in all directions together
 
 
 class _Round(NamedTuple):
-    """The estimates that a round starts from. See `Guess` and `Demand`."""
+    """The estimates that a round starts from. See `Guess` and `DemandModel`."""
 
     log_shares: Floats
     shares: Floats
@@ -67,7 +67,7 @@ class _RoundSums(NamedTuple):
 
 def estimate_censored(study: Study, progress: Progress) -> Estimate:
     """The curves of a `study` by the method `censored`. `progress` is told of each round."""
-    tree, leaves, demand = study.tree, study.leaves, Demand.first_guess(study)
+    tree, leaves, demand = study.tree, study.leaves, DemandModel.first_guess(study)
     posterior = shrinkage.prior(tree)
     log_shares = posterior.means[-1]
     substitution: Floats = np.where((study.runs.neighbours >= 0).any(axis=0), _SUBSTITUTION, 0.0)
