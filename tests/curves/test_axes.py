@@ -43,7 +43,7 @@ def test_a_lean_is_in_whole_sizes_along_its_own_axis():
 @pytest.mark.parametrize("step", [(2, 0), (0, 2)], ids=["waist", "length"])
 def test_shoppers_who_take_the_next_waist_or_length_do_not_bend_the_curve(step, said):
     random, rows = np.random.default_rng(4), []
-    for style, week in product(range(30), range(1, 21)):
+    for style, week in product(range(100), range(1, 21)):
         out = {size: random.random() < (0.6 if size == "W32 L32" else 0.15) for size in JEANS}
         units = dict.fromkeys(JEANS, 0)
         for waist, length in product(WAISTS, LENGTHS):

@@ -55,7 +55,7 @@ def pooled(rows: pl.DataFrame, keys: Sequence[str]) -> pl.DataFrame:
 def with_locations(
     curves: pl.DataFrame, levels: Sequence[str], store: str, locations: Locations
 ) -> tuple[pl.DataFrame, list[Note]]:
-    """Curves as a table of locations would have them: with how each store trades, and for those that are said to be new.
+    """Curves as a table of locations would have them: with how each store trades, and for those said to be new.
 
     Such a store takes the curves and the rate of the store that it is like. Otherwise it takes the chain's curves,
     and the rate of the median store.
