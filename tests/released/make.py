@@ -97,10 +97,9 @@ def teach_the_index(product):
 @contextmanager
 def serving(folder):
     """Yield a function that sends the service a request, and returns its answer."""
-    from sizerun.storage import secret_in
-
     from sizerun.service import Access, create_app
     from sizerun.shop import Shop
+    from sizerun.storage import secret_in
 
     shop, key = Shop(folder), secret_in(folder / "api.key")
     app = create_app(shop, Access(key, secret_in(folder / "token.key")))

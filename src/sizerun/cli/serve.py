@@ -18,7 +18,7 @@ from sizerun.errors import InputError, needing
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from sizerun.service import Access
+    from sizerun.server.access import Access
 
 _KEY, _DATABASE, _SERVED = "SIZERUN_API_KEY", "SIZERUN_DATABASE", "SIZERUN_SERVED"
 
@@ -62,7 +62,6 @@ def serve(
         )
         if workers > 1:
             del app  # each worker opens the shop for itself
-        # The access log would hold customers' identifiers.
         served = app if workers == 1 else f"{__name__}:{application.__name__}"
         uvicorn.run(
             served,
@@ -70,16 +69,17 @@ def serve(
             workers=workers,
             host=host,
             port=port,
-            http="sizerun.service.protocol:Protocol",
-            access_log=False,
+            http="sizerun.server.protocol:LimitedHeaders",
+            access_log=False,  # it would hold customers' identifiers
             log_level="warning",
             timeout_worker_healthcheck=120,
         )
 
 
 def application() -> "FastAPI":
-    from sizerun.service import create_app
-    from sizerun.shop import Shop
+    """The app for the shop that `serve` has named in the environment. Each worker calls this."""
+    from sizerun.server.app import create_app
+    from sizerun.server.shop import Shop
 
     folder, origins = json.loads(os.environ[_SERVED])
     app = create_app(Shop(Path(folder), os.environ[_DATABASE]), _access(Path(folder), origins))
@@ -89,7 +89,7 @@ def application() -> "FastAPI":
 
 def _access(folder: Path, origins: list[str]) -> "Access":
     from sizerun.runtime.storage import secret_in
-    from sizerun.service import Access
+    from sizerun.server.access import Access
 
     key = os.environ.get(_KEY, "").strip() or secret_in(folder / "api.key")
     return Access(key, secret_in(folder / "token.key"), os.environ.get("SIZERUN_SHOPIFY_SECRET"), tuple(origins))

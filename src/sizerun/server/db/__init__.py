@@ -1,0 +1,1 @@
+"""The shop's database: its tables, their migrations, and the connection."""

@@ -1,0 +1,1 @@
+"""What a shop keeps as files: uploads, curves, buys and advisors."""

@@ -1,0 +1,53 @@
+"""The shop's advisors. The version of each is the id of the job that trained it, or `IN_FOLDER`."""
+
+from pathlib import Path
+
+from sizerun.advisor.saving.folder import secret_of
+from sizerun.errors import NotFoundError, NotReadyError
+from sizerun.runtime.storage import MANIFEST
+from sizerun.server.shop import Shop
+
+IN_FOLDER = "folder"
+"""The version of the advisor that a command saved in the shop's own folder."""
+
+
+def advisor_folder(shop: Shop, version: str) -> Path:
+    """Where a `shop` keeps the advisor of some `version`."""
+    return (shop.folder if version == IN_FOLDER else shop.results(version)) / "advisor"
+
+
+def versions(shop: Shop) -> dict[str, float]:
+    """When each of a `shop`'s advisors was trained, the latest first."""
+    manifests = {one: advisor_folder(shop, one) / MANIFEST for one in (*shop.finished("advisor"), IN_FOLDER)}
+    times = {one: path.stat().st_mtime for one, path in manifests.items() if path.is_file()}
+    return dict(sorted(times.items(), key=lambda pair: -pair[1]))
+
+
+def choose_at_start(shop: Shop) -> None:
+    """Use the advisor in a `shop`'s own folder if it is new, and the latest if the one in use is gone."""
+    present, fingerprint = versions(shop), None
+    if IN_FOLDER in present:
+        secret = secret_of(advisor_folder(shop, IN_FOLDER))  # each training by a command draws a new one
+        fingerprint = shop.hashed(secret.hex())[:8].hex()
+    with shop.changing() as change:
+        if fingerprint and fingerprint != change.settings.imported:
+            change.settings.advisor = IN_FOLDER
+            change.settings.imported = fingerprint
+        elif change.settings.advisor not in present:
+            change.settings.advisor = next(iter(present), None)
+
+
+def activate(shop: Shop, version: str) -> None:
+    """Have all the servers of a `shop` use the advisor of some `version`."""
+    with shop.changing() as change:
+        if version not in versions(shop):
+            raise NotFoundError("There is no such advisor")
+        change.settings.advisor = version
+
+
+def previous(shop: Shop) -> str:
+    """The version of the advisor that a `shop` trained before the one in use."""
+    names, used = list(versions(shop)), shop.settings.advisor
+    if used not in names[:-1]:
+        raise NotReadyError("There is no earlier advisor to go back to")
+    return names[names.index(used) + 1]

@@ -1,0 +1,1 @@
+"""What a running shop sends and asks: orders, stock, advice and dialogs."""

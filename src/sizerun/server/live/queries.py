@@ -1,0 +1,48 @@
+"""Queries, read once for each product and then put together into the table that the advisor takes."""
+
+import polars as pl
+
+from sizerun.advisor import Advisor
+from sizerun.advisor.history.keys import key
+from sizerun.errors import InputError
+from sizerun.io.cells.lists import SIZES, WEARS
+from sizerun.server.db.tables import Row
+from sizerun.server.live.orders import frame_of
+from sizerun.server.records import Query
+
+_PERSONAL = {"customer", "id", "date"}
+
+
+def product_text(query: Query) -> str:
+    """A `query` as JSON, without who asks and when. Many customers' queries have the same such text."""
+    return query.model_dump_json(exclude=_PERSONAL)
+
+
+def read_products(advisor: Advisor, texts: list[str]) -> list[Row]:
+    """Some `texts` from `product_text` as an `advisor` reads them, each with the `key` of its style."""
+    rows = [Query.model_validate_json(text).model_dump(mode="json") for text in texts]
+    read = advisor.read(frame_of(rows, Query.model_fields, advisor.traits))
+    if read.height != len(texts):  # the reader took a row for a repeated header
+        raise InputError('A query\'s style may not be the word "style"')
+    labels = pl.col("style", "brand", "category", "market", "^(attribute|body):.*$").cast(pl.String)
+    return [row | {"key": key(row["style"])} for row in read.select("sizes", "wears", labels).to_dicts()]
+
+
+def query_frame(
+    products: list[Row], customers: list[str | None], days: list[int | None], traits: list[str]
+) -> pl.DataFrame:
+    """The table that `Advisor.read` would give for some queries.
+
+    Args:
+        products: Each query's row from `read_products`.
+        customers: Who asks each; None for a guest.
+        days: The day that each is for, if it is known.
+        traits: The advisor's attributes and body measurements.
+    """
+    texts = {name: [row.get(name) for row in products] for name in ("style", "brand", "category", "market", *traits)}
+    columns = [pl.Series(name, cells, pl.String) for name, cells in (texts | {"customer": customers}).items()]
+    for name, dtype in (("sizes", SIZES), ("wears", WEARS)):
+        cells = [row[name] for row in products]
+        if any(cells):
+            columns.append(pl.Series(name, cells, dtype))
+    return pl.DataFrame([*columns, pl.Series("day", days, pl.Int32)])

@@ -1,0 +1,1 @@
+"""The HTTP routes. A route's docstring and its types make its entry in `/docs`."""

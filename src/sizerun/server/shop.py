@@ -1,0 +1,126 @@
+"""A shop: its folder, its database, and the settings that all its servers share."""
+
+import hmac
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Lock
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from sizerun.io.orders.lines import customer_key
+from sizerun.runtime.storage import secret_in
+from sizerun.server.db.engine import connect
+from sizerun.server.db.tables import JOBS, STATE
+from sizerun.server.records import Policy
+from sizerun.server.settings import Reading
+
+
+class Upload(BaseModel):
+    """A file that jobs may read."""
+
+    id: str | None = None
+    """The name of its folder among the uploads; None for a file of the shop's own folder."""
+    name: str
+    reading: Reading = Reading()
+    personal: bool = False
+    """Whether it names customers."""
+    time: float = 0
+    """When it came, in seconds since 1970."""
+
+
+class ShopSettings(BaseModel):
+    """What all the servers of a shop must agree on. It is stored in the database as JSON."""
+
+    policy: Policy = Policy()
+    files: dict[str, Upload | None] = {}
+    """The upload of each kind. None sets aside the folder's own file of that kind."""
+    advisor: str | None = None
+    """The version of the advisor in use."""
+    imported: str | None = None
+    """The fingerprint of the advisor that was last seen in the folder."""
+    latest_day: int = 0
+    """The latest day in any order line that was sent."""
+    erased: int = 0
+    """The revision at which a customer was last erased from an advisor."""
+    undone: int = 0
+    """The revision at which a label was last removed."""
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """A change that has the shop to itself. What is done to its `settings` is stored with it."""
+
+    connection: sa.Connection
+    revision: int
+    settings: ShopSettings
+
+
+class Shop:
+    """One server's handle on a shop."""
+
+    def __init__(self, folder: Path, database: str | None = None) -> None:
+        """Open the shop in a `folder`. Without the URL of a `database`, that is SQLite in the same folder."""
+        self.folder = folder
+        self._secret = secret_in(folder / "hash.key").encode()
+        if not database:
+            (folder / "shop.db").touch(0o600)
+        self.engine = connect(database or sa.URL.create("sqlite", database=str(folder / "shop.db")))
+        self._writing = Lock()
+        self._seen = -1, ShopSettings()
+        self._select = sa.select(STATE)
+
+    @contextmanager
+    def changing(self, *, counted: bool = True) -> Iterator[Transaction]:
+        """Make a change. Changes are made one at a time, on whichever server, so revisions appear in their order.
+
+        A change that is `counted` raises the revision, which tells each server to renew what it keeps in memory.
+        """
+        with self._writing, self.engine.begin() as connection:
+            locking = STATE.update().values(revision=STATE.c.revision + int(counted)).returning(*STATE.c)
+            revision, stored = connection.execute(locking).one()
+            change = Transaction(connection, revision, ShopSettings.model_validate_json(stored))
+            yield change
+            if (settings := change.settings.model_dump_json()) != stored:
+                connection.execute(STATE.update().values(settings=settings))
+
+    def state(self, connection: sa.Connection) -> tuple[int, ShopSettings]:
+        """The latest revision and its settings, read over a `connection`."""
+        revision, stored = connection.execute(self._select).one()
+        seen = self._seen  # another thread may replace it meanwhile
+        if revision != seen[0]:
+            seen = self._seen = revision, ShopSettings.model_validate_json(stored)
+        return seen
+
+    @property
+    def settings(self) -> ShopSettings:
+        """The latest settings, to read. `changing` gives those to change."""
+        with self.engine.connect() as connection:
+            return self.state(connection)[1]
+
+    def owner(self, customer: str | None) -> str | None:
+        """The hash that stands for a `customer` in the database; None for a guest."""
+        key = customer_key(customer or "")
+        return self.hashed(key)[:16].hex() if key else None
+
+    def hashed(self, text: str) -> bytes:
+        """A hash of some `text`, keyed with the shop's secret."""
+        return hmac.digest(self._secret, text.encode(errors="replace"), "sha256")
+
+    def results(self, job: str) -> Path:
+        """The folder for the results of the `job` with an id."""
+        return self.folder / "results" / job
+
+    def finished(self, kind: str) -> list[str]:
+        """The ids of the jobs of a `kind` whose results are still there, the latest first."""
+        done = sa.select(JOBS.c.id).where(JOBS.c.kind == kind, JOBS.c.state == "done").order_by(JOBS.c.time.desc())
+        with self.engine.connect() as connection:
+            return [job for job in connection.scalars(done) if self.results(job).is_dir()]
+
+    def latest(self, kind: str, *names: str) -> Path | None:
+        """The newest file with one of some `names`, from the latest job of a `kind` or in the shop's own folder."""
+        folders = [self.folder, *map(self.results, self.finished(kind)[:1])]
+        found = [folder / name for folder in folders for name in names if (folder / name).is_file()]
+        return max(found, key=lambda path: path.stat().st_mtime, default=None)

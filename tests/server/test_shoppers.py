@@ -1,0 +1,66 @@
+import polars as pl
+
+
+def token_of(client, customer):
+    return {"Authorization": f"Bearer {client.ask('POST', '/v1/tokens', {'customer': customer})['token']}"}
+
+
+def test_an_unsure_advisor_asks_one_question_and_no_more(client, webshop, line):
+    guest, asked = {"Authorization": ""}, {"style": line["style"]}
+    first = client.ask("POST", "/shopper/advice", asked, headers=guest)
+    brand = first["question"]["brands"][0]
+    assert (first["size"], first["question"]["text"]) == (None, f"What do you wear in {brand['brand']}?")
+    answers = [
+        client.ask(
+            "POST", "/shopper/advice", asked | {"wears_brand": brand["brand"], "wears_size": size}, headers=guest
+        )
+        for size in brand["sizes"]
+    ]
+    assert {one["question"] for one in answers} == {None}
+    ladder = webshop.catalog.filter(style=line["style"])["size"].to_list()
+    places = [ladder.index(one["size"]) for one in answers if one["size"]]
+    assert (places == sorted(places), len(set(places)) > 2) == (True, True)
+
+
+def test_a_dialog_goes_on_at_any_server_offers_only_stock_and_teaches(indexed, client, serve, webshop):
+    servers, token = [client, serve()], token_of(client, "ann")
+    wanted = indexed.row(1, named=True)  # its occasion is not in the catalog
+    rival = indexed.filter(pl.col("style") != wanted["style"], group=wanted["group"])["style"][0]
+    client.ask("POST", "/v1/stock", webshop.catalog.filter(style=rival).select("style", "size", units=0).to_dicts())
+    view = client.ask("POST", "/shopper/dialogs", {"text": wanted["group"]}, headers=token)
+    path, turns = f"/shopper/dialogs/{view['id']}", 0
+    assert client.get(path, headers=token_of(client, "bob")).status_code == 404
+    while question := view["question"]:
+        assert rival not in [one["style"] for one in view["products"]]
+        truth, turns = wanted[question["attribute"]], turns + 1
+        answer = {"choose": truth in question["options"] and truth, "example": None}.get(
+            question["kind"], truth == question["value"]
+        )
+        view = servers[turns % 2].ask("POST", path, {"answer": answer}, headers=token)
+    assert wanted["style"] in [one["style"] for one in view["products"][:3]]
+    assert client.get("/shopper/picture", params={"style": wanted["style"]}).content[:2] == b"\xff\xd8"
+
+    client.ask("POST", path, {"accept": wanted["style"]}, headers=token)
+    learned = servers[1].ask("GET", "/v1/assistant/learned")
+    assert any(one["style"] == wanted["style"] and one["yes"] for one in learned)
+    assert client.ask(
+        "POST", "/v1/assistant/undo", {name: learned[0][name] for name in ("style", "attribute", "value")}
+    )["undone"]
+    assert len(servers[1].ask("GET", "/v1/assistant/learned")) == len(learned) - 1 > 0
+    assert client.delete("/v1/customers/ann").status_code == 204
+    assert (servers[1].ask("GET", "/v1/assistant/learned"), client.get(path, headers=token).status_code) == ([], 404)
+
+
+def test_a_token_serves_one_customer_for_a_while(client, line, monkeypatch):
+    from sizerun.server import access
+
+    client.ask("POST", "/v1/orders", [line | {"id": n, "outcome": "kept"} for n in "abcd"])
+    token, asked = token_of(client, line["customer"]), {"style": line["style"]}
+    assert client.ask("POST", "/shopper/advice", asked, headers=token)["size"] == line["size"]
+    assert client.post("/shopper/advice", json=asked | {"customer": "bob"}, headers=token).status_code == 422
+    forged = {"Authorization": token["Authorization"].replace("Ann", "Bob")}
+    assert client.post("/shopper/advice", json=asked, headers=forged).status_code == 401
+    assert client.get(f"/v1/customers/{line['customer']}", headers=token).status_code == 401
+    for seconds in (-1, 86_400):  # expired, and made to last too long
+        made = {"Authorization": f"Bearer {access._signed('token secret', 'ann', seconds)}"}
+        assert client.post("/shopper/advice", json=asked, headers=made).status_code == 401
