@@ -89,11 +89,6 @@ def file_field(declared: Declared) -> tuple[str, FieldDefinition]:
     return name, (Name | None if is_text else kind, Field(None, title=_title(name), description=about.meaning))
 
 
-@with_fields(map(file_field, FILE_OPTIONS))
-class Reading(Closed):
-    """How to read one file. What is left out is found from the file."""
-
-
 def _bounded(kind: Any) -> Any:
     """The same type, with limits on the length of text and of lists."""
     if kind == Sequence[str]:
@@ -103,3 +98,8 @@ def _bounded(kind: Any) -> Any:
 
 def _title(name: str) -> str:
     return name.replace("_", " ").capitalize()
+
+
+@with_fields(map(file_field, FILE_OPTIONS))
+class Reading(Closed):
+    """How to read one file. What is left out is found from the file."""
