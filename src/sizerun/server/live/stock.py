@@ -36,6 +36,7 @@ class Availability:
     """One server's copy of which sizes the shop has said to be in stock or sold out, by the key of their style."""
 
     def __init__(self) -> None:
+        """It knows of no size until it has caught up."""
         self._sold_out: dict[int, dict[Size, str]] = {}
         """Each size with its label."""
         self._in_stock: dict[int, set[Size]] = {}
