@@ -202,3 +202,7 @@ def test_each_file_may_have_its_own_date_order(write):
     history = read_history(sales, stock, options=ReadOptions(date_order="dmy", files=["stock:date-order=mdy"]))
     days = {table.load()["day"][0] for table in (history.sales, history.stock)}
     assert days == {(date(2026, 4, 3) - date(1970, 1, 1)).days}
+
+
+def test_an_empty_header_turns_a_level_off():
+    assert read_history(FRAME, options=ReadOptions(columns={"store": ""})).levels == {}

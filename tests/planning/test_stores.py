@@ -1,6 +1,6 @@
 """Which stores get a chain's plan, and what they hold already."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
@@ -108,3 +108,48 @@ def test_the_gain_is_measured_against_the_better_spreadsheet():
     )
     ours, plain = buy(curves, BY_STORE).outlook["sold"]
     assert plain == pytest.approx(ours)
+
+
+def test_a_store_that_carried_a_group_for_part_of_the_time_goes_by_its_rate_then(steady, totals):
+    weeks = {"Leeds": range(20), "Bath": range(16, 20), "York": range(10)}
+    tees = [steady(MIX, weeks=range(20), name="T", group="Tees", store=store) for store in weeks]
+    tees.append(steady(MIX, weeks=range(14, 20), name="T", group="Tees", store="Ely"))  # new, and without coats
+    coats = (steady(MIX, weeks=own, name="C", group="Coats", store=store) for store, own in weeks.items())
+    bought = buy(fit_curves(pl.concat([*tees, *coats])), PLAN.with_columns(group=pl.lit("Coats")))
+    assert totals(bought, "store") == pytest.approx(dict.fromkeys(weeks, 200), abs=3)
+
+
+def test_a_plan_by_region_stays_in_its_region_or_is_asked_for_the_stores(steady, totals):
+    curves = fit_curves(pl.concat(steady(MIX, store=store) for store in ("Leeds", "York", "Bath", "Web")))
+    stores = pl.DataFrame({"store": ["Leeds", "York", "Bath", "Web"], "Region": ["North", "North", "South", None]})
+    plan = pl.DataFrame({"style": "tee", "region": ["north", "South"], "units": [300, 700]})
+    assert totals(buy(curves, plan, stores=stores), "store") == {"Leeds": 150, "York": 150, "Bath": 700}
+    with pytest.raises(InputError, match=r"by region .* nothing says which stores"):
+        buy(curves, plan)
+
+
+@pytest.mark.parametrize(
+    ("columns", "trading"),
+    [
+        ({"active": ["Y", "N", "Y"]}, {"Leeds"}),
+        ({"closed": [None, "2026-01-31", None], "opened": [None, "2026-02-23", None]}, {"Leeds", "York"}),
+        ({"opened": [None, None, date.today() + timedelta(90)]}, {"Leeds", "York", "Ely"}),
+        ({"opened": [None, None, date.today() + timedelta(600)], "like": [None, None, "York"]}, {"Leeds", "York"}),
+    ],
+)
+def test_which_stores_will_trade(steady, totals, columns, trading):
+    curves = fit_curves(pl.concat(steady(MIX, store=store) for store in ("Leeds", "York")))
+    stores = pl.DataFrame({"store": ["Leeds", "York", "Ely"], **columns})
+    assert set(totals(buy(curves, PLAN, stores=stores), "store")) == trading
+
+
+def test_a_row_for_all_stores_is_a_total_beside_others_and_alone_is_the_chains(changing, totals):
+    plan = pl.DataFrame({"style": ["a", "a", "b"], "store": ["Leeds", "All stores", "all"], "units": [10, 10, 100]})
+    assert totals(buy(fit_curves(changing), plan), "store") == {"Leeds": 60, "Bath": 50}
+
+
+def test_orders_that_are_cancelled_or_received_are_not_open(said, totals):
+    status = ["Open", "Cancelled", "Received", "Partially received"]
+    stock = pl.DataFrame({"style": "tee", "size": "M", "status": status, "on order": [1, 20, 300, 4000]})
+    assert "4,001 units on hand or on order" in said(buy(CURVE, PLAN, stock=stock))
+    assert totals(buy(CURVE, BY_STORE.with_columns(status=pl.Series(status[:2]))), "store") == {"Leeds": 100}

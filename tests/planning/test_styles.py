@@ -1,12 +1,13 @@
 """Which curve a style takes, and which sizes it is bought in."""
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sizerun import buy, fit_curves, override_curves
+from sizerun import buy, fit_curves, override_curves, write_workbook
 from sizerun.errors import InputError
 
 KIDS, ADULTS = {"31": 2, "32": 6, "33": 8, "34": 3, "35": 1}, {"34": 1, "35": 3, "36": 7, "37": 6, "38": 3}
@@ -160,3 +161,48 @@ def test_the_workbook_of_curves_gives_the_buy_that_the_csv_gives(run, sales, tmp
             run("buy", tmp_path / f"curves.{ending}", tmp_path / "plan.csv", "-o", tmp_path / f"{ending}.csv")[0] == 0
         )
     assert (tmp_path / "xlsx.csv").read_text() == (tmp_path / "csv.csv").read_text()
+
+
+def test_a_womens_style_is_not_bought_on_a_group_that_has_only_had_mens(steady):
+    kinds = [(WOMEN, "W", "Tees", "women"), (MEN, "M", "Tees", "men"), (MEN, "H", "Hoodies", "men")]
+    curves = fit_curves(pl.concat(steady(mix, name=name, group=group, gender=sex) for mix, name, group, sex in kinds))
+    assert buy(curves, plan(group="Hoodies")).table["units"].sum() == 200
+    with pytest.raises(InputError, match='gender "women", for which the curves have nothing'):
+        buy(curves, plan(group="Hoodies", gender="women"))
+
+
+def test_two_kinds_that_no_column_tells_apart_get_a_warning(steady, said, fitted):
+    assert "such as W" in said(fit_curves(pl.concat([steady(WOMEN, name="W"), steady(MEN, name="M")])))
+    assert "blends styles" not in said(fitted)
+
+
+def test_a_pack_for_men_is_not_bought_for_women(totals):
+    curves = pl.concat(curve(mix).with_columns(gender=pl.lit(name)) for name, mix in (("women", WOMEN), ("men", MEN)))
+    packs = pl.DataFrame({"pack": ["A", "B"], "gender": ["men", "women"], "S": [4, 0], "M": [4, 1], "L": [2, 9]})
+    assert totals(buy(curves, plan(gender="women"), packs), "pack") == {"B": 200}
+
+
+def test_slips_in_a_colour_or_in_the_stocks_style_stop_the_run():
+    with pytest.raises(InputError, match='Did you mean "Navy"'):
+        buy(curve(MEN), plan(colour="Navvy"), catalog=listing(MEN, colour="Navy"))
+    with pytest.raises(InputError, match='"TS-07" in the stock is not in the plan, which has "TS7"'):
+        buy(curve(MEN), plan(style="TS7"), stock=listing(MEN, "TS-07", stock=5))
+
+
+def test_a_plans_own_brand_finds_its_flag(totals):
+    flags = pl.DataFrame({"brand": ["Acme"], "shift": 1})
+    assert totals(buy(curve({"S": 1, "M": 0}), plan(brand="acme"), flags=flags)) == {"M": 200}
+
+
+@pytest.mark.parametrize("typed", [0.7, 70, None])
+def test_a_share_that_is_edited_in_the_workbook_holds(steady, totals, tmp_path, typed):
+    path = tmp_path / "curves.xlsx"
+    write_workbook(fit_curves(pl.concat(steady(WOMEN, store=store) for store in ("Leeds", "York"))), path)
+    book = openpyxl.load_workbook(path)
+    book["Curves"].cell(2, [cell.value for cell in book["Curves"][1]].index("S") + 1).value = typed
+    book.save(path)
+    if typed is None:
+        with pytest.raises(InputError, match="no share for store Leeds, size S"):
+            buy(path, plan(store="Leeds"))
+    else:
+        assert totals(buy(path, plan(store="Leeds"))) == pytest.approx({"S": 140, "M": 35, "L": 20, "XL": 5}, abs=2)

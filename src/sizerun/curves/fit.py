@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+import polars as pl
+
 from sizerun.curves.account import account_for
 from sizerun.curves.estimators.censored.rounds import estimate_censored
 from sizerun.curves.estimators.estimate import Estimate
@@ -13,7 +15,7 @@ from sizerun.curves.panel.size_runs import RUN_KIND
 from sizerun.curves.panel.study import Study, Weigh, lay_out_study
 from sizerun.curves.panel.surveying import survey_history
 from sizerun.curves.result import Curves
-from sizerun.curves.splitting import find_kinds, may_split
+from sizerun.curves.splitting import find_kinds, may_split, unexplained_kinds
 from sizerun.curves.table import COLUMNS, with_locations
 from sizerun.curves.tabulating import curve_table, lost_sales
 from sizerun.curves.trading import find_trading, trading_notes
@@ -90,22 +92,23 @@ def fit_history(
     if not study.totals.sold.any():
         raise InputError("Nothing was sold: no row that is left has units above 0")
     method = method if study.has_styles else "sales"
-    if not (method == "censored" and settings.split and may_split(study)):
-        del surveyed  # its lines are as large as the panel
-        return _curves(study, _estimate(study, method, progress), method, settings, [])
-
-    estimate = estimate_censored(study, progress)
-    assert estimate.mix
-    mix, notes = estimate.mix(), []
-    kinds = find_kinds(surveyed, study, mix, by_column=True)
-    if settings.by is not None and (columns := [name.lstrip("@") for name in kinds.columns if name != RUN_KIND]):
-        problem = f"The styles of one curve clearly differ by {' and '.join(columns)}. To keep them apart, add it to "
-        notes.append(Note(problem, Setting("by"), ".", warning=True))
-        kinds = find_kinds(surveyed, study, mix, by_column=False)
-    if kinds.width:
-        del estimate, study
-        study = lay_out(surveyed, kinds=kinds)
-        estimate = estimate_censored(study, progress)
+    splitting = method == "censored" and settings.split and "style" not in study.tree.names
+    styles, again = surveyed.styles, surveyed if splitting and may_split(study) else None
+    del surveyed  # its lines are as large as the panel
+    estimate, notes = _estimate(study, method, progress), list[Note]()
+    if splitting and estimate.mix:
+        mix = estimate.mix()
+        kinds = find_kinds(again, study, mix, by_column=True) if again else pl.DataFrame()
+        notes = unexplained_kinds(styles, study, mix, kinds)
+        columns = [name.lstrip("@") for name in kinds.columns if name != RUN_KIND]
+        if again and columns and settings.by is not None:
+            problem = f"The styles of one curve clearly differ by {' and '.join(columns)}."
+            notes.append(Note(f"{problem} To keep them apart, add it to ", Setting("by"), ".", warning=True))
+            kinds = find_kinds(again, study, mix, by_column=False)
+        if again and kinds.width:
+            del estimate, study
+            study = lay_out(again, kinds=kinds)
+            estimate = estimate_censored(study, progress)
     return _curves(study, estimate, method, settings, notes)
 
 

@@ -42,7 +42,8 @@ def override_curves(curves: Curves, overrides: Source, **keywords: Any) -> Curve
         tables = unify_labels(tables, name)
     tables = unify_sizes(tables, ())[0]
     changed, notes = apply_overrides(tables["curves"].load(), fitted.levels, tables["overrides"].load(), own.levels)
-    table = curves.table.with_columns(changed.select("share", "low", "high", "offered", "kept", "rests_on"))
+    rests_on = changed["rests_on"].fill_null(curves.table["rests_on"])
+    table = curves.table.with_columns(changed.select("share", "low", "high", "offered", "kept", rests_on))
     notes = [*curves.notes, *notes]
     return replace(curves, table=table, notes=notes, _groups=partial(_chain_curves, curves, table))
 

@@ -77,7 +77,7 @@ def with_locations(
     new, idle, notes = unsold.filter("starting"), unsold.filter(~pl.col("starting"))["store"], []
     if len(idle):
         problem = f"{counted(len(idle), 'store')} with no sales will get no part of a chain's plan: {listed(idle, 12)}."
-        notes.append(Note(f"{problem} Give a new one its opening date or a like-store.", warning=True))
+        notes.append(Note(f"{problem} A new one needs a like-store, or an opening date within a year.", warning=True))
     if not new.is_empty():
         curves, note = _with_new_stores(curves, levels, store, new)
         notes.append(note)

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from sizerun.curves.estimators.estimate import SIZE_NOTES, Estimate, Shares
+from sizerun.curves.estimators.estimate import SIZE_NOTES, Estimate
 from sizerun.curves.estimators.plain import sales_shares
 from sizerun.curves.panel.study import LaidOut, Study
 from sizerun.curves.panel.surveying import SurveyedShelves
@@ -44,18 +44,14 @@ def curve_table(study: Study, estimate: Estimate, depth: int, trading: Trading |
         trading=pl.lit(None, pl.String),
     )
     if trading and "store" in nodes:
-        wanted = units + lost if lost is not None and study.coverage >= _ALL_COUNTED else units
-        rates = _rates(study, trading, nodes, shares, wanted, depth)
+        counted = lost if lost is not None and study.coverage >= _ALL_COUNTED else 0 * units
+        kept, start = 1.0 if shares.kept is None else shares.kept, tree.levels[depth].start[:-1]
+        figures = (np.add.reduceat(one * kept, start) for one in (units, counted))
+        rates = weekly_units(study, trading, nodes["scale"].to_numpy(), codes_of(nodes["store"]), *figures)
         status = pl.Series(trading.status).gather(codes_of(nodes["store"])[node])
         table = table.with_columns(weekly_units=rates[node] * shares.share, trading=status)
     table = table.sort(list(by), maintain_order=True) if by else table
     return table.select(*by, *COLUMNS).cast(dict.fromkeys(by, pl.String))
-
-
-def _rates(study: Study, trading: Trading, nodes: pl.DataFrame, shares: Shares, wanted: Floats, depth: int) -> Floats:
-    kept = wanted if shares.kept is None else wanted * shares.kept
-    units = np.add.reduceat(kept, study.tree.levels[depth].start[:-1])
-    return weekly_units(study, trading, nodes["scale"].to_numpy(), codes_of(nodes["store"]), units)
 
 
 def _offered(study: Study) -> Floats:

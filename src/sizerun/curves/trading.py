@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sizerun.curves.panel.study import Study
+from sizerun.curves.panel.study import LaidOut, Study
+from sizerun.curves.panel.surveying import SurveyedShelves
 from sizerun.data.calendar import LAST_DAY, NO_DAY, day_name
 from sizerun.data.locations import CLOSED, NEW, OPEN
 from sizerun.messages import Setting, counted, listed
@@ -15,6 +16,9 @@ from sizerun.runtime.arrays import Flags, Floats, Ints
 # A silence is a closure if it is this long, and both too unlikely and too costly for a slow spell.
 _SHORTEST_CLOSURE, _SHORTEST_LAST_CLOSURE = 14, 28  # days
 _CHANCE, _FEWEST_MISSED = 0.01, 6  # units
+_FEWEST_NOT_CARRIED = 20  # units that a store would have sold of a group, in a silence that is not chance
+_LEAST_CARRIED = 0.1  # of a season, that a store's sales are scaled up from
+_ROUNDS = 40
 _PRIOR_UNITS = 2  # at the store's usual part of the chain, for a group that it was hardly open for
 
 
@@ -46,8 +50,8 @@ def find_trading(study: Study) -> Trading:
     return Trading(periods, is_open, _volumes(units, is_open)[0], status)
 
 
-def weekly_units(study: Study, trading: Trading, scale: Ints, store: Ints, units: Floats) -> Floats:
-    """What some curves would have sold in a week, had their stores traded throughout.
+def weekly_units(study: Study, trading: Trading, scale: Ints, store: Ints, sold: Floats, lost: Floats) -> Floats:
+    """What the leaves' curves would sell in a week, had their stores traded and carried their groups throughout.
 
     The periods that a store missed count as much as they did for its group in the other stores. So one that opened
     for Christmas is not taken for a large one.
@@ -57,11 +61,14 @@ def weekly_units(study: Study, trading: Trading, scale: Ints, store: Ints, units
         trading: How its stores traded.
         scale: The scale of each curve.
         store: The store of each curve.
-        units: What each sold.
+        sold: What each sold.
+        lost: Its lost sales, as far as they count.
     """
+    carried, scale_units = _as_if_carried(study, trading, scale, store, sold)
+    units = np.maximum(sold + lost, carried)
     weeks = np.diff(study.facts.periods.edges)[trading.periods].sum() / 7
     partial_stores = np.flatnonzero(~trading.open.all(axis=1))
-    season = study.totals.scale_units[:, trading.periods] / (trading.volume @ trading.open)
+    season = scale_units / (trading.volume @ trading.open)
     whole = np.maximum(season.sum(axis=1), 1e-9)
     missed = np.zeros(len(units))
     own = np.isin(store, partial_stores)
@@ -89,6 +96,55 @@ def trading_notes(study: Study, trading: Trading) -> list[Note]:
             said = f"{counted(len(stores), 'store')} {what}: {listed(some, 12)}. If that is wrong, see "
             notes.append(Note(said, Setting("stores"), ".", warning=status == CLOSED))
     return notes
+
+
+def _as_if_carried(study: Study, trading: Trading, scale: Ints, store: Ints, sold: Floats) -> tuple[Floats, Floats]:
+    """Fill in what a store would have sold before it took on a group, or after it dropped it.
+
+    units = rate of the leaf x season of its scale, wherever the store is open and carries the group. Returns the units
+    of each leaf, and those of each scale in each period.
+    """
+    scale_units = study.totals.scale_units[:, trading.periods]
+    gapped, absent = _not_carried(study, trading, scale, store, sold)
+    if not absent.any():
+        return sold, scale_units
+    scales, own = np.unique(scale[gapped], return_inverse=True)
+    leaves = np.flatnonzero(np.isin(scale, scales))
+    units = np.zeros((len(scales), len(trading.open)))
+    np.add.at(units, (np.searchsorted(scales, scale[leaves]), store[leaves]), sold[leaves])
+    season, is_open = np.ones((len(scales), len(trading.periods))), 1.0 * trading.open
+    for _ in range(_ROUNDS):
+        whole = season @ is_open.T + 1e-9
+        carried = whole.copy()
+        np.subtract.at(carried, (own, store[gapped]), (season[own] * absent).sum(axis=1))
+        rates = units / np.maximum(carried, _LEAST_CARRIED * whole)
+        unsold = rates[own, store[gapped], None] * absent
+        exposure = rates @ is_open
+        np.subtract.at(exposure, own, unsold)
+        season = np.divide(scale_units[scales], exposure, out=np.zeros_like(season), where=exposure > 1e-9)
+    missed = unsold * season[own]
+    np.add.at(scale_units, scales[own], missed)
+    return sold + np.bincount(gapped, missed.sum(axis=1), len(sold)), scale_units
+
+
+def _not_carried(study: Study, trading: Trading, scale: Ints, store: Ints, sold: Floats) -> tuple[Ints, Flags]:
+    """The leaves that began late or ended early, and for each the periods in which its store was open without it."""
+    spans = pl.concat(study.partitions.map(_spans, study.shelves))
+    leaf, first, last = spans.group_by("leaf").agg(pl.min("first"), pl.max("last")).sort("leaf").to_numpy().T
+    first, stop = np.searchsorted(trading.periods, [first, last + 1])
+    before = np.pad(study.totals.scale_units[:, trading.periods].cumsum(axis=1), ((0, 0), (1, 0)))
+    within = np.maximum(before[scale[leaf], stop] - before[scale[leaf], first], 1e-9)
+    gapped = sold[leaf] * (before[scale[leaf], -1] / within - 1) >= _FEWEST_NOT_CARRIED
+    period = np.arange(len(trading.periods))
+    outside = (period < first[gapped, None]) | (stop[gapped, None] <= period)
+    return leaf[gapped], trading.open[store[leaf[gapped]]] & outside
+
+
+def _spans(part: LaidOut, shelves: SurveyedShelves) -> pl.DataFrame:
+    """The `first` and `last` period in which each `leaf` had a sale or stock."""
+    own = shelves.survey.shelves[part.series.shelf]
+    spans = pl.DataFrame({"leaf": part.leaf, "first": own["first"].copy(), "last": own["last"].copy()})
+    return spans.filter(pl.col("last") >= 0).group_by("leaf").agg(pl.min("first"), pl.max("last"))
 
 
 def _stated(study: Study) -> pl.DataFrame:

@@ -8,8 +8,12 @@ import polars as pl
 ANY = "(all)"
 """How a result spells a level that stands for all."""
 
-_PLACES = {"store", "region", "area", "zone", "district", "city", "state", "country", "market", "territory"}
-_PLACES |= {"channel", "saleschannel", "cluster", "grade", "climate", "format", "kind", "banner"}
+AREAS = (
+    *("region", "area", "zone", "district", "city", "state", "country", "market", "territory"),
+    *("channel", "saleschannel", "cluster", "climate", "banner"),
+)
+"""Levels that are some of the stores, in any table."""
+_PLACES = {"store", "grade", "format", "kind", *AREAS}
 
 
 def covering(rules: pl.DataFrame, rows: pl.DataFrame, levels: Sequence[str]) -> pl.DataFrame:

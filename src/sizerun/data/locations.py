@@ -41,11 +41,11 @@ class Locations:
         return self.table.select("store", trading=said)
 
     def starting(self) -> pl.Series:
-        """Whether each store is said to be new: it is like another, or it opens no earlier than a season ago."""
-        today = (date.today() - EPOCH).days
-        signs = {"like": pl.col("like").is_not_null(), "opened": pl.col("opened") >= today - _SEASON}
-        said = pl.any_horizontal(False, *(sign for name, sign in signs.items() if name in self.table))
-        return self.table.with_columns(starting=said.fill_null(False))["starting"]
+        """Whether each store is said to be new: it is like another, or has just opened. It opens within a year."""
+        days = pl.col("opened") - (date.today() - EPOCH).days if "opened" in self.table else pl.lit(None, pl.Int32)
+        is_like = pl.col("like").is_not_null() if "like" in self.table else pl.lit(False)
+        said = (is_like | (days >= -_SEASON).fill_null(False)) & (days <= 2 * _SEASON + 1).fill_null(True)
+        return self.table.with_columns(starting=said)["starting"]
 
 
 def refuse_near_misses(names: Iterable[str], known: Collection[str], where: str) -> None:

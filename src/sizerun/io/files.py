@@ -77,7 +77,14 @@ class Chunk:
             return Sheet(frame, self.path.name, self.first + 1, witnesses=self.witnesses.height)
 
 
-Source = str | os.PathLike[str] | pl.LazyFrame | ArrowFrame | Sheet | Chunk
+class HasTable(Protocol):
+    """A result that stands for its table, as `Curves` do."""
+
+    @property
+    def table(self) -> pl.DataFrame: ...
+
+
+Source = str | os.PathLike[str] | pl.LazyFrame | ArrowFrame | HasTable | Sheet | Chunk
 
 
 def read_sheet(

@@ -53,6 +53,12 @@ def cancelled_rows(frame: pl.DataFrame, headers: Mapping[str, str]) -> Flags:
     return rows | parse_flags(frame[headers["cancelled"]]).to_numpy() if "cancelled" in headers else rows
 
 
+def settled_rows(frame: pl.DataFrame) -> Flags:
+    """The rows of a `frame` of purchase orders that a status calls cancelled, closed or wholly received."""
+    ended = r"cancel|void|storn|annul|reject|^(fully |all )?(closed|received|delivered|completed?)$"
+    return _any_of(frame, STATUSES | {"postatus"}, ended)
+
+
 def refund_rows(frame: pl.DataFrame) -> Flags:
     """The rows of a `frame` that it calls returns, whatever the sign of their units."""
     return _any_of(frame, LINE_KINDS, "^(returns?|refunds?)$")

@@ -1,7 +1,7 @@
 """Which of a table's columns has each role."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 
 import polars as pl
 
@@ -82,15 +82,6 @@ def _only_one(frame: pl.DataFrame, fits: list[str], role: str, name: str) -> str
             column(role, filled[0]),
         )
     return filled[0]
-
-
-def locate(name: str, roles: Mapping[str, str], headers: Iterable[str]) -> tuple[str, str] | None:
-    """Our name for the column that the user calls `name`, and its header: one of the `roles`, or of `headers`."""
-    role = find_header(name, roles)
-    if not (header := roles[role] if role else find_header(name, headers)):
-        return None
-    own = [role for role in ("style", "colour", "size", "store") if roles.get(role) == header]
-    return (own[0] if own else level_column(name)), header
 
 
 def level_column(name: str) -> str:

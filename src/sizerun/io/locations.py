@@ -55,10 +55,14 @@ def read_locations(source: Source, options: ReadOptions, levels: Sequence[str]) 
         table.refuse(kinds == "", "kind", f"not one of {', '.join(KINDS)}")
         frame = frame.with_columns(kinds)
     frame = frame.with_columns(_days(table, role) for role in ("opened", "closed") if role in table)
-    if "status" in table:
+    if "status" in table or "active" in table:
         shut = pl.Series(matching(table.text("status"), re.compile(r"closed|closing|inactive|shut").search))
+        shut |= pl.Series(matching(table.text("active"), re.compile(r"no|n|false|0|closed|inactive").fullmatch))
         dated = frame.get_column("closed", default=None)
         frame = frame.with_columns(closed=pl.coalesce(dated, pl.when(shut).then(pl.lit(0, pl.Int32))))
+    if "opened" in frame and "closed" in frame:
+        reopened = (pl.col("closed") > 0) & (pl.col("opened") > pl.col("closed"))
+        frame = frame.with_columns(closed=pl.when(reopened).then(None).otherwise("closed"))
     return LocationTable(RowsInMemory(table.counting(frame)), table.name, table.frame.columns, table.notes)
 
 

@@ -16,7 +16,7 @@ from sizerun.io.cells.numbers import parse_counts
 from sizerun.io.files import Sheet, Source, read_sheet
 from sizerun.io.filters import TOTAL_WORDS, totals_rows
 from sizerun.io.formats import wide
-from sizerun.io.headers import assign_roles, chosen_headers, spellings
+from sizerun.io.headers import assign_roles, chosen_headers, find_header, level_column, spellings
 from sizerun.io.roles import TIME_ROLES, Roles
 from sizerun.messages import Piece, column, counted, listed
 from sizerun.notes import Note, Tally
@@ -132,6 +132,16 @@ class Table:
     def chose(self, role: str) -> bool:
         """Whether the user named the column for a `role`, or said that there is none."""
         return role in chosen_headers(self.options)
+
+    def locate(self, name: str) -> tuple[str, str] | None:
+        """Our name for the column that the user calls `name`, and its header. None if they said that there is none."""
+        role = find_header(name, self.roles)
+        if not role and self.chose(name):
+            return None
+        if not (header := self.roles[role] if role else find_header(name, self.frame.columns)):
+            return None
+        own = [role for role in ("style", "colour", "size", "store") if self.roles.get(role) == header]
+        return (own[0] if own else level_column(name)), header
 
     def tell(self, rows: Flags, what: str, *cure: Piece, warning: bool = False) -> None:
         """Note `what` is so of some `rows`, with any `cure`, and perhaps as a `warning`. Examples go in brackets."""

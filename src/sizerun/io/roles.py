@@ -223,12 +223,17 @@ BUYING: Roles = {
     **{role: _tiers(role) for role in ("system", "low", "high", "sales_share", "lost_units", "shift", "verdict")},
     **{role: _tiers(role) for role in ("step", "offered", "kept", "weekly_units", "trading")},
 }
+DELIVERED = [
+    *_tiers("received, units received, qty received, received qty, quantity received, received quantity, delivered"),
+    *BUYING["units"],
+]
 STORES: Roles = {
     "store": SALES["store"],
     "kind": _tiers("kind", "store kind, store type, location type, type"),
     "opened": _tiers("opened, opened on, opens, opening date, open date, date opened, opening"),
     "closed": _tiers("closed, closed on, closes, closing date, close date, date closed, closing, is closed"),
     "status": _tiers("status, store status"),
+    "active": _tiers("active, is active, trading, is open, open"),
     "like": _tiers("like, like store, sister store, model store, reference store"),
 }
 ALL_ROLES = tuple(dict.fromkeys([*SALES, *ADVISOR_ROLES, *BUYING, *DETAILS, *STORES]))

@@ -6,11 +6,10 @@ import polars as pl
 
 from sizerun.curves.overrides import apply_overrides
 from sizerun.curves.table import with_locations
-from sizerun.data.locations import CLOSED, WAREHOUSE, Locations, refuse_near_misses
+from sizerun.data.locations import Locations, refuse_near_misses
 from sizerun.data.rows import ROWS
-from sizerun.errors import InputError
-from sizerun.messages import Setting, listed
 from sizerun.notes import Note
+from sizerun.planning.checking import check_areas, check_stores, check_styles
 from sizerun.planning.demand.curves import CurveSet
 from sizerun.planning.demand.kept import ReturnPattern, return_pattern
 from sizerun.planning.demand.problem import Background
@@ -32,7 +31,9 @@ def set_background(inputs: Inputs) -> tuple[Background, list[Note]]:
         table, said = with_locations(table, levels, "store", Locations(stores))
         notes += said
     curves = CurveSet.of(table, levels, inputs.meanings)
-    selling, said = _check_stores(inputs, curves, stores)
+    selling, said = check_stores(inputs, curves, stores)
+    notes += check_areas(inputs, curves)
+    check_styles(inputs)
     catalog = inputs.frame("catalog")
     background = Background(
         curves=curves,
@@ -59,32 +60,6 @@ def _with_rates(curves: pl.DataFrame, levels: list[str]) -> tuple[pl.DataFrame, 
         return curves.with_columns(weekly_units=evenly), [Note("The curves have no units, so all stores count alike.")]
     all_counted = (curves.group_by("store").agg(pl.sum("lost_units"))["lost_units"] > 0).all()
     return curves.with_columns(weekly_units=pl.sum_horizontal("units", pl.col("lost_units") * all_counted)), []
-
-
-def _check_stores(inputs: Inputs, curves: CurveSet, stores: pl.DataFrame | None) -> tuple[pl.Series, list[Note]]:
-    """Refuse a slip in a store's name, and a plan for a store that is said to be closed. Returns those that sell."""
-
-    def named_in(table: str) -> set[str]:
-        rows = inputs.tables.get(table)
-        return set(rows.distinct("store")["store"].drop_nulls()) if rows and "store" in rows else set()
-
-    status = (
-        dict(curves.curves.select("store", "trading").drop_nulls("store").iter_rows())
-        if "store" in curves.places
-        else {}
-    )
-    stated = {} if stores is None else dict(Locations(stores).trading().iter_rows())
-    planned = named_in("plan")
-    refuse_near_misses(planned, {*status, *stated}, "The plan")
-    refuse_near_misses(named_in("stock"), {*status, *stated, *planned}, "The stock")
-    if closed := sorted(name for name in planned if stated.get(name) == CLOSED):
-        raise InputError(f"The plan has rows for {listed(closed)}, which ", Setting("stores"), " lists as closed")
-    closed = sorted(name for name in planned if status.get(name) == CLOSED)
-    notes = [Note(f"The plan has rows for {listed(closed)}, which stopped selling.", warning=True)] if closed else []
-    known = status | {name: said for name, said in stated.items() if said or name not in status}
-    selling = planned | {name for name, said in known.items() if said not in (CLOSED, WAREHOUSE)}
-    dtype = next((rows.schema["store"] for rows in inputs.tables.values() if "store" in rows), pl.String())
-    return pl.Series(sorted(selling), dtype=dtype), notes
 
 
 def _rivals(inputs: Inputs, fitted: pl.DataFrame, levels: list[str]) -> dict[str, CurveSet]:

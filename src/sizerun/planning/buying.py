@@ -113,9 +113,8 @@ def _delivered(problem: Problem, delivery: pl.DataFrame) -> tuple[Ints, Ints, In
     pools = problem.cells.with_row_index("cell").group_by(keys, maintain_order=True).agg("cell")
     stray = arrived.filter(pl.col("arrived") > 0).join(pools, keys, "anti", nulls_equal=True, maintain_order="left")
     if stray.height:
-        raise InputError(
-            f"The delivery has {named(stray, keys)}, which is not in the plan or has no share in its curves"
-        )
+        said = f"The delivery has {named(stray, keys)}, which is not among the plan's styles and their sizes"
+        raise InputError(f"{said}. Add the style to the plan, or list all its sizes in a ", Setting("catalog"))
     pools = pools.join(arrived, keys, "left", nulls_equal=True, maintain_order="left")
     order, start = pools["cell"].explode().to_numpy(), offsets(pools["cell"].list.len().to_numpy())
     totals = pools["arrived"].fill_null(0).to_numpy()

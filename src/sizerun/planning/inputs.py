@@ -7,6 +7,7 @@ import polars as pl
 
 from sizerun.data.catalog import NAMES, Catalog
 from sizerun.data.labels import as_labels, labels_of
+from sizerun.data.levels import AREAS
 from sizerun.data.rows import Rows, RowsInMemory, unify_labels
 from sizerun.data.sizes import unify_sizes
 from sizerun.errors import InputError
@@ -62,7 +63,7 @@ def read_inputs(sources: Mapping[str, Source | None], options: ReadOptions, scra
         names = Catalog(catalog.products.select(NAMES))
         tables["catalog"] = RowsInMemory(_catalog_frame(catalog, levels, options))
     for schema in (one for one in (PLAN, PACKS, POSITION, DELIVERY, FLAGS) if one.name in given):
-        own = (catalog, levels) if schema is PLAN else (names, [])
+        own = (catalog, [*levels, *AREAS]) if schema is PLAN else (names, levels if schema is PACKS else [])
         table = read_planning_table(
             given[schema.name], schema, options, *own, scratch if schema in (PLAN, POSITION) else None
         )
@@ -70,10 +71,10 @@ def read_inputs(sources: Mapping[str, Source | None], options: ReadOptions, scra
         notes += table.notes
     notes += catalog.notes if catalog else ()
     if "stores" in given:
-        locations = read_locations(given["stores"], options, levels)
-        tables["stores"] = RowsInMemory(
-            locations.rows.frame.rename({level_column(name): name for name in levels}, strict=False)
-        )
+        wanted = [*levels, *(name for name in AREAS if "plan" in tables and name in tables["plan"])]
+        locations = read_locations(given["stores"], options, wanted)
+        columns = {level_column(name): name for name in wanted}
+        tables["stores"] = RowsInMemory(locations.rows.frame.rename(columns, strict=False))
         notes += locations.notes
     if "orders" in given:
         tables["orders"], said = _orders(given["orders"], given.get("returns"), names, options)

@@ -86,11 +86,8 @@ def in_packs(
     to_pack = _to_pack(problem, cells, settings, free)
     parts = [pl.DataFrame(schema={"cell": pl.Int64, "pack": pl.String, "packs": pl.Int64, "units": pl.Int64})]
     gap = 0.0
-    levels = (
-        []
-        if isinstance(packs, dict)
-        else [name for name in ("style", "group") if name in packs and name in problem.lines]
-    )
+    known = dict.fromkeys(["style", "group", *problem.background.curves.products])
+    levels = [] if isinstance(packs, dict) else [name for name in known if name in packs and name in problem.lines]
     for lines, sizes in _alike_lines(problem, levels):
         first_line = problem.lines[int(lines[0])]
         recipes = packs[sizes] if isinstance(packs, dict) else packs[covering(packs, first_line, levels)["rule"]]

@@ -12,7 +12,7 @@ from sizerun.messages import Setting, in_plain_words
 from sizerun.notes import Note
 from sizerun.server.records import Closed, Name, Text
 from sizerun.settings.fields import Declared
-from sizerun.settings.reading import _OF_ONE_FILE, ReadOptions
+from sizerun.settings.reading import OF_ONE_FILE, ReadOptions
 
 Model = TypeVar("Model", bound=type[BaseModel])
 FieldDefinition = tuple[Any, Any]
@@ -21,9 +21,9 @@ FieldDefinition = tuple[Any, Any]
 FileKind = Literal["sales", "stock", "catalog", "stores", "plan", "packs", "orders", "returns"]
 """The tables that can be uploaded. Each has the name of the argument by which a task takes it."""
 
-FILE_OPTIONS = [one for one in ReadOptions.declared() if one.name in _OF_ONE_FILE]
+FILE_OPTIONS = [one for one in ReadOptions.declared() if one.name in OF_ONE_FILE]
 """The options for reading that each upload has for itself."""
-JOB_OPTIONS = [one for one in ReadOptions.declared() if one.name not in (*_OF_ONE_FILE, "files")]
+JOB_OPTIONS = [one for one in ReadOptions.declared() if one.name not in (*OF_ONE_FILE, "files")]
 """The options for reading that hold for all the files of a job."""
 
 _MOST_ITEMS = 500  # in a list
@@ -44,7 +44,7 @@ def in_workbench(setting: Setting) -> str:
     if name == "columns":
         roles = (role.replace("_", " ") for role in value) if isinstance(value, Mapping) else ()
         return "".join(f'"{role}" under ' for role in roles) + "Columns"
-    if name in _OF_ONE_FILE:
+    if name in OF_ONE_FILE:
         return f"{in_plain_words(setting)} under Columns"
     return in_plain_words(setting)
 

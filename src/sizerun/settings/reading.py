@@ -15,7 +15,7 @@ TABLES = (
     *("sales", "stock", "catalog", "stores", "orders", "returns", "queries", "examples"),
     *("curves", "plan", "packs", "overrides", "current", "flags", "delivery"),
 )
-_OF_ONE_FILE = ("columns", "date_order", "decimal", "encoding", "sheet", "size_pattern")
+OF_ONE_FILE = ("columns", "date_order", "decimal", "encoding", "sheet", "size_pattern")
 
 _reading = partial(setting, topic="Reading the files")
 
@@ -55,7 +55,7 @@ def _options_by_table(given: Mapping[str, Mapping[str, Any]] | Sequence[str]) ->
         else:
             own[name] = value.strip()
     for table, own in tables.items():
-        for names, known in (({table}, TABLES), (own.keys(), _OF_ONE_FILE)):
+        for names, known in (({table}, TABLES), (own.keys(), OF_ONE_FILE)):
             if odd := set(names) - set(known):
                 raise InputError(Setting("files"), f' has "{min(odd)}", which is none of {", ".join(known)}')
     return tables

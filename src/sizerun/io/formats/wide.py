@@ -27,7 +27,8 @@ def stack(sheet: Sheet, headers: Mapping[str, str], measure: str, *, weeks: bool
     sizes = {header: re.sub("(?i)^size[ _:-]+", "", label) for header, label in free.items()}
     sizes = {header: label for header, label in sizes.items() if parse_size(label).known}
     periods = {header: label for header, label in free.items() if _is_period(label)}
-    if "size" not in headers and len(sizes) > 1:
+    fewest = 1 if measure == "share" and measure not in headers else 2  # an override may set one size
+    if "size" not in headers and len(sizes) >= fewest:
         mangled = {header: label for header, label in free.items() if looks_like_date(label)}
         role, labels = "size", sizes | mangled
     elif weeks and not {"date", "week"} & headers.keys() and len(periods) > 1:

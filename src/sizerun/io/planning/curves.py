@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from sizerun.data.labels import as_labels, cleaned, encode
-from sizerun.data.levels import ANY
+from sizerun.data.levels import ANY, named
 from sizerun.data.text import fold, plain
 from sizerun.errors import InputError
 from sizerun.io.cells.measures import parse_measure
@@ -99,7 +99,7 @@ def _read(source: Source, name: str, options: ReadOptions, given: Sequence[str] 
 
 
 def _with_details(shares: CurveTable, details: CurveTable) -> CurveTable:
-    """A share that was edited keeps the relative width of its interval. Rows stand as they do in the details."""
+    """A share that was edited holds, and the others share the rest. Each keeps the relative width of its interval."""
     if set(shares.levels) != set(details.levels):
         return shares
     keys = [*shares.levels, "size", *(["system"] if shares.frame["system"].count() else [])]
@@ -107,21 +107,43 @@ def _with_details(shares: CurveTable, details: CurveTable) -> CurveTable:
     known = details.frame.with_columns(pair[0] for pair in pairs.values()).with_row_index("_row")
     edited = shares.frame.select(*(pair[1] for pair in pairs.values()), _edited="share")
     frame = edited.join(known, keys, "left", nulls_equal=True).sort("_row", nulls_last=True)
+    curve = [name for name in keys if name != "size"] or pl.lit(0)
+    _check_edits(known, edited, keys)
+    frame = frame.with_columns(pl.col("_edited") / pl.when(pl.col("_edited") > 1.5).then(100).otherwise(1))
+    untouched = ((pl.col("_edited") - pl.col("share")).abs() < 1e-9).fill_null(False)
+    left = (1 - pl.col("_edited").filter(~untouched).sum().over(curve)).clip(0)
+    rest = left / pl.col("_edited").filter(untouched).sum().over(curve)
+    frame = frame.with_columns(
+        pl.when(untouched & ~untouched.all().over(curve))
+        .then(pl.col("share") * rest)
+        .otherwise("_edited")
+        .fill_nan(0)
+        .alias("_edited"),
+        offered=pl.when(untouched).then("offered").otherwise((pl.col("_edited") > 0).cast(pl.Float64)),
+    )
     change = (pl.col("_edited") / pl.col("share")).fill_nan(1)
     system = pl.col("system").fill_null(pl.col("system").first(ignore_nulls=True).over(shares.levels or pl.lit(0)))
     frame = frame.with_columns(
         pl.when(change.is_finite()).then(pl.col("low", "high") * change),
-        pl.when((change - 1).abs() < 1e-9)
-        .then("offered")
-        .when(pl.col("_edited") > 0)
-        .then(1.0)
-        .otherwise(0.0)
-        .alias("offered"),
         pl.col("kept").fill_null(1.0),
         system,
         share="_edited",
     )
     return replace(details, frame=frame.select(details.frame.columns), notes=shares.notes)
+
+
+def _check_edits(details: pl.DataFrame, edited: pl.DataFrame, keys: list[str]) -> None:
+    """Refuse an edit that would be lost, and a share that has gone from a curve though its column has not."""
+    curve = [name for name in keys if name != "size"]
+    total = pl.sum("share").over(*curve, "system" if "system" not in curve else pl.lit(0))
+    if (odd := details.filter((total - total.round()).abs() > 1e-4)).height:
+        problem = f"The shares on the sheet {DETAILS_SHEET} were changed ({named(odd, curve) or 'the only curve'})"
+        raise InputError(f"{problem}. Make your changes on the sheet {SHARES_SHEET}")
+    gone = details.filter(pl.col("share") > 0).join(edited, keys, "anti", nulls_equal=True, maintain_order="left")
+    gone = gone.join(edited, "size", "semi")
+    if (gone := gone.join(edited, curve, "semi", nulls_equal=True) if curve else gone).height:
+        problem = f"The sheet {SHARES_SHEET} has no share for {named(gone, keys)}"
+        raise InputError(f"{problem}. Write 0 to leave it out. If it is a formula, save the file in a spreadsheet")
 
 
 def _is_remark(frame: pl.DataFrame, levels: list[str], name: str) -> bool:

@@ -1,5 +1,6 @@
 """Plans, stock positions, deliveries, packs and flags."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,27 +16,31 @@ from sizerun.data.text import is_blank, is_unsized
 from sizerun.errors import InputError
 from sizerun.io.chunks import chunks_of
 from sizerun.io.files import Source
-from sizerun.io.filters import Condition, matching
+from sizerun.io.filters import Condition, cancelled_rows, matching, settled_rows
 from sizerun.io.headers import find_header
 from sizerun.io.planning.figures import read_figures, roles
 from sizerun.io.products.completion import complete_products
 from sizerun.io.products.naming import identify
 from sizerun.io.reader import Schema, Table, open_table
+from sizerun.io.roles import DELIVERED
 from sizerun.messages import Setting, listed
 from sizerun.notes import Note, merged
 from sizerun.runtime.scratch import Scratch
 from sizerun.settings.reading import ReadOptions
 
 _NAMING = ("style", "sku", "title")
+_ALL_STORES = re.compile(r"\(all\)|all|all (stores|shops|locations|doors)|(whole )?chain")
 _HELD = ("stock", "on_order", "in_transit")
 
 PLAN = Schema(
-    "plan", roles(*_NAMING, "units", "colour", "group", "store", "demand", "price", "cost"), [_NAMING, ["units"]]
+    "plan",
+    roles(*_NAMING, "units", "colour", "group", "brand", "store", "demand", "price", "cost"),
+    [_NAMING, ["units"]],
 )
 POSITION = Schema(
     "stock", roles(*_NAMING, "colour", "store", "size", *_HELD, "date", "week"), [_NAMING, _HELD], "stock"
 )
-DELIVERY = Schema("delivery", roles(*_NAMING, "colour", "size", "units"), [_NAMING, ["units"]], "units")
+DELIVERY = Schema("delivery", {**roles(*_NAMING, "colour", "size"), "units": DELIVERED}, [_NAMING, ["units"]], "units")
 PACKS = Schema(
     "packs", roles("pack", "size", "units", "style", "group", "sizes"), [["pack"], ["size"], ["units"]], "units"
 )
@@ -92,12 +97,20 @@ def _read(
         table.roles.pop("title", None)
     frame = read_figures(table, [role for role, *others in schema.needs if not others])
     if schema is PLAN:
-        frame = _with_styles(frame, table, catalog)
+        frame = _with_whole_chain(_with_styles(frame, table, catalog), table)
+        table.leave_out(cancelled_rows(table.frame, table.roles), "cancelled")
+        if ("sku" in table and "style" not in table) or find_header("size", table.other_headers):
+            said = "are for one size each. A plan's units are shared by all the sizes of their style"
+            table.tell(table.kept, said, warning=True)
         for condition in map(Condition.parse, options.where):
             holds = condition.holds(_tested(condition, frame, table, catalog), table.options.date_order)
             table.leave_out(~holds, f"not {condition}")
     elif schema in (POSITION, DELIVERY):
         frame = _with_products(frame, table, catalog, all_needed=schema is DELIVERY)
+    if coming := [role for role in _HELD[1:] if role in frame]:
+        settled = settled_rows(table.frame)
+        table.tell(settled, "are for orders that are no longer open, which do not count")
+        frame = frame.with_columns(pl.when(~pl.Series(settled)).then(pl.col(coming)))
     if time := next((role for role in ("date", "week") if role in table), None):
         days = table.days(time, last=True)[0]
         table.refuse(days.is_null() & ~pl.Series(matching(table.text(time), is_blank)), time, f"not a {time}")
@@ -116,6 +129,15 @@ def _with_styles(frame: pl.DataFrame, table: Table, catalog: Catalog | None) -> 
         frame = frame.with_columns(cleaned(products[name].cast(label_type()).gather(ids)) for name in found)
     table.refuse(frame["style"].is_null(), names[0], "but every row needs a style")
     return frame
+
+
+def _with_whole_chain(frame: pl.DataFrame, table: Table) -> pl.DataFrame:
+    """A row for "All stores" is a total if its style has rows for stores too, and otherwise the chain's plan."""
+    if "store" not in frame or not (for_all := matching(frame["store"], _ALL_STORES.fullmatch)).any():
+        return frame
+    has_others = frame.select("style", others=table.kept & ~for_all).select(pl.col("others").any().over("style"))
+    table.leave_out(for_all & has_others.to_series().to_numpy(), "totals")
+    return frame.with_columns(frame["store"].set(pl.Series(for_all), None))
 
 
 def _with_products(frame: pl.DataFrame, table: Table, catalog: Catalog | None, *, all_needed: bool) -> pl.DataFrame:

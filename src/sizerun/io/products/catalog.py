@@ -12,7 +12,7 @@ from sizerun.io.cells.lists import parse_sizes, split_sizes
 from sizerun.io.files import Sheet, Source
 from sizerun.io.filters import matching
 from sizerun.io.formats import shopify
-from sizerun.io.headers import assign_roles, level_column, locate
+from sizerun.io.headers import assign_roles, level_column
 from sizerun.io.products.naming import identify
 from sizerun.io.products.screening import catalog_traits
 from sizerun.io.products.traits import describe_traits, read_facts
@@ -70,7 +70,7 @@ def _place(name: str, table: Table) -> tuple[str, str] | None:
     """Our column for a level or a detail, and its header."""
     if name in table and name not in NAMES:
         return level_column(name), table.roles[name]
-    return locate(name, table.roles, table.frame.columns)
+    return table.locate(name)
 
 
 def _lists_sizes(column: pl.Series) -> bool:

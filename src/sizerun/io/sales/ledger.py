@@ -19,7 +19,6 @@ from sizerun.io.cells.numbers import parse_flags
 from sizerun.io.chunks import chunks_of
 from sizerun.io.files import Source
 from sizerun.io.formats import shopify
-from sizerun.io.headers import locate
 from sizerun.io.products.completion import complete_products, leave_out_unknown_products, naming_roles
 from sizerun.io.products.screening import style_attributes
 from sizerun.io.products.traits import trait_column
@@ -118,7 +117,7 @@ def _read(
     if selling:
         table.leave_out(filters.cancelled_rows(table.frame, table.roles), "cancelled")
 
-    found = {name: place for name in levels if (place := locate(name, table.roles, table.frame.columns))}
+    found = {name: place for name in levels if (place := table.locate(name))}
     own = {role: table.roles[role] for role in (*naming_roles(table), "store") if role in table}
     frame, products = complete_products(table.labels_under(own | dict(found.values())), table, catalog)
     columns = {name: one for name, one in (catalog.columns if catalog else {}).items() if one in frame}
@@ -168,7 +167,7 @@ def _tested_column(
     name: str, frame: pl.DataFrame, table: Table, columns: dict[str, str], selling: bool
 ) -> pl.Series | None:
     """The column that a condition is about. The stock obeys only conditions on the product and the store."""
-    place = locate(name, table.roles, table.frame.columns)
+    place = table.locate(name)
     own = place[0] if place else columns.get(name, plain(name))
     if own in frame:
         return frame[own]

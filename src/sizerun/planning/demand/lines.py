@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from sizerun.data.levels import AREAS, named
 from sizerun.data.locations import MAY_TRADE
 from sizerun.errors import InputError
 from sizerun.messages import Setting, listed, nearest_names
@@ -16,13 +17,14 @@ def plan_rows(plan: pl.DataFrame, catalog: pl.DataFrame, curves: CurveSet, notes
     What was done is added to the `notes`.
     """
     plan = plan.with_columns(demand=pl.coalesce("demand", "units") if "demand" in plan else pl.col("units"))
-    keys = [name for name in dict.fromkeys(["style", "colour", "store", *curves.places]) if name in plan]
+    keys = [name for name in dict.fromkeys(["style", "colour", "store", *curves.places, *AREAS]) if name in plan]
     others = pl.exclude("units", "demand", *keys).first(ignore_nulls=True)
     rows = plan.group_by(keys, maintain_order=True).agg(pl.sum("units", "demand"), others)
     if repeated := plan.height - rows.height:
         notes.append(Tally.of(repeated, "row", f"of the plan repeated a {' and '.join(keys)}, and were added up."))
     if catalog.height:
         _check_styles(rows, catalog, curves, notes)
+        _check_colours(rows, catalog, notes)
     for name in sorted({"group", "brand", *curves.products} & set(catalog.columns) - {"style", "colour"}):
         rows = _filled_in(rows, catalog.select("style", name).drop_nulls().unique("style", keep="first"))
     return rows.with_row_index("pool").cast({"units": pl.Int64})
@@ -59,13 +61,16 @@ def size_runs(rows: pl.DataFrame, catalog: pl.DataFrame) -> tuple[pl.Series, lis
     return pl.select(run=pl.coalesce(found)).to_series(), list(runs)
 
 
-def by_store(rows: pl.DataFrame, placements: list[Placement], curves: CurveSet, notes: list[Note]) -> pl.DataFrame:
+def by_store(
+    rows: pl.DataFrame, placements: list[Placement], curves: CurveSet, stores: pl.DataFrame, notes: list[Note]
+) -> pl.DataFrame:
     """Share the rows that name no store by the stores that trade, as each sells that kind of style in a week.
 
     Args:
         rows: Each has its `placement`, and is marked if it is shared (`for_chain`).
         placements: What those numbers stand for.
         curves: They have the stores' rates.
+        stores: It says which are in a row's region or channel, where the curves do not.
         notes: What was done is added to these.
     """
     rows = rows.with_row_index("_row").with_columns(for_chain=pl.col("store").is_null() if "store" in rows else True)
@@ -74,9 +79,11 @@ def by_store(rows: pl.DataFrame, placements: list[Placement], curves: CurveSet, 
         return rows.drop("_row")
     notes.append(Tally.of(waiting["pool"].n_unique(), "row", "of the plan were split over the stores that trade."))
     trading = curves.curves.drop_nulls("store").filter(MAY_TRADE)
+    areas = [name for name in AREAS if name in waiting and name in stores and name not in curves.places]
+    trading = with_store_levels(trading, stores, areas)
     families = pl.DataFrame({"family": [one.families for one in placements]}, {"family": pl.List(pl.UInt32)})
     own = families.with_row_index("placement").explode("family").join(trading, "family", maintain_order="right")
-    places = [name for name in curves.places if name in waiting]
+    places = [name for name in (*curves.places, *areas) if name in waiting]
     shared = [rows.filter(~pl.col("for_chain"))]
     # A kind that no open store has sold goes by what they sell of everything, and lastly in equal parts.
     for rates, keys in ((own, ["placement"]), (trading, []), (trading.with_columns(weekly_units=1.0), [])):
@@ -87,13 +94,15 @@ def by_store(rows: pl.DataFrame, placements: list[Placement], curves: CurveSet, 
             if keys
             else waiting.join(rates, how="cross", maintain_order="left_right")
         )
-        found = found.filter(True, *((pl.col(name) == pl.col(f"_{name}")).fill_null(True) for name in places))
+        # A curve with no value is for all places, but a store with no region is in none.
+        same = {name: (pl.col(name) == pl.col(f"_{name}")).fill_null(name not in areas) for name in places}
+        found = found.filter(True, *(pl.col(name).is_null() | same[name] for name in places))
         part = pl.col("_rate") / pl.sum("_rate").over("_row")
         shared.append(found.with_columns(pl.col("demand") * part).drop("_rate", *(f"_{name}" for name in places)))
         waiting = waiting.join(found, "_row", "anti", maintain_order="left")
         if waiting.is_empty():
             return pl.concat(shared, how="diagonal").sort("_row", maintain_order=True).drop("_row")
-    raise InputError(f"No store that trades could take style {waiting['style'][0]}. See ", Setting("stores"))
+    raise InputError(f"No store that trades could take {named(waiting, ['style', *places])}. See ", Setting("stores"))
 
 
 def with_store_levels(lines: pl.DataFrame, stores: pl.DataFrame, levels: list[str]) -> pl.DataFrame:
@@ -123,15 +132,35 @@ def _check_styles(rows: pl.DataFrame, catalog: pl.DataFrame, curves: CurveSet, n
         said.append(pl.col("style").is_in(curves.family_levels["style"].implode()))
     unplaced = strangers.filter(~pl.any_horizontal(False, *said))["style"].to_list()
     known = catalog["style"].unique(maintain_order=True).to_list()
+    if unplaced and "title" in catalog:
+        titled = catalog.filter(pl.col("title").str.to_lowercase() == unplaced[0].lower())["style"].unique().sort()
+        if len(titled) > 1:
+            raise InputError(f"The plan's \"{unplaced[0]}\" is the title of {listed(titled)}. Give the style's code")
     guesses = {name: nearest_names(name, known, alike=0.6 if levels else 0.8) for name in unplaced[:5]}
     if unplaced and (levels or any(guesses.values())):
-        named = [
+        slips = [
             f"{name} (did you mean {' or '.join(guesses[name])}?)" if guesses.get(name) else name for name in unplaced
         ]
         cure = f", or give its {levels[0]} in the plan" if levels else ""
-        more = f" and {len(named) - 5:,} more" if len(named) > 5 else ""
+        more = f" and {len(slips) - 5:,} more" if len(slips) > 5 else ""
         raise InputError(
-            f"The catalog lacks the plan's {', '.join(named[:5])}{more}. Correct it, or add it to the catalog{cure}"
+            f"The catalog lacks the plan's {', '.join(slips[:5])}{more}. Correct it, or add it to the catalog{cure}"
         )
     said_of = f"of the plan are not in the catalog, such as {listed(strangers['style'], 3)}."
     notes.append(Tally.of(strangers.height, "style", said_of, warning=True))
+
+
+def _check_colours(rows: pl.DataFrame, catalog: pl.DataFrame, notes: list[Note]) -> None:
+    """A colour that the catalog does not list for its style is a new one, unless it is nearly one that it does."""
+    if "colour" not in rows or "colour" not in catalog:
+        return
+    known = catalog.select("style", "colour").drop_nulls().unique(maintain_order=True)
+    new = rows.select("style", "colour").drop_nulls().unique(maintain_order=True).join(known, known.columns, "anti")
+    new = new.join(known.group_by("style").agg(others="colour"), "style").sort("style", "colour")
+    for style, colour, others in new.iter_rows():
+        if guesses := nearest_names(colour, others, alike=0.8):
+            problem = f'The plan has {style} in "{colour}", which the catalog lacks. Did you mean "{guesses[0]}"?'
+            raise InputError(f"{problem} If it is another colour, add it to the catalog")
+    if new.height:
+        said = f"of the plan are not in the catalog, such as {new['style'][0]} in {new['colour'][0]}."
+        notes.append(Tally.of(new.height, "colour", said, warning=True))

@@ -159,7 +159,7 @@ def _check_levels(style: _Style, own: list[Family], families: list[Family], note
     for name in () if by_style else unknown:
         value, known = str(style.levels[name]), {str(one.levels[name]) for one in families if one.levels[name]}
         guesses = nearest_names(value, known - {value}, alike=0.8) if value not in known else []
-        if name == levels[0] or guesses or _spread(own, name, style.sizes) > _TOO_FAR_NEW:
+        if name == levels[0] or guesses or _matters(name, own, families, style) > _TOO_FAR_NEW:
             guesses = guesses or nearest_names(value, known - {value})
             cure = f'Did you mean "{guesses[0]}"?' if guesses else f"They have {listed(values[name], 12)}."
             raise InputError(f'Style {style.name} has the {name} "{value}", for which the curves have nothing. {cure}')
@@ -173,6 +173,16 @@ def _check_levels(style: _Style, own: list[Family], families: list[Family], note
         kept = [name for name in levels if name not in (*unknown, *unsaid) and style.levels[name]]
         took = f"that of their {' and '.join(kept)}" if kept else "the mean of all"
         notes.append(Tally.of(style.rows, "row", f"of the plan had no curve and took {took}, such as {style.name}."))
+
+
+def _matters(level: str, own: list[Family], families: list[Family], style: _Style) -> float:
+    """The `_spread` of a level among a style's `own` families; or in any other group, if they all have one value."""
+    if len({one.levels[level] for one in own}) > 1:
+        return _spread(own, level, style.sizes)
+    groups: dict[tuple[str | None, ...], list[Family]] = {}
+    for one in families:
+        groups.setdefault(tuple(value for name, value in one.levels.items() if name != level), []).append(one)
+    return max(_spread(group, level, frozenset()) for group in groups.values())
 
 
 def _spread(families: list[Family], level: str, sizes: frozenset[str]) -> float:

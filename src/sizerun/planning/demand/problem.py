@@ -103,7 +103,7 @@ def pose(plan: pl.DataFrame, stock: pl.DataFrame | None, background: Background,
         rows = rows.with_columns(flagged_shifts(rows, background.flags))
         styles = rows.filter(pl.col("shift") != 0)["style"].n_unique()
         notes.append(Tally("flags", lambda total: [f"Flags shifted the curves of {counted(total, 'style')}."], styles))
-    lines = by_store(rows, placed.placements, curves, notes)
+    lines = by_store(rows, placed.placements, curves, background.stores, notes)
     lines = with_store_levels(lines, background.stores, curves.places).with_row_index("line")
 
     cells, said = line_shares(lines, placed.placements, curves, background.returns, strict=True)

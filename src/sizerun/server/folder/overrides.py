@@ -51,7 +51,7 @@ def overridden(shop: Shop, curves: Curves) -> Curves:
     if rows := [levels | {"size": size, "share": share} for levels, shares in usable for size, share in shares.items()]:
         table = pl.DataFrame(rows, dict.fromkeys([*keys, "size"], pl.String) | {"share": pl.Float64})
         # As curves, the table says which columns are its levels, and the reader need not guess.
-        curves = override_curves(curves, replace(curves, table=table))  # type: ignore[arg-type]
+        curves = override_curves(curves, replace(curves, table=table))
     if lost_levels := {name for levels, _ in stored for name in levels} - set(keys):
         said = f"{counted(len(stored) - len(usable), 'override')} left out: the curves are not by {min(lost_levels)}."
         curves = replace(curves, notes=[*curves.notes, Note(said, warning=True)])

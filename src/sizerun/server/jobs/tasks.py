@@ -66,7 +66,7 @@ def _curves(job: RunningJob) -> list[Note]:
 def _buy(job: RunningJob) -> list[Note]:
     curves = overridden(job.shop, replace(fitted_curves(job.shop), notes=[]))  # so the notes are the overrides' own
     job.progress("Buying")
-    result = buy(curves, **job.keywords())  # type: ignore[arg-type]
+    result = buy(curves, **job.keywords())
     result = replace(result, notes=for_workbench([*result.notes, *curves.notes]))
     job.progress("Drawing the report")
     save_buy(result, job.folder)
