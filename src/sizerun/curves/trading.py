@@ -17,7 +17,7 @@ from sizerun.runtime.arrays import Flags, Floats, Ints
 _SHORTEST_CLOSURE, _SHORTEST_LAST_CLOSURE = 14, 28  # days
 _CHANCE, _FEWEST_MISSED = 0.01, 6  # units
 _FEWEST_NOT_CARRIED = 20  # units that a store would have sold of a group, in a silence that is not chance
-_LEAST_CARRIED = 0.1  # of a season, that a store's sales are scaled up from
+_LEAST_CARRIED = 0.2  # of a season, that a store's sales are scaled up from
 _ROUNDS = 40
 _PRIOR_UNITS = 2  # at the store's usual part of the chain, for a group that it was hardly open for
 
