@@ -9,6 +9,7 @@ from sizerun.curves import Curves
 from sizerun.io.planning.curves import DETAILS_SHEET, SHARES_SHEET
 from sizerun.io.writing import TOTAL, write_sheets
 from sizerun.planning import Buy
+from sizerun.report.wording import for_readers
 from sizerun.sizes import merge_orders
 
 
@@ -65,7 +66,7 @@ def _with_total(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _notes(result: Curves | Buy) -> dict[str, pl.DataFrame]:
-    return {"Notes": pl.DataFrame({"What was done to the data": [note.worded() for note in result.notes]})}
+    return {"Notes": pl.DataFrame({"What was done to the data": [for_readers(note) for note in result.notes]})}
 
 
 def _sizes(table: pl.DataFrame, keys: list[str]) -> list[str]:
