@@ -10,6 +10,7 @@ from sizerun.data.levels import ANY
 from sizerun.messages import listed
 
 _WORTH_SAYING = 0.005  # a change in one size's share
+_LITTLE = 0.25  # of a change
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,12 @@ def misplaced(curves: Curves) -> float:
 
 def changes(curves: Curves, most: int) -> list[CurveAdvice]:
     """Up to the `most` of some `curves`' groups: those that differ from their sales by most units, or the largest."""
-    gap, keys = pl.col("share") - pl.col("sales_share"), [*curves.group_by, "system"]
-    clear = ~pl.col("sales_share").is_between("low", "high") & (gap.abs() >= _WORTH_SAYING)
+    keys = [*curves.group_by, "system"]
+    ours, plain = (pl.col(name).round(3, "half_away_from_zero") for name in ("share", "sales_share"))
+    gap = ours - plain  # of the two as the page shows them
+    clear = _is_clear(keys)
     groups = as_offered(curves).with_columns(
-        curve_name(curves.group_by), pl.when(clear).then(gap).otherwise(0).alias("_gap")
+        curve_name(curves.group_by), clear=clear, _gap=pl.when(clear).then(gap).otherwise(0)
     )
     groups = groups.filter(pl.len().over(keys) > 1)
     ranked = groups.group_by(keys, maintain_order=True).agg(
@@ -69,6 +72,23 @@ def changes(curves: Curves, most: int) -> list[CurveAdvice]:
     return [CurveAdvice(rows["_name"][0], _advice(rows), rows) for rows in parts]
 
 
+def _is_clear(keys: list[str]) -> pl.Expr:
+    """Whether a size's share clearly differs from its plain sales share, in a curve that is told by some `keys`.
+
+    The share of a size that never sold is a guess. So that is no clear change, nor is the room that the others make
+    for it.
+    """
+    plain, sold = pl.col("sales_share"), pl.col("units") > 0
+
+    def direction(scale: pl.Expr | float) -> pl.Expr:
+        gap = pl.col("share") / scale - plain
+        outside = ~plain.is_between(pl.col("low") / scale, pl.col("high") / scale)
+        return pl.when(outside & (gap.abs() >= _WORTH_SAYING)).then(gap.sign())
+
+    among_sold = direction(pl.col("share").filter(sold).sum().over(keys))
+    return (sold & (direction(1.0) == among_sold)).fill_null(False)
+
+
 def _advice(rows: pl.DataFrame) -> str:
     gaps = sorted(zip(rows["_gap"], rows["size"], strict=True), key=lambda pair: -abs(pair[0]))
     parts = [
@@ -77,9 +97,23 @@ def _advice(rows: pl.DataFrame) -> str:
         if (sizes := [f"{size} ({100 * gap:+.1f})" for gap, size in gaps if gap * sign > 0])
     ]
     advice = f"Buy {'; '.join(parts)}." if parts else "No clear change from the sales shares."
+    if parts and _owes_little_to_stock_outs(rows):
+        advice += " Known stock-outs explain little of this."
+    if (unsold := rows.filter(pl.col("units") <= 0, pl.col("share") >= _WORTH_SAYING)).height:
+        guesses = listed((f"{size} ({share:.1%})" for size, share in unsold.select("size", "share").rows()), 3)
+        advice += f" The curve has a guess for what never sold: {guesses}."
     if rare := rows.filter(pl.col("offered") < USUAL_SIZE)["size"].to_list():
         advice += f" Few styles come in {listed(rare, 6)}; these shares are of all styles as they are offered."
     return advice
+
+
+def _owes_little_to_stock_outs(rows: pl.DataFrame) -> bool:
+    """Whether a curve's clear changes come mostly from something else, such as returns or a store's erratic sales."""
+    if rows["lost_units"].has_nulls():
+        return False
+    wanted = pl.col("units") + pl.col("lost_units")
+    explained = (wanted / wanted.sum() - pl.col("sales_share")) * pl.col("_gap").sign()
+    return bool(rows.select(explained.sum() < _LITTLE * pl.col("_gap").abs().sum()).item())
 
 
 def leaning(curves: Curves, axis: str | None = None) -> pl.DataFrame:

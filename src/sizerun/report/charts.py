@@ -7,6 +7,7 @@ import altair as alt
 _BLUE, _ORANGE, _GREY, _INK = "#3b7dc4", "#e07b28", "#8793a1", "#1d2733"
 _ROWS = alt.NamedData("rows")
 _PERCENT = alt.Axis(format="%", tickCount=5)
+_LETTER_WIDTH, _AXIS_WIDTH = 8, 48  # pixels: of a letter in a label, and of the figures left of a plot
 
 
 def _finished(chart: Any, height: int | alt.Step) -> dict[str, Any]:
@@ -32,11 +33,29 @@ def _rivals(field: str) -> alt.Color:
     return alt.Color(f"{field}:N", sort=None, scale=alt.Scale(range=[_BLUE, _ORANGE, _GREY]), legend=legend)
 
 
+def _sizes_across() -> alt.X:
+    """Every size keeps its label. The labels stand on end once one is wider than its bar, and shrink if they must."""
+    # `width` shrinks as the chart is fitted into its container. Labels that turned only then would be cut off.
+    plot = f"(containerSize()[0] ? containerSize()[0] - {_AXIS_WIDTH} : width)"
+    room = f"max(1, {plot} / max(1, length(domain('x'))))"
+    too_long = f"regexp('.{{' + ceil({room} / {_LETTER_WIDTH}) + '}}')"
+    crowded = f"test({too_long}, join(domain('x'), '\\n'))"
+    axis = alt.Axis(
+        labelAngle=alt.expr(f"{crowded} ? 270 : 0"),
+        labelAlign=alt.expr(f"{crowded} ? 'right' : 'center'"),
+        labelBaseline=alt.expr(f"{crowded} ? 'middle' : 'top'"),
+        labelFontSize=alt.expr(f"clamp({room}, 7, 12)"),
+        labelOverlap=False,
+        labelLimit=110,
+    )
+    return alt.X("size:N", sort=None, title=None, axis=axis)
+
+
 def curve_chart() -> dict[str, Any]:
     """Bars for the curve, whiskers for its interval, and a mark for the plain share of sales."""
     shown = {"share": "Curve", "low": "Low", "high": "High", "sales_share": "Share of sales"}
     base = alt.Chart(_ROWS).encode(
-        x=alt.X("size:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, labelOverlap="parity", labelSeparation=4)),
+        x=_sizes_across(),
         tooltip=["size:N", *(alt.Tooltip(f"{field}:Q", title=title, format=".1%") for field, title in shown.items())],
     )
     bars = base.mark_bar(color=_BLUE, opacity=0.55).encode(
@@ -44,9 +63,10 @@ def curve_chart() -> dict[str, Any]:
     )
     whiskers = base.mark_rule(color=_INK, strokeWidth=1.5).encode(y="low:Q", y2="high:Q")
     plain = base.mark_point(
-        shape="diamond", filled=True, size=70, color=_ORANGE, opacity=1, stroke="white", strokeWidth=0.7, xOffset=9
+        shape="diamond", filled=True, size=110, color=_ORANGE, opacity=1, stroke="white", strokeWidth=0.7
     )
-    return _finished(bars + whiskers + plain.encode(y="sales_share:Q"), 190)
+    # The whisker comes last, as a short one would vanish behind the mark.
+    return _finished(bars + plain.encode(y="sales_share:Q") + whiskers, 190)
 
 
 def interval_chart(name: str, value: str, count: str, axis: str) -> dict[str, Any]:
@@ -158,7 +178,7 @@ def learning_chart(figure: str, form: str) -> dict[str, Any]:
 def buy_chart() -> dict[str, Any]:
     chart = alt.Chart(_ROWS).mark_bar()
     bars = chart.encode(
-        x=alt.X("size:N", sort=None, title=None, axis=alt.Axis(labelAngle=0, labelOverlap="parity")),
+        x=_sizes_across(),
         xOffset=alt.XOffset("buy:N", sort=None),
         y=alt.Y("units:Q", title=None, axis=alt.Axis(tickCount=4)),
         color=_rivals("buy"),

@@ -7,6 +7,7 @@ import polars as pl
 from sizerun.curves import Curves
 from sizerun.report import charts
 from sizerun.report.advice import changes, curve_count, curve_name, leaning, misplaced
+from sizerun.report.grids import grids_of, is_wide
 
 MOST_CURVES = 50_000
 _LEAN = "← sells smaller  ·  sizes from the chain  ·  sells larger →"
@@ -25,6 +26,10 @@ def contents(curves: Curves) -> dict[str, Any]:
     cuts = {axis: own for axis in axes if (own := leaning(curves, axis)).height}
     cards = changes(curves, 6)
     worst = groups.filter(pl.col("lost_units") >= 0.5).sort("lost_units", descending=True, maintain_order=True).head(10)
+    library = _library(curves)
+    runs = [tuple(card.rows["size"]) for card in cards]
+    grids = grids_of([*runs, *library["size"]])
+    places = {run: at for at, run in enumerate(grids)}
     data = {
         "charts": {
             "curve": charts.curve_chart(),
@@ -32,13 +37,15 @@ def contents(curves: Curves) -> dict[str, Any]:
             "lost": charts.lost_chart(),
             **{axis: charts.interval_chart("store", "lean", "units", _CUTS[axis]) for axis in cuts},
         },
-        "rows": {f"change{at}": card.rows.select("size", *_SHARES).to_dicts() for at, card in enumerate(cards)}
+        "rows": {f"change{at}": card.rows.select("size", *_SHARES, "clear").to_dicts() for at, card in enumerate(cards)}
         | {
             "leans": _furthest(leans),
             **{axis: _furthest(own) for axis, own in cuts.items()},
             "lost": worst.select("lost_units", name=pl.col("_name") + " · " + pl.col("size")).to_dicts(),
         },
-        "curves": _library(curves),
+        "grids": {f"change{at}": grids[run] for at, run in enumerate(runs) if run in grids},
+        "curves": library | {"grid": [places.get(tuple(run)) for run in library["size"]]},
+        "curve_grids": list(grids.values()),
     }
     doubts = groups.drop_nulls("note").sort("share", descending=True, maintain_order=True)
     return {
@@ -46,7 +53,7 @@ def contents(curves: Curves) -> dict[str, Any]:
         "units": groups["units"].sum(),
         "count": curve_count(curves),
         "misplaced": misplaced(curves),
-        "cards": cards,
+        "cards": [(card, is_wide(run, grids.get(run))) for card, run in zip(cards, runs, strict=True)],
         "stores": curves.leans.height,
         "leans": leans["lean"].to_list(),
         "cuts": list(cuts),

@@ -4,7 +4,7 @@
   document.querySelectorAll(".part").forEach(drawPart);
   if (!byId("curves")) return;
 
-  const { charts, curves } = dataOf(byId("curves"));
+  const { charts, curves, curve_grids } = dataOf(byId("curves"));
   const MOST_LISTED = 200;
   const names = curves.name.map((name) => name.toLowerCase());
 
@@ -32,7 +32,11 @@
       const line = byId("shares").insertRow();
       for (const text of cells) line.appendChild(document.createElement(at ? "td" : "th")).textContent = text;
     });
-    draw(byId("curve"), charts.curve, values);
+    const grid = curve_grids[curves.grid[curve]];
+    byId("bars").hidden = Boolean(grid);
+    byId("grid").hidden = !grid;
+    if (grid) drawGrid(byId("grid"), grid, gridContents.curve(values));
+    else draw(byId("curve"), charts.curve, values);
   }
 
   function search() {
