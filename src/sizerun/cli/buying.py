@@ -8,6 +8,7 @@ import typer
 from sizerun.cli import options
 from sizerun.cli.terminal import say, say_notes, say_table, say_written, working
 from sizerun.errors import InputError
+from sizerun.messages import counted
 from sizerun.settings.planning import AllocationSettings, BuySettings
 from sizerun.settings.reading import ReadOptions
 
@@ -20,6 +21,7 @@ Catalog = Annotated[Path | None, typer.Option(help="Each style's sizes, colours,
 Stock = Annotated[Path | None, typer.Option(help="What is on hand, in transit and on order.")]
 
 _KEPT = "What customers keep"
+_STORES_SHOWN = 15
 
 
 def _under(topic: str, meaning: str) -> Any:
@@ -61,9 +63,7 @@ def buy(
         _write(result, output, report, append)
         if recipes:
             write_table(result.recipes, recipes)
-    _summarise(result)
-    for (name,), rows in result.recipes.group_by("pack", maintain_order=True) if keywords["design_packs"] else ():
-        say(f"  {name}: " + ", ".join(f"{units} × {size}" for size, units in rows.select("size", "units").rows()))
+    _summarise(result, with_recipes=bool(keywords["design_packs"]))
     say_written(output, recipes, report, otherwise="Save the order with -o order.xlsx.")
 
 
@@ -125,13 +125,35 @@ def _write(result: "Buy", output: Path | None, report: Path | None, append: bool
         write_report(result, report, append=append)
 
 
-def _summarise(result: "Buy") -> None:
-    import polars as pl
+def _summarise(result: "Buy", *, with_recipes: bool = False) -> None:
+    from sizerun.report import outlook
 
     say_notes(result.notes)
+    if (stores := outlook.store_split(result)).height:
+        say()
+        say("Units by store:", bold=True)
+        say_table(outlook.shortened(stores, _STORES_SHOWN).drop("summed"), "share")
+    if result.recipes.height:
+        say()
+        _say_packs(result, with_recipes)
     say()
     say("Expected, if the curves and the plan's demand are right:", bold=True)
-    say_table(
-        result.outlook.with_columns(pl.col(pl.Float64).exclude("sell_through").round().cast(pl.Int64)), "sell_through"
-    )
-    say(f"Gap to the bound on the best possible buy: {result.gap:.2%}.")
+    say_table(outlook.rounded(result.outlook), "sell_through")
+    for gain in outlook.gains(result):
+        say(str(gain))
+    if room := outlook.room_to_improve(result):
+        say(room)
+
+
+def _say_packs(result: "Buy", with_recipes: bool) -> None:
+    from sizerun.report.outlook import pack_totals, recipes_in_words
+
+    totals = pack_totals(result)
+    packed = totals.drop_nulls("pack")
+    packs, units = int(packed["packs"].sum()), int(packed["units"].sum())
+    loose = int(totals["units"].sum()) - units
+    beside = f", and {counted(loose, 'loose unit')}" if loose else ""
+    say(f"{counted(units, 'unit')} in {counted(packs, 'pack')}{beside}.", bold=True)
+    if with_recipes:
+        for name, recipe in recipes_in_words(result).items():
+            say(f"  {name}: {recipe}")

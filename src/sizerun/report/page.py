@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from sizerun.errors import OutputError
 from sizerun.messages import Setting
 from sizerun.notes import Note
+from sizerun.report.outlook import signed
+from sizerun.report.wording import for_readers
 from sizerun.runtime.storage import replacing
 
 if TYPE_CHECKING:
@@ -58,6 +60,7 @@ def write_report(
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.filters |= {"n": "{:,.0f}".format, "percent": lambda share: "" if share is None else f"{share:.1%}"}
+    templates.filters["signed"] = signed
     contents = import_module(f"{__package__}.{name}").contents(result)
     part = templates.get_template(f"{name}.html").render(contents, name=name, title=_TITLES[name])
     page = templates.get_template("page.html").render(
@@ -70,7 +73,7 @@ def write_report(
 
 
 def _in_plain_words(value: object) -> object:
-    return value.worded() if isinstance(value, Note) else value
+    return for_readers(value) if isinstance(value, Note) else value
 
 
 def parts_of(path: Path) -> dict[str, str]:
