@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sizerun.io.cells.lists import split_sizes
 from sizerun.sizes import looks_like_date, order_sizes, parse_size, read_sizes, split_systems
 from sizerun.sizes.embedded import split_skus, split_title
 
@@ -85,6 +86,43 @@ def test_a_group_is_cut_into_its_size_systems(styles, systems):
     runs = [[labels.index(label) for label in style.split()] for style in styles.split("|")]
     found = split_systems([parse_size(label) for label in labels], runs)
     assert [" ".join(labels[at] for at in members) for _, members in found] == systems
+
+
+@pytest.mark.parametrize(
+    ("styles", "system"),
+    [
+        ("7M 9M 7W 9W", "number"),
+        ("8.5M 9M", "number"),
+        ("7M 9M 7W|NB 0-3M", "number"),
+        ("6M 9M 12M", "age"),
+        ("6M 9M 12M|12W 14W", "age"),
+        ("9M 12M 18M|9W", "age"),
+        ("NB 6M 9M|9W", "age"),
+    ],
+)
+def test_m_is_a_width_among_shoes_and_months_among_babies(styles, system):
+    runs = [style.split() for style in styles.split("|")]
+    assert read_sizes({label for run in runs for label in run}, lambda: runs)["9M"].system == system
+
+
+@pytest.mark.parametrize(
+    ("cell", "sizes"),
+    [
+        ("4,4.5,5,5.5,6", "4|4.5|5|5.5|6"),
+        ("4,4½,5,5½", "4|4½|5|5½"),
+        ("3-4,4-5,5-6", "3-4|4-5|5-6"),
+        ("7,7,5,8", "7|7,5|8"),
+        ("XS-XL", "XS|S|M|L|XL"),
+        ("Small to 3XL", "S|M|L|XL|2XL|3XL"),
+        ("XXS - S, 1X", "XXS|XS|S|1X"),
+        ("S-M", "S-M"),
+        ("S/L", "S/L"),
+        ("35-36", "35-36"),
+        ("XS-M, L-XXL", "XS-M|L-XXL"),
+    ],
+)
+def test_a_cell_gives_the_sizes_that_it_lists_or_spans(cell, sizes):
+    assert split_sizes(cell) == sizes.split("|")
 
 
 def test_a_label_that_excel_made_a_date_is_known_for_one():

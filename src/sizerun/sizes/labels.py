@@ -93,6 +93,35 @@ def parse_size(label: str) -> Size:
     return Size("other", float(first[0]) if first else 0.0, note=" ".join(label.casefold().split()))
 
 
+def as_range(label: str) -> Size | None:
+    """The range that a `label` such as `28-36` may be, though on its own it is read as a waist and a length."""
+    size = parse_size(re.sub("[/–-]", " to ", label))
+    return size if size.form == "range" else None
+
+
+def letters_spanned(label: str) -> list[str]:
+    """The sizes from one end of a `label` to the other, if it spans three letters or more; or else none.
+
+    >>> letters_spanned("S-XXL"), letters_spanned("L to 3XL"), letters_spanned("S-M")
+    (['S', 'M', 'L', 'XL', 'XXL'], ['L', 'XL', '2XL', '3XL'], [])
+    """
+    size = parse_size(label)
+    if size.form != "letter pair" or size.second < 2 or size.second % 1 or "/" in label:
+        return []
+    if size != Size("letter", size.position, size.second, form=size.form):  # its fit or note would be lost
+        return []
+    lowest = round(size.position - size.second / 2)
+    counted = any(map(str.isdigit, label))
+    return [_letter_label(steps, counted=counted) for steps in range(lowest, lowest + int(size.second) + 1)]
+
+
+def _letter_label(steps: int, *, counted: bool) -> str:
+    """The size some steps from M, as `2XL` if its Xs are counted and otherwise as `XXL`."""
+    extra = abs(steps) - 1
+    prefix = f"{extra}X" if counted and extra > 1 else "X" * extra
+    return prefix + ("M" if not steps else "L" if steps > 0 else "S")
+
+
 def _tidy(label: str) -> str:
     text = re.sub("(?=[¼½¾⅓⅔⅛⅜⅝⅞])", " ", label)
     text = unicodedata.normalize("NFKC", text).casefold().translate(words.PUNCTUATION)
@@ -181,7 +210,7 @@ def _letter(text: str) -> Size | None:
 
 def _letter_pair(text: str) -> Size | None:
     text = words.JOINED_PAIRS.get(text, text)
-    for cut in re.finditer(r"[/-]| to ", text):
+    for cut in re.finditer(r"/| ?- ?| to ", text):
         low, high = _steps_from_medium(text[: cut.start()]), _steps_from_medium(text[cut.end() :])
         if low is not None and high is not None and low < high:
             return Size("letter", (low + high) / 2, high - low, form="letter pair")

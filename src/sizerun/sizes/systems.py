@@ -6,18 +6,22 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from sizerun.sizes.labels import Size, parse_size
+from sizerun.sizes.labels import Size, as_range, parse_size
 from sizerun.sizes.scale import SizeScale
+
+_LONGEST_USUAL_LEG = 36  # inches
 
 
 def read_sizes(labels: Iterable[str], styles: Callable[[], Iterable[Collection[str]]] = list) -> dict[str, Size]:
     """The size that each of some `labels` means, in the light of the others.
 
-    `styles` gives the labels of each style. It is called only to settle whether `8` is the file's `UK 8`.
+    `styles` gives the labels of each style. It is called only to settle whether `8` is the file's `UK 8`, and
+    whether `9M` is a shoe.
     """
     sizes = {label: parse_size(label) for label in labels}
-    for settle in (_settle_pairs, _settle_six_x, _settle_lengths, _settle_notes):
+    for settle in (_settle_pairs, _settle_six_x, _settle_ranges, _settle_lengths, _settle_notes):
         sizes |= settle(sizes)
+    sizes |= _settle_widths(sizes, styles)
     return sizes | _settle_scales(sizes, styles)
 
 
@@ -104,17 +108,27 @@ def _settle_six_x(sizes: dict[str, Size]) -> dict[str, Size]:
     return {label: child for label, size in sizes.items() if size == six_x and parse_size("5X") not in sizes.values()}
 
 
+def _settle_ranges(sizes: dict[str, Size]) -> dict[str, Size]:
+    """35-40 is a range, unless the file has jeans in the usual lengths."""
+    jeans = {label: size for label, size in sizes.items() if size.form == "waist x length"}
+    if any(size.second <= _LONGEST_USUAL_LEG for size in jeans.values()):
+        return {}
+    return {label: size for label in jeans if (size := as_range(label))}
+
+
 def _settle_lengths(sizes: dict[str, Size]) -> dict[str, Size]:
     """32/34 is a range beside 36/38, but a waist and a length beside 32/32 or 32/36."""
     doubtful = {
         label: size
         for label, read in sizes.items()
-        if read.form == "range" and (size := parse_size(re.sub("[/-]", "x", label))).form == "waist x length"
+        if read.form == "range"
+        and (size := parse_size(re.sub("[/-]", "x", label))).form == "waist x length"
+        and size.second <= _LONGEST_USUAL_LEG
     }
     pairs = {(size.position, size.second) for size in doubtful.values()}
     two_lengths = len({waist for waist, _ in pairs}) < len(pairs)
     jeans = two_lengths or any(size.form == "waist x length" for size in sizes.values())
-    return {label: size for label, size in doubtful.items() if jeans and size.second <= 36}
+    return doubtful if jeans else {}
 
 
 def _settle_notes(sizes: dict[str, Size]) -> dict[str, Size]:
@@ -124,6 +138,20 @@ def _settle_notes(sizes: dict[str, Size]) -> dict[str, Size]:
         if size.known and size.note and ("(" in label or size.note[0].isdigit()):
             noted[replace(size, note="")].add(size)
     return {label: min(noted[size]) for label, size in sizes.items() if len(noted.get(size, ())) == 1}
+
+
+def _settle_widths(sizes: dict[str, Size], styles: Callable[[], Iterable[Collection[str]]]) -> dict[str, Size]:
+    """9M is a shoe of medium width beside 9W or 9.5M, unless the file also counts months in that way."""
+    found = {label: re.fullmatch(r"(?i)(\d\d?(?:\.5)?) ?m", label.replace(",", ".")) for label in sizes}
+    numbers = {label: float(parts[1]) for label, parts in found.items() if parts}
+    other_widths = {size.position for label, size in sizes.items() if re.fullmatch(r"(?i)[\d.,]+ ?(n|w+|\d?e+)", label)}
+    shoes = any(number % 1 or (number < 12 and number in other_widths) for number in numbers.values())
+    if not shoes or any(not 3 < number < 18 for number in numbers.values()):
+        return {}
+    ages = {label for label, size in sizes.items() if size.form == "age" and label not in numbers}
+    if ages and any(ages & set(own) and numbers.keys() & set(own) for own in styles()):
+        return {}
+    return {label: Size("number", number, note="medium") for label, number in numbers.items()}
 
 
 def _settle_scales(sizes: dict[str, Size], styles: Callable[[], Iterable[Collection[str]]]) -> dict[str, Size]:

@@ -9,6 +9,7 @@ import polars as pl
 from sizerun.data.labels import translated
 from sizerun.data.text import is_unsized, tidy
 from sizerun.sizes import parse_size
+from sizerun.sizes.labels import letters_spanned
 
 SIZES = pl.List(pl.String)
 WEARS = pl.List(pl.Struct({"brand": pl.String, "size": pl.String}))
@@ -37,8 +38,12 @@ def split_sizes(text: str) -> list[str]:
 
     >>> split_sizes("38,5, 39"), split_sizes("4,5,6"), split_sizes("S/M"), split_sizes("S/M/L")
     (['38,5', '39'], ['4', '5', '6'], ['S/M'], ['S', 'M', 'L'])
+    >>> split_sizes("XS-XL"), split_sizes("S-M"), split_sizes("XS-M, L-XXL")
+    (['XS', 'S', 'M', 'L', 'XL'], ['S-M'], ['XS-M', 'L-XXL'])
     """
     sizes = _items(text)
+    if sum(parse_size(size).form == "letter pair" for size in sizes) == 1:  # beside another pair, it is a pair too
+        sizes = [letter for size in sizes for letter in letters_spanned(size) or [size]]
     if len(sizes) == 1 and not parse_size(sizes[0]).known:
         for gap in (" / ", " ", "/"):
             if all(parse_size(piece).known for piece in sizes[0].split(gap)):
@@ -58,10 +63,18 @@ def _lists(
 def _items(text: str) -> list[str]:
     """A comma parts items only where nothing else does, and not within a half size or brackets."""
     text = text.strip().removeprefix("[").removesuffix("]")
-    whole = r"(?<!\d)" if ", " in text else r"(?<!\d\d)(?<![5-9])"  # sizes ascend, so 4,5 is two and 7,5 is one
-    gap = r"[;|\n]" if re.search(r"[;|\n]", text) else rf"(?:,(?!5\b)|{whole},)(?![^(]*\))"
+    gap = r"[;|\n]" if re.search(r"[;|\n]", text) else rf"(?:{_parting_comma(text)})(?![^(]*\))"
     items = (re.sub(r"""^(['"])(.*)\1$""", r"\2", item.strip()) for item in re.split(gap, text))
     return [tidy(item) for item in items if not is_unsized(item)]
+
+
+def _parting_comma(text: str) -> str:
+    """The pattern of a comma that is not that of a half size. A cell writes all of its halves in one way."""
+    if re.search(r"\d\.\d|½|\d 1/2", text):
+        return ","
+    whole = r"(?<!\d)" if ", " in text else r"(?<!\d\d)(?<![5-9])"  # sizes ascend, so 4,5 is two and 7,5 is one
+    between_ranges = r"(?<=[-/]5),(?=5[-/])"  # 4-5,5-6
+    return rf",(?!5\b)|{whole},|{between_ranges}"
 
 
 def _split_wears(text: str) -> list[Worn]:
