@@ -29,6 +29,18 @@ def estimate_missing(scale: SizeScale, shares: Floats, known: Flags) -> Floats:
     return np.where(missing, np.exp(logs) * known, shares)
 
 
+def estimate_at(steps: Floats, shares: Floats, wanted: Floats) -> Floats:
+    """One curve's shares between and beyond its sizes, on the same parabola.
+
+    Args:
+        steps: Where the known sizes stand, in whole sizes and from the smallest.
+        shares: Theirs.
+        wanted: The steps to estimate.
+    """
+    logs, known = np.log(np.maximum(shares, _LEAST))[None], np.arange(len(steps))
+    return np.exp([_along(logs, np.append(steps, step), known, len(steps))[0] for step in wanted])
+
+
 def _fill_line(logs: Floats, steps: Floats, known: Ints, wanted: Ints) -> None:
     """Half sizes lie a fixed way below the curve through the whole ones."""
     parts = np.round((steps - steps[known[logs[:, known].sum(axis=0).argmax()]]) % 1, 2)

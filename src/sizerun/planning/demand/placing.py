@@ -12,6 +12,7 @@ from sizerun.errors import InputError
 from sizerun.messages import Setting, listed, nearest_names
 from sizerun.notes import Note, Tally
 from sizerun.planning.demand.curves import CurveSet, Family
+from sizerun.sizes.conversion import covered_labels
 
 _AS_ALIKE = 0.15  # two size runs that differ by less in their likeness to a style's do not tell where it belongs
 _USUAL_SYSTEM = 0.85  # of the demand
@@ -36,7 +37,7 @@ class _Style(NamedTuple):
     """The first of them."""
     levels: dict[str, str | None]
     sizes: frozenset[str]
-    """Empty if they are not listed."""
+    """As the curves name them. Empty if they are not listed."""
     rows: int
     """How many the plan has for them."""
 
@@ -69,30 +70,37 @@ def place(rows: pl.DataFrame, runs: Sequence[Collection[str]], curves: CurveSet,
         )
     kinds = wanted.group_by(*levels, "run", maintain_order=True).agg(pl.first("_name"), _count=pl.len())
     pairs = nearest(curves.family_levels, kinds, levels)
-    pairs = _with_likeness(pairs, kinds["run"], runs, curves)
+    covered = _covered_runs(pairs, kinds["run"], runs, curves)
+    pairs = _with_likeness(pairs, covered, curves)
 
     zeros = curves.zeros.join(curves.family_levels, levels, "anti").to_dicts() if levels else []
     found: dict[Placement, int] = {}
     numbers, notes = [], list[Note]()
-    for kind, (_, group) in zip(
-        kinds.iter_rows(named=True), groupby(pairs.iter_rows(), key=lambda pair: pair[0]), strict=True
+    for kind, sizes, (_, group) in zip(
+        kinds.iter_rows(named=True), covered, groupby(pairs.iter_rows(), key=lambda pair: pair[0]), strict=True
     ):
-        style = _Style(
-            kind["_name"], {name: kind[name] for name in levels}, frozenset(runs[kind["run"]]), kind["_count"]
-        )
+        style = _Style(kind["_name"], {name: kind[name] for name in levels}, sizes, kind["_count"])
         candidates = {family: alike or 0.0 for _, family, alike in group}
         placement = _place(style, candidates, curves.families, notes, strict and style.levels not in zeros)
+        placement = placement._replace(sizes=tuple(sorted(runs[kind["run"]])) or placement.sizes)
         numbers.append(found.setdefault(placement, len(found)))
     kinds = kinds.with_columns(placement=pl.Series(numbers, dtype=pl.UInt32))
     of_row = wanted.join(kinds, [*levels, "run"], "left", nulls_equal=True, maintain_order="left")["placement"]
     return Placed(list(found), of_row, notes)
 
 
-def _with_likeness(
+def _covered_runs(
     pairs: pl.DataFrame, run: pl.Series, runs: Sequence[Collection[str]], curves: CurveSet
-) -> pl.DataFrame:
-    """Each `row`, `rule` and `likeness`. It is null where no sizes are listed."""
-    sizes = pl.Series("size", [list(one) for one in runs], pl.List(pl.String)).gather(run)
+) -> list[frozenset[str]]:
+    """The sizes of each `row`, as the families that it is paired with name them."""
+    rules = pairs.group_by("row").agg("rule").sort("row")["rule"].to_list()
+    known = ({size for at in own for size in curves.families[at].sizes} for own in rules)
+    return [covered_labels(runs[number], own, curves.meanings) for number, own in zip(run, known, strict=True)]
+
+
+def _with_likeness(pairs: pl.DataFrame, runs: Sequence[Collection[str]], curves: CurveSet) -> pl.DataFrame:
+    """Each `row`, `rule` and `likeness`, given the run of each row. It is null where no sizes are listed."""
+    sizes = pl.Series("size", [list(one) for one in runs], pl.List(pl.String))
     listed_sizes = sizes.to_frame().with_row_index("row").explode("size").drop_nulls()
     families = [(at, size, part) for at, one in enumerate(curves.families) for size, part in one.offered.items()]
     offered = pl.DataFrame(families, {"rule": pl.UInt32, "size": pl.String, "offered": pl.Float64}, orient="row")

@@ -1,5 +1,7 @@
 """Each line's share of each size that its style comes in."""
 
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +10,14 @@ import polars as pl
 from sizerun.curves.table import pooled
 from sizerun.data.levels import nearest
 from sizerun.errors import InputError
-from sizerun.messages import listed
+from sizerun.messages import Setting, listed
 from sizerun.notes import Note, Tally
 from sizerun.planning.demand.curves import CurveSet
 from sizerun.planning.demand.kept import ReturnPattern, after_returns, shifted
 from sizerun.planning.demand.placing import Placement
 from sizerun.runtime.arrays import Flags, Floats, Ints, elements, offsets
-from sizerun.sizes import SizeScale, in_given_order, merge_orders, split_systems
+from sizerun.sizes import Size, SizeScale, in_given_order, merge_orders, split_systems
+from sizerun.sizes.conversion import Conversion, convert, may_be_a_run
 from sizerun.sizes.missing import estimate_missing
 
 _MOST_ERROR = 2.0  # times the share
@@ -31,13 +34,29 @@ class _Curves(NamedTuple):
 
 
 class _Sizes(NamedTuple):
-    """The sizes of a placement's curves and of its run."""
+    """The sizes of a placement's curves, and those that its run needs estimated."""
 
-    labels: list[str]
-    """From the smallest."""
+    labels: list[str | None]
+    """From the smallest. A size that no table names, such as the XS of an XS/S, has none."""
     has_share: Flags
     systems: list[tuple[Ints, SizeScale]]
     """The indexes of the labels of each system, and its scale."""
+
+    @property
+    def known(self) -> list[str]:
+        """The labels of the curves."""
+        return [label for label, has_share in zip(self.labels, self.has_share, strict=True) if label and has_share]
+
+
+class _Run(NamedTuple):
+    """The sizes that a style comes in."""
+
+    labels: list[str]
+    """From the smallest."""
+    places: Ints
+    """Where they stand among the sizes of the curves and the run together."""
+    parts: Floats
+    """(sizes, run): the part of each of the `_Sizes` that each takes."""
 
 
 class _RunShares(NamedTuple):
@@ -75,10 +94,9 @@ def line_shares(
     rows_by_placement = rows.with_columns(keys["placement"].gather(rows["key"])).partition_by("placement", as_dict=True)
     found = []
     for (number,), own in keys.group_by("placement", maintain_order=True):
-        sizes, run = _sizes(placements[number], curves), placements[number].sizes
-        if strict and not np.isin(sizes.labels, run)[sizes.has_share].any():
-            style = own["style"][0]
-            raise InputError(f"The curves for style {style} have none of the sizes that the catalog lists for it")
+        sizes, run = _sizes(placements[number], curves)
+        if strict:
+            _check_run(run, sizes, own["style"][0], curves.meanings)
         found.append(_over_run(_as_matrices(rows_by_placement[number,], sizes), sizes, run, own, returns, notes))
     if returns:
         moved, known = np.concatenate([one.moved for one in found]), sum(one.with_orders for one in found)
@@ -108,10 +126,11 @@ def _cells(found: list[_RunShares], of_line: Ints, size_type: pl.DataType) -> pl
 def _as_matrices(rows: pl.DataFrame, sizes: _Sizes) -> _Curves:
     """The rows of one placement's keys, which follow one another."""
     key = rows["key"].to_numpy()
-    codes = pl.Series(sizes.labels, dtype=rows.schema["size"]).to_physical().to_numpy()
+    known = np.flatnonzero(sizes.has_share)
+    codes = pl.Series(sizes.labels, dtype=rows.schema["size"]).gather(known).to_physical().to_numpy()
     order = np.argsort(codes)
-    column = order[np.searchsorted(codes[order], rows["size"].to_physical().to_numpy())]
-    shares, variance, kept = np.zeros((3, key[-1] - key[0] + 1, len(codes)))
+    column = known[order[np.searchsorted(codes[order], rows["size"].to_physical().to_numpy())]]
+    shares, variance, kept = np.zeros((3, key[-1] - key[0] + 1, len(sizes.labels)))
     for matrix, name in ((shares, "share"), (variance, "variance"), (kept, "kept")):
         matrix[key - key[0], column] = rows[name].to_numpy()
     return _Curves(shares, np.sqrt(variance), np.where(kept > 0, kept, 1.0))
@@ -120,13 +139,15 @@ def _as_matrices(rows: pl.DataFrame, sizes: _Sizes) -> _Curves:
 def _over_run(
     found: _Curves,
     sizes: _Sizes,
-    run: tuple[str, ...],
+    run: _Run,
     keys: pl.DataFrame,
     returns: ReturnPattern | None,
     notes: list[Note],
 ) -> _RunShares:
-    """Demand is moved on the whole scale, and then cut to the run. Its errors move with it."""
-    found, usable = _with_new_sizes(found, sizes, keys["style"][0], notes)
+    """Demand is moved on the whole scale, and then restated in the run's sizes. Its errors move with it."""
+    found, usable = _with_new_sizes(found, sizes)
+    bought = run.parts[usable].sum(axis=0) > 0
+    notes += _new_size_notes(run, bought, sizes, keys["style"][0])
     both = np.stack([found.shares, found.errors])
     with_orders = 0
     if returns:
@@ -135,10 +156,11 @@ def _over_run(
     shifts = keys["shift"].to_numpy()
     for members, scale in sizes.systems if shifts.any() else ():
         both[..., members] = shifted(both[..., members], shifts, scale)
-    places = np.flatnonzero(np.isin(sizes.labels, run) & usable)
-    shares, errors = both[..., places]
-    labels = [sizes.labels[at] for at in places]
-    return _RunShares(labels, places, _whole(shares), (errors / np.maximum(shares, 1e-12)) ** 2, moved, with_orders)
+    parts = run.parts[:, bought]
+    shares, errors = both[0] @ parts, np.sqrt(both[1] ** 2 @ parts**2)
+    labels = [run.labels[at] for at in np.flatnonzero(bought)]
+    variance = (errors / np.maximum(shares, 1e-12)) ** 2
+    return _RunShares(labels, run.places[bought], _whole(shares), variance, moved, with_orders)
 
 
 def _distinct(lines: pl.DataFrame, curves: CurveSet, *, by_group: bool) -> tuple[pl.DataFrame, Ints]:
@@ -190,28 +212,90 @@ def _nearest_curves(
     return found, [Tally.of(int(strangers["_lines"].sum()), "line", said)] if strangers.height else []
 
 
-def _sizes(placement: Placement, curves: CurveSet) -> _Sizes:
-    """A new size goes where its label says, unless the curves have an order of their own. Then it comes last."""
+def _sizes(placement: Placement, curves: CurveSet) -> tuple[_Sizes, _Run]:
     runs = {curves.families[at].sizes for at in placement.families}
-    known = list(next(iter(runs))) if len(runs) == 1 else merge_orders(runs)
-
-    def usual(labels: list[str]) -> list[str]:
-        return sorted(labels, key=lambda label: curves.meanings[label].order)
-
-    new = usual([label for label in placement.sizes if label not in known])
-    if usual(known) == known:
-        labels = usual([*known, *new])
-        order = [curves.meanings[label] for label in labels if label in known or curves.meanings[label].known]
-    else:
-        labels, order = [*known, *new], [curves.meanings[label] for label in known]
-    sizes = in_given_order([curves.meanings[label] for label in labels], order)
+    known = [curves.meanings[label] for label in (next(iter(runs)) if len(runs) == 1 else merge_orders(runs))]
+    label_of = {curves.meanings[label]: label for own in (*runs, placement.sizes) for label in own}
+    run = [curves.meanings[label] for label in placement.sizes]
+    conversion = _conversion(placement, curves, run)
+    sources, order = _in_order(known, [source for own in conversion.values() for source in own])
+    placed = in_given_order(sources, order)
     systems = [
-        (np.array(own), SizeScale.of(sizes[at] for at in own)) for _, own in split_systems(sizes, [range(len(sizes))])
+        (np.array(own), SizeScale.of(placed[at] for at in own))
+        for _, own in split_systems(placed, [range(len(placed))])
     ]
-    return _Sizes(labels, np.isin(labels, known), systems)
+    sizes = _Sizes([label_of.get(size) for size in sources], np.array([size in known for size in sources]), systems)
+
+    places = {size: at for at, size in enumerate(_in_order(known, run)[0]) if size in conversion}
+    parts = np.array([[conversion[size].get(source, 0.0) for size in places] for source in sources])
+    return sizes, _Run([label_of[size] for size in places], np.array(list(places.values())), parts)
 
 
-def _with_new_sizes(found: _Curves, sizes: _Sizes, style: str, notes: list[Note]) -> tuple[_Curves, Flags]:
+def _conversion(placement: Placement, curves: CurveSet, run: list[Size]) -> Conversion:
+    """A style in a single size that the curves lack takes all of their demand."""
+    demand: dict[Size, float] = {}
+    for family in (curves.families[at] for at in placement.families):
+        for label, share in family.shares.items():
+            demand[curves.meanings[label]] = demand.get(curves.meanings[label], 0.0) + family.weight * share
+    if len(run) == 1 and run[0] not in demand:
+        return {run[0]: dict.fromkeys(demand, 1.0)}
+    return convert(demand, run)
+
+
+def _in_order(known: list[Size], others: Sequence[Size]) -> tuple[list[Size], list[Size]]:
+    """All of both, and those of them whose order is given.
+
+    A new size goes where its label says, unless the curves have an order of their own. Then it comes last.
+    """
+
+    def usual(sizes: Iterable[Size]) -> list[Size]:
+        return sorted(sizes, key=lambda size: size.order)
+
+    new = usual(set(others) - set(known))
+    if usual(known) != known:
+        return [*known, *new], known
+    sizes = usual([*known, *new])
+    return sizes, [size for size in sizes if size in known or size.known]
+
+
+def _check_run(run: _Run, sizes: _Sizes, style: str, meanings: dict[str, Size]) -> None:
+    """Refuse a run that has nothing in common with its curves, and a lone size that may stand for a whole run."""
+    known = sizes.known
+    first, *others = run.labels
+    if not others and first not in known and may_be_a_run(first, [meanings[label] for label in known]):
+        raise InputError(
+            f'Style {style} comes only in "{first}", which may be one size or a run of sizes. Its curves have '
+            f"{listed(known, 20)}. List each of its sizes in the ",
+            Setting("catalog"),
+            ', or write "One Size"',
+        )
+    if not run.parts[sizes.has_share].any():
+        raise InputError(
+            f"Style {style} comes in {listed(run.labels, 20)}, but its curves have {listed(known, 20)}. Check its "
+            "group and its sizes in the ",
+            Setting("catalog"),
+            ", or add a curve in its sizes to the curves",
+        )
+
+
+def _new_size_notes(run: _Run, bought: Flags, sizes: _Sizes, style: str) -> list[Note]:
+    """What became of the sizes that the curves lack."""
+    labels = np.array(run.labels)
+    restated = run.parts[sizes.has_share].any(axis=0) & ~np.isin(labels, sizes.known)
+    estimated = run.parts[~sizes.has_share].any(axis=0) & bought
+    wordings = [
+        (restated, "Sizes that the curves lack took the shares of the sizes that they cover, such as {}.", False),
+        (estimated, "Sizes that the curves lack were estimated from their neighbours, such as {}.", False),
+        (~bought, "The curves have no share for {}, so none is bought.", True),
+    ]
+    return [
+        Tally(wording, partial(list, [wording.format(f"{style} in {listed(labels[which])}")]), warning=warning)
+        for which, wording, warning in wordings
+        if which.any()
+    ]
+
+
+def _with_new_sizes(found: _Curves, sizes: _Sizes) -> tuple[_Curves, Flags]:
     """Also returns which sizes have a share now: all but those with no place on a scale of the curves."""
     shares, usable = found.shares.copy(), sizes.has_share.copy()
     for members, scale in sizes.systems:
@@ -219,14 +303,7 @@ def _with_new_sizes(found: _Curves, sizes: _Sizes, style: str, notes: list[Note]
         if known.any() and not known.all():
             shares[:, members] = estimate_missing(scale, shares[:, members], known)
             usable[members] |= np.array([size.known for size in scale.sizes])
-    labels, estimated = np.array(sizes.labels), usable & ~sizes.has_share
-    if estimated.any():
-        example = f"{style} in {listed(labels[estimated])}"
-        said = f"Sizes that the curves lack were estimated from their neighbours, such as {example}."
-        notes.append(Tally("estimated", lambda: [said]))
-    if not usable.all():
-        lacking = f"The curves have no share for {style} in {listed(labels[~usable])}, so none is bought."
-        notes.append(Tally("no share", lambda: [lacking], warning=True))
+    estimated = usable & ~sizes.has_share
     errors = np.where(estimated, _ESTIMATED_ERROR * shares, np.minimum(found.errors, _MOST_ERROR * shares))
     return _Curves(shares * usable, errors * usable, found.kept), usable
 
@@ -238,7 +315,8 @@ def _kept(shares: Floats, kept: Floats, sizes: _Sizes, groups: pl.Series, return
     """
     names, group = np.unique(groups.cast(pl.String).fill_null("").to_numpy().astype(str), return_inverse=True)
     own = [
-        [returns.rates.get((name, size)) or returns.rates.get((None, size)) for size in sizes.labels] for name in names
+        [returns.rates.get((name, size)) or returns.rates.get((None, size)) if size else None for size in sizes.labels]
+        for name in names
     ]
     known = np.array([[one is not None for one in row] for row in own])
     rates = np.array([[one or (0.0, 0.0, 0.0) for one in row] for row in own])[group]
