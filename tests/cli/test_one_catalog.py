@@ -56,10 +56,11 @@ def test_every_command_sees_the_same_styles_and_sizes(shop, run):
 
     succeeds("curves", "orders.csv", *catalog, "-o", "curves.csv")
     succeeds("buy", "curves.csv", "plan.csv", *catalog, "-o", "buy.csv")
-    assert runs(read("buy.csv")) == RUNS
+    as_in_catalog = RUNS | {"Café": ["7", "7,5"]}
+    assert runs(read("buy.csv")) == as_in_catalog
     read("buy.csv").select("style", "size", "units").write_csv("delivery.csv")
     succeeds("allocate", "curves.csv", "plan.csv", "delivery.csv", *catalog, "-o", "allocation.csv")
-    assert runs(read("allocation.csv")) == RUNS
+    assert runs(read("allocation.csv")) == as_in_catalog
 
     succeeds("advisor", "train", "orders.csv", *catalog, "--members", 1, "--epochs", 1, "-o", "model")
     succeeds("advisor", "flags", "orders.csv", *catalog, "-o", "flags.csv")

@@ -155,7 +155,10 @@ def test_the_catalog_gives_groups_sizes_and_the_orders_details(tmp_path):
         }
     )
     result = buy(curves, plan(30, store="A"), catalog=catalog)
-    assert result.by_style.drop("style").rows() == [("S", 20, "=1", "Acme", 4.5, 90), ("M", 10, "02", "Acme", 4.5, 45)]
+    assert result.by_style.drop("style").rows() == [
+        ("Small", 20, "=1", "Acme", 4.5, 90),
+        ("Medium", 10, "02", "Acme", 4.5, 45),
+    ]
     write_workbook(result, tmp_path / "order.xlsx")
     book = openpyxl.load_workbook(tmp_path / "order.xlsx")
     assert [cell.value for cell in book["By store"][3]] == ["Total", None, 20, 10, 30]

@@ -91,7 +91,7 @@ def read_inputs(sources: Mapping[str, Source | None], options: ReadOptions, scra
 
 
 def _catalog_frame(catalog: Catalog, levels: Sequence[str], options: ReadOptions) -> pl.DataFrame:
-    """Labels, but for the amounts; without the columns that are empty."""
+    """Labels, but for the amounts and its own `spelling` of each size; without the columns that are empty."""
     columns = {name: catalog.products[name] for name in ("style", "colour", "size", "sku", "title")}
     for name in (name for name in (*levels, *_DETAILS) if name in catalog.columns and name != "store"):
         columns.setdefault(name, catalog.products[catalog.columns[name]])
@@ -102,6 +102,7 @@ def _catalog_frame(catalog: Catalog, levels: Sequence[str], options: ReadOptions
                 raise InputError(f'The catalog has "{odd[0]}" as a {name}, which is not an amount')
         elif name in ("style", "colour", "size", "group", "brand", *levels):
             columns[name] = as_labels(column)[0]
+    columns["spelling"] = catalog.products["size"].cast(pl.String)
     return pl.DataFrame({name: column for name, column in columns.items() if column.count()})
 
 

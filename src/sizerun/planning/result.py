@@ -208,6 +208,7 @@ class Lot:
     @cached_property
     def _cells(self) -> pl.DataFrame:
         cells = self.problem.cells.with_columns(units=self.solution.bought).cast({cs.enum(): pl.String})
+        cells = cells.with_columns(size=pl.coalesce("spelling", "size")) if "spelling" in cells else cells
         return cells.with_columns(store=pl.col("store").fill_null(ANY) if "store" in cells else pl.lit(ANY))
 
     @cached_property

@@ -145,6 +145,9 @@ def _with_facts(cells: pl.DataFrame, catalog: pl.DataFrame) -> pl.DataFrame:
     if catalog.is_empty():
         return cells
     catalog = catalog.join(cells.select("style").unique(), "style", "semi")
+    if "spelling" in catalog:
+        spellings = catalog.group_by("style", "size").agg(pl.first("spelling"))
+        cells = cells.join(spellings, ["style", "size"], "left", maintain_order="left")
     exact = [name for name in ("style", "colour", "size") if name in catalog and name in cells]
     for keys in (exact, ["style"]):
         own = ("sku", "barcode") if "size" in keys else ()
