@@ -68,6 +68,31 @@ def test_a_style_that_large_people_like_does_not_seem_to_run_small():
     assert found.mean[1:] - found.mean[1:].mean() == pytest.approx(exact - exact.mean(), abs=0.02)
 
 
+def _tee_orders(days):
+    """Customers keep their own size on the 10th. Some also order a size up, on the style's day among the `days`."""
+    random, sizes, rows = np.random.default_rng(0), ["XS", "S", "M", "L", "XL"], []
+    for customer in range(1_200):
+        size = random.integers(4)
+        for month, style in enumerate(random.choice(4, 2, replace=False), 1):
+            rows.append((f"c{customer}", f"2026-0{2 * month}-10", f"T{style}", sizes[size], "kept"))
+            if (day := days[style]) and random.random() < 0.4:
+                rows.append((f"c{customer}", f"2026-0{2 * month}-{day}", f"T{style}", sizes[size + 1], "too large"))
+    return pl.DataFrame(rows, ["customer", "date", "style", "size", "outcome"], orient="row")
+
+
+@pytest.mark.parametrize(
+    ("days", "flagged"),
+    [
+        pytest.param(["10", "10", "10", "10"], [], id="two sizes are ordered of every style"),
+        pytest.param(["10", None, None, None], [], id="two sizes are ordered of one style"),
+        pytest.param(["01", "01", "01", "01"], [], id="every style is exchanged alike"),
+        pytest.param(["01", None, None, None], ["T0"], id="one style is exchanged"),
+    ],
+)
+def test_reasons_flag_only_a_style_that_fits_unlike_the_others(days, flagged):
+    assert find_flags(_tee_orders(days)).table["style"].to_list() == flagged
+
+
 def test_the_report_holds_each_part_once(evaluation, flags, tmp_path):
     for at, result in enumerate([flags, evaluation, flags]):
         write_report(result, tmp_path / "report.html", append=at > 0)

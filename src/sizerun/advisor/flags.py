@@ -10,14 +10,14 @@ from sizerun.advisor.explanations import stated_lean
 from sizerun.advisor.features.training_set import read_shop
 from sizerun.advisor.history.assortment import NEVER
 from sizerun.advisor.history.keys import index_of, keys_of, slots
-from sizerun.advisor.history.lines import TOO_LARGE, TOO_SMALL, arrange, fitting_places
+from sizerun.advisor.history.lines import KEPT, TOO_LARGE, TOO_SMALL, arrange, fitting_places
 from sizerun.advisor.history.memory import Memory, study, survey
 from sizerun.advisor.history.shifts import fit_shifts
 from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
 from sizerun.io import Orders, Source
 from sizerun.notes import Note
-from sizerun.runtime.arrays import Floats, Ints, owners
+from sizerun.runtime.arrays import Flags, Floats, Ints, Records, owners
 from sizerun.settings.advisor import OutcomeSettings
 from sizerun.settings.fields import takes
 from sizerun.settings.reading import ReadOptions
@@ -78,15 +78,14 @@ def flags_of(orders: Orders, catalog: Catalog | None, return_window: int, option
             "kept, or returned as too small or too large. Export a longer period"
         )
     rows = _shifts(study(table, frame, meanings, return_window, NEVER - 1))
-    rows = rows.insert_column(4, _verdicts(rows)).with_columns(pl.col(pl.Float64).round(3))
+    rows = rows.insert_column(4, _verdicts(rows)).drop("stated").with_columns(pl.col(pl.Float64).round(3))
     ordered = rows.sort("level", -pl.col("shift").abs(), "style", "brand")
     return FitFlags(ordered, [*(catalog.notes if catalog else ()), *orders.notes, *notes])
 
 
 def _verdicts(rows: pl.DataFrame) -> pl.Series:
     """The sizes that were kept may show a misfit; so may the reasons for returns, unless those sizes deny it."""
-    shift, low, high = pl.col("shift"), pl.col("low"), pl.col("high")
-    stated = pl.Series(stated_lean(rows["too_small"].to_numpy(), rows["too_large"].to_numpy()))
+    shift, low, high, stated = map(pl.col, ("shift", "low", "high", "stated"))
     verdict = (
         pl.when((low > 0) & (shift >= _WORTH_SAYING) | (stated > 0) & (high > _WORTH_SAYING) & (shift > -0.1))
         .then(pl.lit(RUNS_SMALL))
@@ -100,7 +99,7 @@ def _verdicts(rows: pl.DataFrame) -> pl.Series:
 
 
 def _shifts(memory: Memory) -> pl.DataFrame:
-    """A row for each style that was bought and for each of their brands, with its shift in sizes."""
+    """A row for each style that was bought and for each of their brands, with its shift in sizes and `stated` lean."""
     records, assortment = memory.lines.records, memory.assortment
     used, places = fitting_places(memory.lines, assortment, memory.today)
     styles = assortment.styles
@@ -109,20 +108,25 @@ def _shifts(memory: Memory) -> pl.DataFrame:
     person = records["first"][used].astype(np.int64) << 20 | _measured(memory)[records["scale"][used]]
     groupings = [style, brand[style], category[style]]
     of_style, of_brand, _ = fit_shifts(places, np.unique(person, return_inverse=True)[1], groupings, rounds=25)
+    outcome = records["outcome"][used]
+    telling = ~_kept_alongside(records[used], style)
+    small, large = telling & (outcome == TOO_SMALL), telling & (outcome == TOO_LARGE)
 
     def rows(member: Ints, members: Ints, mean: Floats, error: Floats, compared: Ints) -> dict[str, Floats]:
         """`member` is that of each line, and the other arguments have an element for each of the `members`."""
         lines = np.bincount(member)[members]
         step = np.bincount(member, assortment.offers["step"][records["offer"][used]])[members] / lines
         counts = {
-            name: np.bincount(member, records["outcome"][used] == code)[members].astype(int)
+            name: np.bincount(member, outcome == code)[members].astype(int)
             for name, code in (("too_small", TOO_SMALL), ("too_large", TOO_LARGE))
         }
         shift = mean / step
-        hidden = _SILENT * (counts["too_small"] - counts["too_large"]) / lines
+        too_small, too_large = (own[members] for own in _own_misfits(small, large, member, category[style]))
+        hidden = _SILENT * (too_small - too_large) / lines
         margin = _NINETY * np.hypot(error / step, _UNEVEN * (1 + 2 * np.abs(shift)))
         bounds = {"low": shift - margin + hidden.clip(max=0), "high": shift + margin + hidden.clip(min=0)}
-        return {"shift": shift, **bounds, "lines": lines, "compared": compared, **counts}
+        stated = stated_lean(too_small, too_large)
+        return {"shift": shift, **bounds, "lines": lines, "compared": compared, **counts, "stated": stated}
 
     bought = np.unique(style)
     own = brand[bought]
@@ -149,6 +153,32 @@ def _shifts(memory: Memory) -> pl.DataFrame:
         ],
         how="diagonal",
     )
+
+
+def _kept_alongside(records: Records, style: Ints) -> Flags:
+    """Whether each line's customer kept its `style` from the same day's order.
+
+    Of two sizes ordered together one goes back however the style fits, so its reason shows no misfit.
+    """
+    purchase = pl.DataFrame({"first": records["first"], "day": records["day"], "style": style})
+    kept = purchase.with_columns(kept=records["outcome"] == KEPT).select(pl.col("kept").any().over(purchase.columns))
+    return kept.to_series().to_numpy()
+
+
+def _own_misfits(small: Flags, large: Flags, member: Ints, category: Ints) -> tuple[Floats, Floats]:
+    """Each member's returns as too `small` and too `large`, evened out as far as the rest of its category leans too.
+
+    All the arguments have an element for each line.
+    """
+    lines = pl.DataFrame({"lean": small.astype(float) - large, "member": member, "category": category})
+    lean = pl.col("lean")
+    others_lean = lean.sum().over("category") - lean.sum().over("category", "member")
+    others = pl.len().over("category") - pl.len().over("category", "member")
+    usual = np.bincount(member, lines.select(others_lean / others.clip(1)).to_series().to_numpy())
+    too_small, too_large = np.bincount(member, small), np.bincount(member, large)
+    excess = too_small - too_large
+    shared = usual.clip(excess.clip(max=0), excess.clip(min=0))
+    return too_small - shared / 2, too_large + shared / 2
 
 
 def _numbered(names: pl.Series) -> Ints:
