@@ -246,9 +246,9 @@ def test_the_report_sets_the_buy_beside_the_curves_in_use(fitted, tmp_path):
     assert result.outlook["sold"].arg_max() == 0
     assert result.changes.filter(buy="on the curves in use")["units"].std() < 8
     write_report(result, tmp_path / "report.html")
-    assert f"{result.outlook['sold'][0] - result.outlook['sold'][1]:+,.0f}" in (tmp_path / "report.html").read_text(
-        encoding="utf-8"
-    )
+    assert f"{round(result.outlook['sold'][0]) - round(result.outlook['sold'][1]):+,}" in (
+        tmp_path / "report.html"
+    ).read_text(encoding="utf-8")
 
 
 def test_clusters_find_like_stores_and_can_be_bought_on():

@@ -184,16 +184,16 @@ class Lot:
     @cached_property
     def changes(self) -> pl.DataFrame:
         """See `Buy`."""
-        parts = (
-            self._cells.select(
-                pl.lit(name).alias("buy"), cs.by_name("group", "style", "size", require_all=False), units=units
-            )
-            for name, units in self._buys.items()
+        keys = [name for name in ("group", "style", "size") if name in self.problem.cells]
+        cells = self.problem.cells.select(*keys, "place", "^spelling$", **self._buys)
+        sums = cells.group_by(keys, maintain_order=True).agg(
+            pl.sum(*self._buys), cs.by_name("place", "spelling", require_all=False).max()
         )
         # A style's sizes go by their place on its scale, as its colours may come in different ones.
-        table = pl.concat(part.with_columns(_place=self._cells["place"]) for part in parts)
-        sums = table.group_by(pl.exclude("units", "_place"), maintain_order=True).agg(pl.sum("units"), pl.max("_place"))
-        return sums.with_row_index().sort(pl.min("index").over("buy", "style"), "_place").drop("index", "_place")
+        sums = _as_text(sums.with_row_index().sort(pl.min("index").over("style"), "place"))
+        return sums.unpivot(list(self._buys), index=keys, variable_name="buy", value_name="units").select(
+            "buy", *keys, "units"
+        )
 
     @property
     def sales(self) -> float:
@@ -207,8 +207,7 @@ class Lot:
 
     @cached_property
     def _cells(self) -> pl.DataFrame:
-        cells = self.problem.cells.with_columns(units=self.solution.bought).cast({cs.enum(): pl.String})
-        cells = cells.with_columns(size=pl.coalesce("spelling", "size")) if "spelling" in cells else cells
+        cells = _as_text(self.problem.cells.with_columns(units=self.solution.bought))
         return cells.with_columns(store=pl.col("store").fill_null(ANY) if "store" in cells else pl.lit(ANY))
 
     @cached_property
@@ -231,3 +230,9 @@ class Lot:
         sums |= {"profit": sold * pl.col("price") - pl.col("units") * pl.col("cost")} if self.problem.priced else {}
         styles = cells.select("style", "units", "sold", **sums).group_by("style", maintain_order=True).sum()
         return styles.select(pl.lit(name).alias("buy"), pl.all()).cast({"style": pl.String})
+
+
+def _as_text(cells: pl.DataFrame) -> pl.DataFrame:
+    """With text for labels, and each size as the catalog spells it for its style."""
+    cells = cells.cast({cs.enum(): pl.String})
+    return cells.with_columns(size=pl.coalesce("spelling", "size")) if "spelling" in cells else cells

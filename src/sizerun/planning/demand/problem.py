@@ -128,8 +128,10 @@ def demand_on(problem: Problem, curves: CurveSet) -> Cells:
     placed = place(lines.rename({"placement": "run"}), runs, curves, strict=False)
     lines = lines.drop("shift", strict=False).with_columns(placed.of_row)
     shares, _ = line_shares(lines, placed.placements, curves, None, strict=False)
-    cells = problem.cells.select("line", "size", "demand").join(shares, ["line", "size"], "left", maintain_order="left")
-    mean = np.array((cells["demand"] * cells["share"]).fill_null(0))
+    cells = problem.cells.select("line", "size")
+    if not shares.select(cells.columns).equals(cells):
+        shares = cells.join(shares, cells.columns, "left", maintain_order="left")
+    mean = np.array((problem.cells["demand"] * shares["share"]).fill_null(0))
     return problem.arrays._replace(mean=mean, variance=np.zeros(len(mean)))
 
 
