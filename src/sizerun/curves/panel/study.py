@@ -18,6 +18,7 @@ from sizerun.curves.panel.tree import Level, Tree, grow_tree
 from sizerun.data.history import History
 from sizerun.data.labels import distinct, numbered
 from sizerun.runtime.arrays import Flags, Floats, Ints, elements, offsets, owners
+from sizerun.runtime.kernels import kernel
 from sizerun.runtime.partitions import Partitions, Span
 
 Weigh = Callable[[Ints], Floats]
@@ -39,9 +40,18 @@ class LaidOut(NamedTuple):
     def by_leaf(self, leaves: Level, *values: Floats) -> tuple[Span, ...]:
         """Some `values` of the series' slots, each summed to the slots of the `leaves`."""
         first, stop = leaves.start[self.leaf[0]], leaves.start[self.leaf[-1] + 1]
-        slot = np.repeat(leaves.start[self.leaf] - first, np.diff(self.series.start))
-        slot += self.series.place[self.series.run_slots()]
+        slot = _leaf_slots(self.series, leaves.start[self.leaf] - first)
         return tuple(Span(first, np.bincount(slot, one, stop - first), leaves.start[-1]) for one in values)
+
+
+@kernel
+def _leaf_slots(series: Series, first: Ints) -> Ints:
+    """For each slot of each series, that of its leaf, whose slots begin at `first`."""
+    slots = np.empty(series.start[-1], np.int64)
+    for one in range(len(first)):
+        for k in range(series.start[one + 1] - series.start[one]):
+            slots[series.start[one] + k] = first[one] + series.place[series.run_start[one] + k]
+    return slots
 
 
 class Totals(NamedTuple):

@@ -25,7 +25,7 @@ from sizerun.runtime.kernels import fan_out
 from sizerun.runtime.partitions import Partitions, Span
 
 _MOST_ROUNDS = 100
-_SETTLED, _NEARLY_SETTLED = 0.1, 0.4  # the largest step of any share, in its own standard errors
+_SETTLED, _NEARLY_SETTLED = 0.15, 0.4  # the largest step of any share, in its own standard errors
 _SUBSTITUTION, _SUBSTITUTION_SPREAD = 0.05, 0.1  # its prior mean and standard deviation, in each direction
 _SAME_SUBSTITUTION = 0.015  # a step in any direction that counts as settled
 _MOST_SUBSTITUTION = 0.9  # in all directions together
