@@ -62,7 +62,10 @@ class Client(httpx.Client):
 
 @pytest.fixture(scope="session")
 def connect():
-    return lambda url: Client(base_url=url, headers={"Authorization": "Bearer key"}, trust_env=False, timeout=60)
+    limits = httpx.Limits(keepalive_expiry=2)  # before uvicorn closes an idle connection, at five seconds
+    return lambda url: Client(
+        base_url=url, headers={"Authorization": "Bearer key"}, trust_env=False, timeout=60, limits=limits
+    )
 
 
 @pytest.fixture
