@@ -19,6 +19,7 @@ _CHANCE, _FEWEST_MISSED = 0.01, 6  # units
 _FEWEST_NOT_CARRIED = 20  # units that a store would have sold of a group, in a silence that is not chance
 _LEAST_CARRIED = 0.2  # of a season, that a store's sales are scaled up from
 _ROUNDS = 40
+_DISPERSION = 3.0  # how many times as noisy as Poisson a store's sales of a group are
 _PRIOR_UNITS = 2  # at the store's usual part of the chain, for a group that it was hardly open for
 
 
@@ -77,7 +78,7 @@ def weekly_units(study: Study, trading: Trading, scale: Ints, store: Ints, sold:
     expected = np.maximum(trading.volume[store] * whole[scale], 1e-9)
     throughout = (units + _PRIOR_UNITS) / (1 - missed + _PRIOR_UNITS / expected)
     does_not_carry = (units == 0) & (expected * (1 - missed) > _FEWEST_MISSED)
-    return np.asarray((units + missed * throughout * ~does_not_carry) / weeks)
+    return _shrunk(units + missed * throughout * ~does_not_carry, scale, store, does_not_carry) / weeks
 
 
 def trading_notes(study: Study, trading: Trading) -> list[Note]:
@@ -96,6 +97,15 @@ def trading_notes(study: Study, trading: Trading) -> list[Note]:
             said = f"{counted(len(stores), 'store')} {what}: {listed(some, 12)}. If that is wrong, see "
             notes.append(Note(said, Setting("stores"), ".", warning=status == CLOSED))
     return notes
+
+
+def _shrunk(units: Floats, scale: Ints, store: Ints, does_not_carry: Flags) -> Floats:
+    """Each leaf's units, moved towards its store's usual part of the chain as far as chance explains the difference."""
+    usual = np.bincount(store, units)[store] * ~does_not_carry
+    usual *= (np.bincount(scale, units) / np.maximum(np.bincount(scale, usual), 1e-9))[scale]
+    excess = np.bincount(scale, (units - usual) ** 2 - _DISPERSION * usual)
+    between = (np.maximum(excess, 0) / np.maximum(np.bincount(scale, usual**2), 1e-9))[scale] * usual
+    return np.asarray(usual + (units - usual) * between / (between + _DISPERSION))
 
 
 def _as_if_carried(study: Study, trading: Trading, scale: Ints, store: Ints, sold: Floats) -> tuple[Floats, Floats]:
