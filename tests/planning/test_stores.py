@@ -158,11 +158,11 @@ def test_orders_that_are_cancelled_or_received_are_not_open(said, totals):
 def test_a_few_sales_of_a_small_group_do_not_set_the_split_and_many_do(steady, totals):
     tees = pl.concat(steady(MIX, name="T", group="Tees", store=store) for store in ("Leeds", "York"))
 
-    def for_leeds(leeds, york):
+    def for_leeds(leeds, york, weeks):
         sold = {"Leeds": leeds, "York": york}
-        hats = (steady({"M": units}, 1, [5], "H", group="Hats", store=store) for store, units in sold.items())
+        hats = (steady({"M": units}, 1, weeks, "H", group="Hats", store=store) for store, units in sold.items())
         curves = fit_curves(pl.concat([tees, *hats]))
         return totals(buy(curves, PLAN.with_columns(group=pl.lit("Hats"))), "store")["Leeds"]
 
-    assert for_leeds(3, 1) == pytest.approx(300, abs=5)
-    assert for_leeds(90, 30) == pytest.approx(450, abs=30)
+    assert for_leeds(3, 1, [5]) == pytest.approx(300, abs=5)
+    assert for_leeds(18, 6, range(12)) == pytest.approx(450, abs=30)
