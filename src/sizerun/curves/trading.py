@@ -78,7 +78,8 @@ def weekly_units(study: Study, trading: Trading, scale: Ints, store: Ints, sold:
     expected = np.maximum(trading.volume[store] * whole[scale], 1e-9)
     throughout = (units + _PRIOR_UNITS) / (1 - missed + _PRIOR_UNITS / expected)
     does_not_carry = (units == 0) & (expected * (1 - missed) > _FEWEST_MISSED)
-    return _shrunk(units + missed * throughout * ~does_not_carry, scale, store, does_not_carry) / weeks
+    units = units + missed * throughout * ~does_not_carry
+    return np.asarray(_shrunk(units, scale, store, does_not_carry) / weeks)
 
 
 def trading_notes(study: Study, trading: Trading) -> list[Note]:
@@ -101,8 +102,8 @@ def trading_notes(study: Study, trading: Trading) -> list[Note]:
 
 def _shrunk(units: Floats, scale: Ints, store: Ints, does_not_carry: Flags) -> Floats:
     """Each leaf's units, moved towards its store's usual part of the chain as far as chance explains the difference."""
-    usual = np.bincount(store, units)[store] * ~does_not_carry
-    usual *= (np.bincount(scale, units) / np.maximum(np.bincount(scale, usual), 1e-9))[scale]
+    volume = np.bincount(store, units)[store] * ~does_not_carry
+    usual = volume * (np.bincount(scale, units) / np.maximum(np.bincount(scale, volume), 1e-9))[scale]
     excess = np.bincount(scale, (units - usual) ** 2 - _DISPERSION * usual)
     between = (np.maximum(excess, 0) / np.maximum(np.bincount(scale, usual**2), 1e-9))[scale] * usual
     return np.asarray(usual + (units - usual) * between / (between + _DISPERSION))
