@@ -79,15 +79,14 @@ def with_locations(
         problem = f"{counted(len(idle), 'store')} with no sales will get no part of a chain's plan: {listed(idle, 12)}."
         notes.append(Note(f"{problem} A new one needs a like-store, or an opening date within a year.", warning=True))
     if not new.is_empty():
-        curves, note = _with_new_stores(curves, levels, store, new)
+        curves, note = _with_new_stores(curves, levels, store, new, known)
         notes.append(note)
     return curves, notes
 
 
 def _with_new_stores(
-    curves: pl.DataFrame, levels: Sequence[str], store: str, new: pl.DataFrame
+    curves: pl.DataFrame, levels: Sequence[str], store: str, new: pl.DataFrame, known: pl.Series
 ) -> tuple[pl.DataFrame, Note]:
-    known = curves[store].cast(pl.String).unique().drop_nulls()
     new = new if "like" in new else new.with_columns(like=pl.lit(None, pl.String))
     spelling = {fold(name): name for name in known}
     new = new.with_columns(translated(new["like"], lambda like: spelling.get(fold(like), like), pl.String))

@@ -33,6 +33,8 @@ class Trading(NamedTuple):
     """How much each store sells beside the others, while it trades."""
     status: list[str]
     """One of those in `data.locations`, for each store."""
+    stated: pl.DataFrame
+    """What the table of locations says of each store."""
 
 
 def find_trading(study: Study) -> Trading:
@@ -48,7 +50,7 @@ def find_trading(study: Study) -> Trading:
         found if said is None or (said == OPEN and found == NEW) else said
         for said, found in zip(stated["trading"], inferred.tolist(), strict=True)
     ]
-    return Trading(periods, is_open, _volumes(units, is_open)[0], status)
+    return Trading(periods, is_open, _volumes(units, is_open)[0], status, stated)
 
 
 def weekly_units(study: Study, trading: Trading, scale: Ints, store: Ints, sold: Floats, lost: Floats) -> Floats:
@@ -85,7 +87,7 @@ def weekly_units(study: Study, trading: Trading, scale: Ints, store: Ints, sold:
 def trading_notes(study: Study, trading: Trading) -> list[Note]:
     """Names the stores of a `study` whose `trading` began or ended, as far as that was inferred."""
     names, edges = study.history.labels("store"), study.facts.periods.edges
-    stated, sold = _stated(study), study.facts.store_units > 0
+    stated, sold = trading.stated, study.facts.store_units > 0
     notes = []
     for status, told, what in (
         (CLOSED, stated["trading"].is_not_null(), "stopped selling, and will get no stock"),
