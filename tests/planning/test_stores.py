@@ -166,3 +166,13 @@ def test_a_few_sales_of_a_small_group_do_not_set_the_split_and_many_do(steady, t
 
     assert for_leeds(3, 1, [5]) == pytest.approx(300, abs=5)
     assert for_leeds(18, 6, range(12)) == pytest.approx(450, abs=30)
+
+
+def test_an_outlet_that_clears_leftovers_is_not_taken_to_sell_so_all_season(steady, totals):
+    peak = {size: 8 * units for size, units in MIX.items()}
+    tees = [steady(MIX, weeks=range(26), name="T", group="Tees", store=store) for store in ("Leeds", "York", "Outlet")]
+    spells = [(store, *spell) for store in ("Leeds", "York") for spell in ((peak, range(20)), (MIX, range(20, 26)))]
+    spells.append(("Outlet", peak, range(20, 26)))
+    coats = [steady(mix, weeks=weeks, name="C", group="Coats", store=store) for store, mix, weeks in spells]
+    bought = buy(fit_curves(pl.concat([*tees, *coats])), PLAN.with_columns(group=pl.lit("Coats")))
+    assert totals(bought, "store")["Outlet"] == pytest.approx(600 * 48 / (48 + 2 * 166), abs=5)

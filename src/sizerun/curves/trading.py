@@ -18,6 +18,7 @@ _SHORTEST_CLOSURE, _SHORTEST_LAST_CLOSURE = 14, 28  # days
 _CHANCE, _FEWEST_MISSED = 0.01, 6  # units
 _FEWEST_NOT_CARRIED = 20  # units that a store would have sold of a group, in a silence that is not chance
 _LEAST_CARRIED = 0.2  # of a season, that a store's sales are scaled up from
+_CLEARANCE = 3  # times what a store of its size sells of a group
 _ROUNDS = 40
 _DISPERSION = 3.0  # how many times as noisy as Poisson a store's sales of a group are
 _PRIOR_UNITS = 2  # at the store's usual part of the chain, for a group that it was hardly open for
@@ -148,6 +149,10 @@ def _not_carried(study: Study, trading: Trading, scale: Ints, store: Ints, sold:
     before = np.pad(study.totals.scale_units[:, trading.periods].cumsum(axis=1), ((0, 0), (1, 0)))
     within = np.maximum(before[scale[leaf], stop] - before[scale[leaf], first], 1e-9)
     gapped = sold[leaf] * (before[scale[leaf], -1] / within - 1) >= _FEWEST_NOT_CARRIED
+    # An outlet that clears leftovers outsells the others by far more than it does in its other groups.
+    elsewhere = (np.bincount(store, sold)[store] - sold)[leaf]
+    theirs = np.bincount(scale[leaf], elsewhere * (~gapped & (sold[leaf] > 0)))[scale[leaf]]
+    gapped &= (elsewhere == 0) | (sold[leaf] * theirs <= _CLEARANCE * (within - sold[leaf]) * elsewhere)
     period = np.arange(len(trading.periods))
     outside = (period < first[gapped, None]) | (stop[gapped, None] <= period)
     return leaf[gapped], trading.open[store[leaf[gapped]]] & outside
