@@ -38,7 +38,7 @@ class Shop:
     """A season's sales, and the truth behind them."""
 
     sales: pl.DataFrame  # KEYS, week, units: only where something sold
-    weeks: pl.DataFrame  # KEYS, week and the columns of `trade`: every week since the store got the style
+    weeks: pl.DataFrame  # KEYS, week, expected, wanted and the arrays of `trade`: every week since the launch
     curves: pl.DataFrame  # group, size, share, demand: of the expected demand while styles were on offer
 
     @property
@@ -272,7 +272,8 @@ def simulate_shop(setting, seed):
         supply = SingleBuy(plan)
 
     log = trade(rng, setting, wanted, launch, supply)
-    log["expected"] = expected.reshape(weeks, 7, *curves.shape).sum(axis=1) * log["on_offer"]
+    for name, daily in {"expected": expected, "wanted": wanted}.items():
+        log[name] = daily.reshape(weeks, 7, *curves.shape).sum(axis=1) * log["on_offer"]
     cells = tabulate(log, launch, group, store_names)
     demand = cells.group_by("group", "size", maintain_order=True).agg(demand=pl.sum("expected"))
     return Shop(

@@ -133,8 +133,9 @@ def misplaced(table, shop):
     return beside_truth(table, shop).select(error.sum() / 2 / pl.sum("demand")).item()
 
 
-def plain_misplaced(shop):
-    units = shop.sales.group_by("group", "size").agg(pl.sum("units"))
+def plain_misplaced(shop, column="units"):
+    """The same for the plain shares of the units sold, or of those `wanted`."""
+    units = shop.weeks.group_by("group", "size").agg(units=pl.sum(column))
     return misplaced(units.with_columns(share=pl.col("units") / pl.sum("units").over("group")), shop)
 
 
@@ -166,6 +167,7 @@ def trial(name, setting, seed):
     return {
         "records": name,
         "sales: misplaced, %": 100 * plain_misplaced(case.shop),
+        "ratio if all demand were seen": plain_misplaced(case.shop, "wanted") / plain_misplaced(case.shop),
         "ratio with no stock file": score(without_stock, case.shop)["ratio"],
     } | score(fit(case.sales, case.stock), case.shop)
 
