@@ -118,14 +118,11 @@ def test_a_plain_stock_column_that_is_a_closing_figure_is_queried(replenish, rat
     assert shares(settled) == pytest.approx(shares(fit_curves(sales)))
 
 
-def test_an_undated_snapshot_is_never_applied_to_history(sales, said):
-    without = fit_curves(sold(sales))
-    today = sales.filter(WEEK == 14).drop("week", "units")
-    repeated = sold(sales).join(today, ["group", "style", "store", "size"])
-    for curves in (fit_curves(sold(sales), today), fit_curves(repeated)):
-        assert shares(curves) == pytest.approx(shares(without))
-        assert "not used" in said(curves)
-        assert "stock-outs were not corrected" in said(curves)
+def test_an_undated_count_speaks_for_the_last_week_alone(sales, said):
+    last = sales.filter(WEEK == 14).select(*KEYS, CLOSING)
+    curves = fit_curves(sold(sales), last.drop("week"))
+    assert shares(curves) == pytest.approx(shares(fit_curves(sold(sales), last)))
+    assert "read as the count of 2026-06-07" in said(curves)
 
 
 def test_weeks_with_no_rows_are_unobserved_and_named(sales, said):

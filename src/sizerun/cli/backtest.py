@@ -23,8 +23,9 @@ def backtest(
     from sizerun.io.writing import write_table
 
     options.check_results([output], None, False, [sales, stock, catalog, stores])
+    tables: dict[str, Any] = {"sales": sales, "stock": stock, "catalog": catalog, "stores": stores}
     with working() as progress:
-        result = backtest(sales, stock, catalog=catalog, stores=stores, progress=progress, **keywords)
+        result = backtest(**tables, progress=progress, **keywords)
     if output:
         write_table(result.table, output)
     say_notes(result.notes)

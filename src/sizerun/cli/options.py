@@ -1,6 +1,6 @@
 """The arguments that several commands share, and options made from a task's settings."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -40,8 +40,13 @@ def output(what: str) -> Any:
     return typer.Option("--output", "-o", help=f"{what}: .csv, .tsv, .xlsx or .parquet.")
 
 
-Sales = Annotated[Path, typer.Argument(help="Order lines or totals: CSV, TSV, xlsx, Parquet or a folder of Parquet.")]
-Stock = Annotated[Path | None, typer.Option(help="Dated stock figures, unless they are a column of the sales.")]
+Sales = Annotated[
+    list[Path], typer.Argument(help="Order lines or totals: CSV, TSV, xlsx, Parquet or a folder of Parquet.")
+]
+Stock = Annotated[
+    list[Path] | None,
+    typer.Option(help="Stock counts, receipts or movements, unless the sales have a stock column. Repeatable."),
+]
 Catalog = Annotated[Path | None, typer.Option(help="Each product's style, colour, size and levels.")]
 Stores = Annotated[Path | None, typer.Option(help="Each store's kind, opening, closing, like-store and levels.")]
 Overrides = Annotated[Path | None, typer.Option(help="Your own shares, by level and size, to lay over the curves.")]
@@ -97,7 +102,9 @@ def clustered(command: Command) -> Command:
     return taking(ClusterSettings)(call)
 
 
-def check_results(tables: list[Path | None], report: Path | None, append: bool, inputs: list[Path | None]) -> None:
+def check_results(
+    tables: list[Path | None], report: Path | None, append: bool, inputs: Sequence[list[Path] | Path | None]
+) -> None:
     """Refuse, before any work is done, the `tables` and the `report` that could not be written.
 
     With `append`, the report must be one of ours. None of them may replace one of the `inputs`.
@@ -105,6 +112,7 @@ def check_results(tables: list[Path | None], report: Path | None, append: bool, 
     from sizerun.io.writing import TABLE_ENDINGS, check_outputs
     from sizerun.report.page import PAGE_ENDINGS, parts_of
 
-    check_outputs([*((table, TABLE_ENDINGS) for table in tables), (report, PAGE_ENDINGS)], inputs)
+    paths = [path for one in inputs for path in (one if isinstance(one, list) else [one])]
+    check_outputs([*((table, TABLE_ENDINGS) for table in tables), (report, PAGE_ENDINGS)], paths)
     if report and append:
         parts_of(report)

@@ -79,14 +79,10 @@ def _gaps(study: Study) -> Iterator[Note]:
 
 def _stock(study: Study, method: str) -> Iterator[Note]:
     history, census = study.history, study.facts.census
-    if study.facts.snapshot:
-        yield Note(
-            f'"{history.stock_header}" never changes, so it is a snapshot of one day. It was not used.', warning=True
-        )
     if method == "sales":
         yield Note("Plain sales shares: stock-outs were not corrected.")
     elif not study.coverage or not history.stock_role:
-        unmatched = history.stock_role and not study.facts.snapshot
+        unmatched = history.stock_role
         why = "No stock figure matches the styles, stores and weeks of the sales" if unmatched else "No stock data"
         but = ", except in censored rows" if census.flagged else ""
         yield Note(f"{why}, so stock-outs were not corrected{but}.", warning=not but)

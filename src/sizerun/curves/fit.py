@@ -21,7 +21,7 @@ from sizerun.curves.tabulating import curve_table, lost_sales
 from sizerun.curves.trading import find_trading, trading_notes
 from sizerun.data.history import History
 from sizerun.errors import InputError
-from sizerun.io import Source, read_history
+from sizerun.io import Source, Sources, read_history
 from sizerun.messages import Setting, counted
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
@@ -32,8 +32,8 @@ from sizerun.settings.reading import ReadOptions
 
 @takes(CurveSettings, ReadOptions)
 def fit_curves(
-    sales: Source,
-    stock: Source | None = None,
+    sales: Sources,
+    stock: Sources | None = None,
     by: Sequence[str] | None = None,
     method: Method = "censored",
     *,
@@ -50,7 +50,8 @@ def fit_curves(
 
     Args:
         sales: A file, a folder of Parquet, or a polars, pandas or Arrow frame. So is every other table.
-        stock: Dated stock figures, unless they are a column of the sales.
+            The sales and the stock may each be a list of those.
+        stock: Counts with or without dates, receipts or movements, unless the sales have a stock column.
         by: The levels of the curves. By default, those of `group` and `store` that the tables have, and any column
             by which the styles of a group clearly follow different curves.
         method: `censored` reads a sell-out as "at least this many" and shrinks thin curves towards their

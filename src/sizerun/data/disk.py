@@ -4,7 +4,7 @@ Each chunk of a table is stored once, as records in order of style, with label c
 styles' records from every chunk, and translates the codes. Only the distinct labels are held in memory.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -114,8 +114,19 @@ class RowsOnDisk(Rows):
         )
 
     def load(self) -> pl.DataFrame:
-        (whole,) = self.portions(self.distinct("style").with_columns(partition=0))
-        return whole.load()
+        return self.of_styles(self.distinct("style")["style"])
+
+    def of_styles(self, styles: pl.Series) -> pl.DataFrame:
+        (portion,) = self.portions(styles.to_frame("style").with_columns(partition=0))
+        return portion.load()
+
+    def with_enums(self, schema: Mapping[str, pl.DataType]) -> Self:
+        """The rows with their labels as they were stored, in the Enums that a `schema` has for them."""
+        rows = self
+        for name, table in self.spellings.items():
+            if isinstance(dtype := schema[name], pl.Enum):
+                rows = rows.relabelled(table["stored"].cast(dtype).alias(name))
+        return rows
 
     def release(self) -> None:
         self.scratch.remove()
@@ -141,10 +152,7 @@ def on_disk(rows: Rows, within: Scratch) -> RowsOnDisk:
         return rows
     assert isinstance(rows, RowsInMemory)
     stored, _ = RowsOnDisk.of(lambda frame: (frame, None), [rows.frame], within)
-    for name in rows.label_names:
-        if isinstance(dtype := rows.schema[name], pl.Enum):
-            stored = stored.relabelled(stored.spellings[name]["stored"].cast(dtype).alias(name))
-    return stored
+    return stored.with_enums(rows.schema)
 
 
 def divide_styles(styles: pl.DataFrame) -> pl.DataFrame:

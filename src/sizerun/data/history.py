@@ -1,7 +1,7 @@
 """A shop's sales and stock, in which each name means the same."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -19,6 +19,10 @@ from sizerun.sizes import Size
 
 BLANK = "(blank)"
 """The label of a level that a row leaves empty."""
+
+StockRecord = Literal["counts", "one count", "repeated count", "log", "receipts", "movements", "falls"]
+"""What a shop's stock figures came from: dated counts; a single count, in a table of its own or repeated beside the
+sales; a row for each change of the balance; receipts; signed changes; or counts whose falls stand for the sales."""
 
 
 class Window(NamedTuple):
@@ -70,10 +74,11 @@ class History:
     """Labels `style` and `size`, and `units`. It may have labels `colour`, `store` and levels; Int32 `day`; numbers
     `returned`, `price` and `stock`; and Boolean `censored`."""
     stock: Rows | None
-    """The stock, if it came in a table of its own."""
+    """Dated counts in `stock`, unless those are a column of the sales. A null is unknown."""
     stock_role: str | None
     """`stock`, `opening_stock` (with any receipts) or `closing_stock`; None if there is no stock to use."""
     stock_header: str | None
+    stock_record: StockRecord | None
     size_runs: pl.DataFrame | None
     """The catalog's `style` and `size`."""
     sizes: list[Size]

@@ -28,7 +28,7 @@ class Locations:
 
     table: pl.DataFrame
     """A row for each `store`. It may have its `kind`, the day numbers on which it `opened` and `closed`, the store
-    that it is `like`, and levels."""
+    that it is `like`, the location that it is `served_by`, and levels."""
 
     def trading(self) -> pl.DataFrame:
         """Each `store`, and whether it is `trading` now: `OPEN`, `CLOSED`, `WAREHOUSE`, or null if that is not said."""

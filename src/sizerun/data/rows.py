@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from sizerun.data.calendar import LAST_DAY
-from sizerun.data.labels import as_labels, is_label, numbered, tally
+from sizerun.data.labels import as_labels, codes_of, is_label, numbered, possible_labels, take, tally
 
 ROWS = "rows"
 
@@ -56,6 +56,10 @@ class Rows(ABC):
     @abstractmethod
     def load(self) -> pl.DataFrame:
         """All the rows at once."""
+
+    @abstractmethod
+    def of_styles(self, styles: pl.Series) -> pl.DataFrame:
+        """The rows of one or more `styles`, which have the type of the `style` column."""
 
     def release(self) -> None:  # noqa: B027
         """Free the space that the rows take on disk, once they have been read for the last time."""
@@ -106,6 +110,11 @@ class RowsInMemory(Rows):
 
     def load(self) -> pl.DataFrame:
         return self.frame
+
+    def of_styles(self, styles: pl.Series) -> pl.DataFrame:
+        wanted = np.zeros(len(possible_labels(self.frame["style"])) + 1, np.bool_)
+        wanted[codes_of(styles)] = True
+        return self.frame[np.flatnonzero(take(wanted, codes_of(self.frame["style"])))]
 
 
 def unify_labels(tables: dict[str, Rows], name: str, **how: Any) -> dict[str, Rows]:

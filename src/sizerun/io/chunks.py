@@ -17,7 +17,17 @@ from sizerun.io.roles import TIME_ROLES
 from sizerun.settings.reading import ReadOptions
 
 _MOST_WITNESSES = 20_000
-_FIGURES = ("units", "stock", "opening_stock", "closing_stock", "receipts", "returned", "demand", "on_order")
+_FIGURES = (
+    "units",
+    "stock",
+    "opening_stock",
+    "closing_stock",
+    "receipts",
+    "movement",
+    "returned",
+    "demand",
+    "on_order",
+)
 
 
 def is_large(source: Source | None) -> bool:
@@ -66,7 +76,7 @@ def _witnesses(batches: list[pl.LazyFrame], model: pl.DataFrame, roles: dict[str
     value in each naming column. Their other cells are those of the `model`, a real row, so they add no product.
     """
     schema = model.schema
-    times = [roles[role] for role in (*TIME_ROLES, "year") if role in roles]
+    times = [roles[role] for role in (*TIME_ROLES, "year", "received_on") if role in roles]
     spelt = [[roles[role]] for role in _FIGURES if role in roles and not schema[roles[role]].is_numeric()]
     spelt += [times] * any(not schema[header].is_temporal() for header in times)
     names = list({roles[role] for role in NAMES if role in roles})

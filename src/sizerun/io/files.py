@@ -85,6 +85,15 @@ class HasTable(Protocol):
 
 
 Source = str | os.PathLike[str] | pl.LazyFrame | ArrowFrame | HasTable | Sheet | Chunk
+Sources = Source | Sequence[Source]
+"""One table, or a list of tables."""
+
+
+def several(sources: Sources | None) -> list[Source]:
+    """Some `sources`, which may be one table or none, as a list."""
+    if isinstance(sources, Sequence) and not isinstance(sources, str):
+        return list(sources)
+    return [] if sources is None else [sources]
 
 
 def read_sheet(

@@ -56,7 +56,13 @@ def cancelled_rows(frame: pl.DataFrame, headers: Mapping[str, str]) -> Flags:
 def settled_rows(frame: pl.DataFrame) -> Flags:
     """The rows of a `frame` of purchase orders that a status calls cancelled, closed or wholly received."""
     ended = r"cancel|void|storn|annul|reject|^(fully |all )?(closed|received|delivered|completed?)$"
-    return _any_of(frame, STATUSES | {"postatus"}, ended)
+    return _any_of(frame, STATUSES, ended)
+
+
+def awaited_rows(frame: pl.DataFrame) -> Flags:
+    """The rows of a `frame` of purchase orders that a status says have not come, or not all."""
+    awaited = r"open|order|pending|draft|transit|sent|shipped|confirmed|approved|await|expected|due|partial|^(not|un)"
+    return _any_of(frame, STATUSES, awaited)
 
 
 def refund_rows(frame: pl.DataFrame) -> Flags:

@@ -25,6 +25,7 @@ _KINDS = {
     "online": r"online|web|web ?shop|e ?com(?:merce)?|marketplace",
     "store": r"store|shop|retail|outlet|concession|franchise|flagship|pop ?up|branch|mall|wholesale",
 }
+_OTHERS = ("like", "served_by")  # the columns that name another location
 _YES, _NO = r"yes|y|x|true|1|closed|ja|oui", r"no|n|false|0|open|nein|non"
 
 
@@ -44,12 +45,12 @@ def read_locations(source: Source, options: ReadOptions, levels: Sequence[str]) 
     table = open_table(source, SCHEMA, options)
     found = {name: find_header(name, table.frame.columns) for name in levels if name not in ("store", "group")}
     headers = {level_column(name): header for name, header in found.items() if header}
-    frame = table.labels_under({role: table.roles[role] for role in ("store", "like") if role in table} | headers)
+    frame = table.labels_under({role: table.roles[role] for role in ("store", *_OTHERS) if role in table} | headers)
     table.refuse(frame["store"].is_null(), "store", "but every row needs a store")
     again = pl.select(pl.when(pl.Series(table.kept)).then(frame["store"]).is_first_distinct().not_()).to_series()
     table.refuse(again, "store", "which an earlier row has too. Give each store one row")
-    if "like" in frame:
-        frame = frame.with_columns(frame["like"].set(pl.Series(matching(frame["like"], is_blank)), None))
+    others = (frame[role] for role in _OTHERS if role in frame)
+    frame = frame.with_columns(one.set(pl.Series(matching(one, is_blank)), None) for one in others)
     if "kind" in table:
         kinds = translated(table.text("kind"), _kind, pl.String).alias("kind")
         table.refuse(kinds == "", "kind", f"not one of {', '.join(KINDS)}")

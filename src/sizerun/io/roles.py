@@ -107,14 +107,36 @@ SALES: Roles = {
     "censored": _tiers("censored, is censored"),
     "cancelled": _tiers("cancelled, canceled, is cancelled, is canceled, cancelled at, canceled at, voided"),
 }
+QUANTITIES = _tiers("units, qty, quantity")[0]
+"""Headers that do not say what is counted."""
+_PRESENT_STOCK = _tiers("available, current stock, inventory quantity")
 STOCK: Roles = {
     **PRODUCT,
     **_PLACE_AND_TIME,
     **_STOCK_LEVELS,
-    "stock": [*_STOCK_LEVELS["stock"], *_tiers("available, current stock, inventory quantity", "units, qty, quantity")],
+    "date": [
+        *_PLACE_AND_TIME["date"],
+        *_tiers("count date, counted on, counted at, date counted, movement date, adjustment date, changed at, second"),
+        *_tiers("updated at"),
+    ],
+    "stock": [*_STOCK_LEVELS["stock"], *_PRESENT_STOCK, *_tiers("balance, stock balance, new balance"), QUANTITIES],
+    "receipts": [
+        *_STOCK_LEVELS["receipts"],
+        *_tiers("quantity received, received quantity, received units, delivered, qty delivered, delivered qty"),
+    ],
+    "received_on": _tiers(
+        "received on, received at, received date, date received, receipt date, goods in date, arrived on, arrived at",
+        "delivery date, delivered on, delivered at, date delivered, arrival date",
+    ),
+    "movement": _tiers(
+        "movement, movement qty, movement quantity, stock movement, change, change qty, qty change, quantity change,"
+        "stock change, inventory change, net change, delta, adjustment, adjustment qty, adjustment quantity,"
+        "inventory adjustment change"
+    ),
+    "cancelled": SALES["cancelled"],
 }
 TIME_ROLES = ("date", "week", "month")
-STATUSES = _tiers("status, order status, item status, line status, financial status, outcome")[0]
+STATUSES = _tiers("status, order status, item status, line status, financial status, po status, outcome")[0]
 LINE_KINDS = _tiers("type, transaction type, line type, sale kind, order or return")[0]
 
 _CATEGORY = _tiers("category, kategorie, catégorie", "product type", "product category", "category name")
@@ -216,7 +238,7 @@ BUYING: Roles = {
     "cost": _tiers("cost, unit cost, cost price"),
     "share": _tiers("share, size share, share of demand", "percent, pct, ratio, mix, size mix, size curve, profile"),
     "sold": _tiers("units, units sold"),
-    "stock": [*_STOCK_LEVELS["closing_stock"], *STOCK["stock"]],
+    "stock": [*_STOCK_LEVELS["closing_stock"], *_STOCK_LEVELS["stock"], *_PRESENT_STOCK, QUANTITIES],
     "on_order": _tiers("on order, on order units, on order qty, incoming, open orders, open po qty, outstanding"),
     "in_transit": _tiers("in transit, in transit units, in transit qty, transit"),
     "sizes": _SIZES,
@@ -235,5 +257,6 @@ STORES: Roles = {
     "status": _tiers("status, store status"),
     "active": _tiers("active, is active, trading, is open, open"),
     "like": _tiers("like, like store, sister store, model store, reference store"),
+    "served_by": _tiers("served by, fulfilled by, fulfilled from, ships from, stock location"),
 }
-ALL_ROLES = tuple(dict.fromkeys([*SALES, *ADVISOR_ROLES, *BUYING, *DETAILS, *STORES]))
+ALL_ROLES = tuple(dict.fromkeys([*SALES, *STOCK, *ADVISOR_ROLES, *BUYING, *DETAILS, *STORES]))

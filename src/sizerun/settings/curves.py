@@ -38,6 +38,12 @@ class HistorySettings(Settings):
     split: bool = setting(True, "Give each kind of style its own curve, where those of a group clearly differ.")
     since: str | None = _choosing(None, "The first date or week to use.", form="DATE", parse=_as_text)
     until: str | None = _choosing(None, "The last date or week to use.", form="DATE", parse=_as_text)
+    counted: str | None = setting(
+        None,
+        "The date of a stock count that has none. By default, the end of the sales.",
+        form="DATE",
+        parse=_as_text,
+    )
     half_life: float | None = _choosing(None, "The age, in weeks, at which a sale counts half.", form="WEEKS")
 
     def __post_init__(self) -> None:

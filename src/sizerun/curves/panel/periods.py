@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sizerun.data.calendar import REACH, regular_edges, usual_step
 from sizerun.errors import InputError
 from sizerun.messages import Setting
 from sizerun.runtime.arrays import Ints
 
 MOST_PERIODS = 30_000
-_REACH = 92  # days before or after the sales within which a stock count can still matter
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,17 @@ def make_periods(sales_days: Ints, stock_days: Ints, *, closing: bool, by_day: b
         closing: Whether a count closes its period.
         by_day: Whether daily sales must stay so. Otherwise they go into weeks.
     """
-    stock_days = stock_days[(stock_days >= sales_days[0] - _REACH) & (stock_days <= sales_days[-1] + _REACH)]
+    stock_days = stock_days[(stock_days >= sales_days[0] - REACH) & (stock_days <= sales_days[-1] + REACH)]
     low, high = min([sales_days[0], *stock_days[:1]]), max([sales_days[-1], *stock_days[-1:]])
-    step, stock_step = _step(sales_days), _step(stock_days)
+    step, stock_step = usual_step(sales_days), usual_step(stock_days)
     if step > 1:
-        edges = _regular(sales_days, step, low, high)
+        edges = regular_edges(sales_days, step, low, high)
     elif by_day or stock_step == 1:
         edges = np.arange(low, high + 2)
     else:  # weeks that start where the stock is counted, or else on Mondays; 1970 began on a Thursday
-        edges = _regular(stock_days + closing if len(stock_days) else np.array([low - (low + 3) % 7]), 7, low, high)
+        edges = regular_edges(
+            stock_days + closing if len(stock_days) else np.array([low - (low + 3) % 7]), 7, low, high
+        )
     if len(edges) > MOST_PERIODS:
         raise InputError(
             f"The sales span more than {MOST_PERIODS:,} periods. Is a year mistyped? See ", Setting("since")
@@ -64,24 +66,6 @@ def make_periods(sales_days: Ints, stock_days: Ints, *, closing: bool, by_day: b
     used &= (counts >= 0) & (counts < len(edges) - 1)
     reach = 1 if by_day else max(round(stock_step / length), 1) if len(stock_days) > 1 else 1
     return Periods(edges, stock_days[used], counts[used], _intervals(counts[used], len(edges) - 1, reach, closing))
-
-
-def _step(days: Ints) -> float:
-    """The usual number of days from one figure to the next; 1 if they keep to no weekly or monthly beat."""
-    gaps = np.diff(days)
-    if not len(gaps):
-        return 7
-    if np.mean(gaps % 7 == 0) >= 0.75 and gaps.min() >= 3:
-        return float(np.quantile(gaps[gaps % 7 == 0], 0.25, method="lower"))
-    return 31 * round(float(gaps.min()) / 30.4) if gaps.min() >= 28 else 1
-
-
-def _regular(days: Ints, step: float, low: int, high: int) -> Ints:
-    """Edges on all of `days`, and about `step` apart from before `low` to after `high`."""
-    before, after = max(np.ceil((days[0] - low) / step), 0), max((high - days[-1]) // step + 1, 0)
-    fixed = np.unique([days[0] - before * step, *days, days[-1] + after * step])
-    at = np.cumsum([0, *np.maximum(np.round(np.diff(fixed) / step), 1)])
-    return np.asarray(np.round(np.interp(np.arange(at[-1] + 1), at, fixed)).astype(np.int64))
 
 
 def _intervals(counts: Ints, periods: int, reach: int, closing: bool) -> Ints:

@@ -202,7 +202,7 @@ def _find_series(
     order = np.argsort(leaf, kind="stable")
     shelf, run = (one[order] for one in _shelves_and_runs(shelves, firsts, grouping))
     item = numbered(shelves.keys, item_names(shelves.keys))[0][shelf].astype(np.int64)
-    tracked = (survey["counted"][shelf] > 0) & (not facts.snapshot)
+    tracked = survey["counted"][shelf] > 0
     first, stop = _seasons(survey["first"][shelf], survey["last"][shelf], item, tracked, intervals)
     # A partition keeps only the runs of its own styles.
     own = slice(runs.start[run.min()], runs.start[run.max() + 1])

@@ -49,8 +49,6 @@ class Facts(NamedTuple):
     bulk_lines: int
     bulk_units: float
     returned: float
-    snapshot: bool
-    """Whether the stock column was set aside as today's figure."""
     only_sales: bool
     """Whether there are stock figures only where something sold."""
     items: int
@@ -91,7 +89,7 @@ def survey_history(history: History) -> Surveyed:
     bulk, (styles, sizes, moves, store_units, bulk_lines, bulk_units, returned) = lines.keep(
         _look_closer, shelves, periods, census
     )
-    snapshot = check_stock(history, census, moves)
+    check_stock(history, census, moves)
     only_sales = history.stock is None and has_only_sales(census)
     first_styles = offsets(np.array([len(one) for one in styles]))[:-1].tolist()
     sizes = [one.with_columns(pl.col("style") + first) for one, first in zip(sizes, first_styles, strict=True)]
@@ -99,12 +97,12 @@ def survey_history(history: History) -> Surveyed:
 
     # All of a style's sizes show in the catalog, in its stock, or in a table that has rows without a sale.
     listed = _catalogued(styles, history.size_runs)
-    complete = styles["tracked"].to_numpy() & (not snapshot and not only_sales)
+    complete = styles["tracked"].to_numpy() & (history.stock_record != "repeated count" and not only_sales)
     complete |= census.idle > 0.05 * census.reported
     complete[listed["style"].to_numpy()] = True
     return Surveyed(
         history=history,
-        facts=Facts(periods, census, store_units, bulk_lines, bulk_units, returned, snapshot, only_sales, items),
+        facts=Facts(periods, census, store_units, bulk_lines, bulk_units, returned, only_sales, items),
         products=products,
         places=places,
         styles=styles.drop("tracked").with_columns(complete=complete),

@@ -77,6 +77,19 @@ def parse_days(
     return result.replace(NO_DAY, None) if coded.counts[-1] or len(numbers) < len(texts) else result, calendar
 
 
+def parse_times(column: pl.Series) -> pl.Series | None:
+    """The second of the day in each cell of a `column` of dates, or 0. None if its dates have no time of day."""
+    if isinstance(column.dtype, pl.Datetime):
+        return (column.dt.time().to_physical() // 10**9).fill_null(0).cast(pl.Int32)
+    if column.dtype != pl.String or ":" not in str(column.drop_nulls().first()):
+        return None
+    parts = column.str.extract_groups(r"(?i)[T ,](\d\d?):(\d\d)(?::(\d\d))?(?:\.\d+)? ?([ap]m)?").struct.unnest()
+    hour, minute, second = (pl.nth(at).cast(pl.Int32).fill_null(0) for at in range(3))
+    half = pl.nth(3).str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    return parts.select((3600 * hour + 60 * minute + second).cast(pl.Int32)).to_series()
+
+
 def parse_day(text: str, role: str = "date", order: DateOrder | None = None) -> Day | None:
     """The date, week or month in a `text`. `role` settles what `2024-05` is, and `order` what `01/02/2024` is."""
     text = re.sub(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |w/?c )|(?<=^\d{5})\.\d+$", "", fold(text))

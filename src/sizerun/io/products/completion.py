@@ -15,6 +15,7 @@ from sizerun.notes import Note
 from sizerun.runtime.arrays import Flags
 
 ALL_STYLES = "(all styles)"
+ONE_SIZE = "One Size"
 
 
 def naming_roles(table: Table) -> list[str]:
@@ -24,7 +25,7 @@ def naming_roles(table: Table) -> list[str]:
 
 
 def complete_products(
-    frame: pl.DataFrame, table: Table, catalog: Catalog | None
+    frame: pl.DataFrame, table: Table, catalog: Catalog | None, *, needs_sizes: bool = True
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """Give each row its style, colour, size and levels.
 
@@ -32,6 +33,7 @@ def complete_products(
         frame: A row for each of the table's, with those of `NAMES` that it has.
         table: Where they came from.
         catalog: Gives what the rows lack, and whether each `MATCHED`.
+        needs_sizes: Whether a table with no sizes at all is refused. If not, it has `ONE_SIZE`.
 
     Returns:
         The rows, and their distinct products if those have SKUs or titles that another table could use.
@@ -42,9 +44,12 @@ def complete_products(
     products = pl.DataFrame()
     if names:
         ids, products = distinct(frame, names)
-        products, carriers = identify(products, catalog.finder if catalog else None, pattern)
+        guess = needs_sizes or names != ["style"]  # the 8 of "Style 8" is no size
+        products, carriers = identify(products, catalog.finder if catalog else None, pattern, guess=guess)
         cut = (table.roles[role] for role in carriers if role in table)
         table.remarks += [Note(f'{table.name}: sizes were cut out of "{header}".') for header in cut]
+    if names and not needs_sizes and not products["size"].count():
+        products = products.with_columns(size=pl.lit(ONE_SIZE))
     if not names or not products["size"].count():
         raise InputError(
             *(f"{table.name}: found no sizes. Name their column with ", column("size")),

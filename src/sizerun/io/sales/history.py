@@ -15,15 +15,17 @@ from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io.cells.dates import parse_day
 from sizerun.io.chunks import is_large
-from sizerun.io.files import Source
+from sizerun.io.files import Source, Sources, several
 from sizerun.io.filters import Condition
 from sizerun.io.headers import check_chosen, chosen_headers, level_column
 from sizerun.io.locations import read_locations
 from sizerun.io.products.catalog import read_catalog
-from sizerun.io.products.completion import ALL_STYLES
 from sizerun.io.products.screening import style_attributes
 from sizerun.io.roles import CATALOG, STORES
-from sizerun.io.sales.ledger import PRICED_SALES, SALES, STOCK, Ledger, read_ledger
+from sizerun.io.sales.ledger import PRICED_SALES, SALES, STOCK, Ledger
+from sizerun.io.sales.tables import LedgerReader
+from sizerun.io.stock.dating import with_dated_counts
+from sizerun.io.stock.kinds import TODAY, usable_records
 from sizerun.messages import Setting, column, counted, listed
 from sizerun.notes import Note
 from sizerun.runtime.executors import workers
@@ -33,8 +35,8 @@ from sizerun.settings.reading import ReadOptions
 
 
 def read_history(
-    sales: Source,
-    stock: Source | None = None,
+    sales: Sources,
+    stock: Sources | None = None,
     catalog: Source | None = None,
     stores: Source | None = None,
     settings: HistorySettings | None = None,
@@ -42,62 +44,63 @@ def read_history(
     *,
     priced: bool = False,
     in_memory: bool = True,
+    needs_sizes: bool = True,
 ) -> History:
     """Read and check a shop's tables.
 
     Args:
-        sales: Order lines or totals.
-        stock: Dated stock figures, unless they are a column of the sales.
+        sales: Order lines or totals, in one table or several. Dated counts will do, whose falls are the sales.
+        stock: Counts, receipts or movements, in one table or several, unless the sales have a stock column.
         catalog: Each product's style, colour, size and levels.
         stores: The shop's locations.
-        settings: The levels, which default to those of `group` and `store` that the tables have, and the window.
+        settings: The levels, which default to those of `group` and `store` that the tables have; the window; and the
+            date of an undated count.
         options: How to read the tables.
         priced: Whether to read prices.
         in_memory: If not, large Parquet stays on disk, as does everything for a cluster.
+        needs_sizes: Whether a table with no sizes at all is refused. If not, it has the one size `One Size`.
     """
     settings, options = settings or HistorySettings(), options or ReadOptions()
+    sales, stock = several(sales), several(stock)
     names = ["group", "store"] if settings.by is None else list(settings.by)
     tested = [Condition.parse(text).column for text in options.where]
-    chosen_headers(options, list(dict.fromkeys([*PRICED_SALES.roles, *CATALOG, *STORES])))
+    chosen_headers(options, list(dict.fromkeys([*PRICED_SALES.roles, *STOCK.roles, *CATALOG, *STORES])))
     listing = None if catalog is None else read_catalog(catalog, options, [*names, *tested])
     locations = None if stores is None else read_locations(stores, options, names)
-    scratch = Scratch() if not in_memory and (workers() or is_large(sales) or is_large(stock)) else None
-    sold = read_ledger(sales, PRICED_SALES if priced else SALES, names, listing, options, scratch)
-    if not (styles := sold.rows.distinct("style")["style"]).len():
-        raise InputError(f"{sold.name}: no rows are left.", *(one for n in sold.notes for one in (" ", *n.pieces)))
-    held = None
-    if stock is not None:
-        known = listing or (None if sold.products is None else Catalog(sold.products))
-        held = read_ledger(stock, STOCK, names, known, options, scratch)
+    scratch = Scratch() if not in_memory and (workers() or any(map(is_large, [*sales, *stock]))) else None
+    reader = LedgerReader(names, listing, options, scratch, needs_sizes)
+    sold, records, notes = reader.sales_and_stock(sales, stock, PRICED_SALES if priced else SALES)
 
-    notes = [note for table in (sold, held, listing, locations) if table for note in table.notes]
-    headers = [*sold.headers, *(held.headers if held else ()), *(listing.cells.columns if listing else ())]
+    notes += [note for table in (listing, locations) if table for note in table.notes]
+    ledgers = [sold, *records.values()]
+    headers = [*(header for one in ledgers for header in one.headers), *(listing.cells.columns if listing else ())]
     check_chosen(options, [*headers, *(locations.headers if locations else ())])
     of_stores = {name: level_column(name) for name in names if locations and level_column(name) in locations.rows}
     columns = (of_stores if "store" in sold.rows else {}) | sold.columns
     _check_names([*(settings.by or ())], columns, headers)
-    _check_names(tested, sold.columns, headers)
+    stock_stores = {name: own for one in records.values() for name, own in one.columns.items() if own == "store"}
+    _check_names(tested, sold.columns | stock_stores, headers)
     levels = {name: columns[name] for name in names if name in columns}
 
-    counts = _usable_stock(sold, held, styles, notes)
-    tables: dict[str, Rows] = {"sales": sold.rows if counts is sold else sold.rows.without(["stock"])}
-    if held and counts is held:
-        tables["stock"] = held.rows
+    records, beside = usable_records(sold, records, notes)
+    tables: dict[str, Rows] = {"sales": sold.rows if beside else sold.rows.without(["stock"])}
+    tables |= {kind: one.rows for kind, one in records.items()}
     if listing and listing.products["size"].count():
         tables["size runs"] = _labelled(listing.products.select("style", "size").drop_nulls().unique())
     if (attributes := _attributes(sold, listing, levels)).width > 1 and settings.split:
         tables["attributes"] = _labelled(attributes)
     if locations:
         tables["stores"] = locations.rows
-    tables, sizes, size_notes = unify_sizes(_unified(tables, levels), options.size_order)
+    tables, sizes, size_notes = unify_sizes(_unified(tables, ["sales", *records], levels), options.size_order)
     frames = {name: rows.frame for name, rows in tables.items() if isinstance(rows, RowsInMemory)}
 
-    role = counts.stock_role if counts else None
+    role = sold.stock_role if beside else None
     history = History(
         sales=tables["sales"],
-        stock=tables.get("stock"),
+        stock=None,
         stock_role=role,
-        stock_header=counts.roles[role] if counts and role else None,
+        stock_header=sold.roles[role] if role else None,
+        stock_record=("counts" if "units" in sold.roles else "falls") if beside else None,
         size_runs=frames["size runs"].drop_nulls() if "size runs" in frames else None,
         sizes=sizes,
         attributes=frames.get("attributes", pl.DataFrame()),
@@ -108,6 +111,12 @@ def read_history(
         filtered=bool(options.where),
         scratch=scratch,
     )
+    count_day = _day(Setting("counted", settings.counted), history, options)
+    if count_day is not None and TODAY not in records:
+        raise InputError(Setting("counted"), " dates a stock count that has no date, and there is none. Leave it out")
+    if records:
+        records = {kind: replace(one, rows=tables[kind]) for kind, one in records.items()}
+        history = with_dated_counts(history, records, count_day, sold.last_day)
     return _windowed(_as_coarse_as_the_stock(history, levels_chosen=settings.by is not None), settings, options)
 
 
@@ -116,24 +125,6 @@ def _check_names(names: Iterable[str], columns: dict[str, str], headers: list[st
         if name not in columns:
             known = listed(dict.fromkeys(headers), 20)
             raise InputError(f'"{name}" is not a column of the sales or the catalog. There are {known}')
-
-
-def _usable_stock(sales: Ledger, stock: Ledger | None, styles: pl.Series, notes: list[Note]) -> Ledger | None:
-    """The table whose stock figures can be set beside the sales, which are of some `styles`."""
-    source = stock or sales
-    if not source.has_counts:
-        return None
-    if undated := next((table for table in (source, sales) if not table.calendar), None):
-        why = "has no date or week, and stock at one moment says nothing of other weeks"
-        notes.append(Note(f"{undated.name} {why}. The stock was not used.", warning=True))
-        return None
-    if stock and (stock.rows.distinct("style")["style"][0] == ALL_STYLES) != (styles[0] == ALL_STYLES):
-        raise InputError(f"Only one of {sales.name} and {source.name} has styles. See ", column("style"))
-    if source.calendar != sales.calendar:
-        problem = f"{sales.name} has {sales.calendar} but {source.name} has {source.calendar}"
-        cure = "Add a year column to the week numbers, or choose matching columns with "
-        raise InputError(f"{problem}. {cure}", column("week"))
-    return source
 
 
 def _labelled(frame: pl.DataFrame) -> RowsInMemory:
@@ -153,14 +144,14 @@ def _attributes(sales: Ledger, catalog: Catalog | None, levels: dict[str, str]) 
     return whole.group_by("style", maintain_order=True).first(ignore_nulls=True)
 
 
-def _unified(tables: dict[str, Rows], levels: dict[str, str]) -> dict[str, Rows]:
-    """One spelling for each name but the sizes. The sales and the stock lose the labels that are not needed."""
+def _unified(tables: dict[str, Rows], ledgers: list[str], levels: dict[str, str]) -> dict[str, Rows]:
+    """One spelling for each name but the sizes. The `ledgers` among the tables lose the labels that are not needed."""
     needed = {"style", "size", "colour", "store", *levels.values()}
-    for name in tables.keys() & {"sales", "stock"}:
+    for name in ledgers:
         tables[name] = tables[name].without(set(tables[name].label_names) - needed)
-    for name in tables["sales"].label_names:
-        shared = sum(name in rows for rows in tables.values()) > 1
-        if name != "size" and (shared or name == "store" or tables["sales"].labels(name)[0].has_nulls()):
+    for name in dict.fromkeys(name for one in ledgers for name in tables[one].label_names if name != "size"):
+        first, *others = (rows for rows in tables.values() if name in rows)
+        if others or name == "store" or first.labels(name)[0].has_nulls():
             tables = unify_labels(tables, name, blank=BLANK)
     return tables
 
@@ -206,7 +197,7 @@ def _windowed(history: History, settings: HistorySettings, options: ReadOptions)
 
 
 def _day(limit: Setting, history: History, options: ReadOptions) -> int | None:
-    """The first day of `since`, or the last of `until`."""
+    """The first day of `since`, or the last of `until` or `counted`."""
     if limit.value is None:
         return None
     day = parse_day(str(limit.value), "date", options.date_order)
@@ -214,4 +205,4 @@ def _day(limit: Setting, history: History, options: ReadOptions) -> int | None:
         example = {"dates": "a date such as 2026-03-31, or a week such as 2026-W14", "week numbers": "a week number"}
         cure = f"give {example[history.calendar]}" if history.calendar else "the sales have no date or week"
         raise InputError(limit, f": {cure}")
-    return day.number + (day.length - 1) * (limit.name == "until")
+    return day.number + (day.length - 1) * (limit.name != "since")

@@ -1,13 +1,14 @@
 """One table of sales or of stock, checked and brought into one shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import polars as pl
 import polars.selectors as cs
 
-from sizerun.data.calendar import Calendar
+from sizerun.data.calendar import NO_DAY, Calendar
 from sizerun.data.catalog import Catalog
 from sizerun.data.disk import RowsOnDisk
 from sizerun.data.finder import MATCHED
@@ -23,18 +24,39 @@ from sizerun.io.products.completion import complete_products, leave_out_unknown_
 from sizerun.io.products.screening import style_attributes
 from sizerun.io.products.traits import trait_column
 from sizerun.io.reader import Schema, Table, open_table
-from sizerun.messages import column
+from sizerun.io.sales.stock_columns import (
+    CHANGE_ROLES,
+    STOCK_ROLES,
+    leave_out_unmoved,
+    order_within_days,
+    settle_figure,
+)
+from sizerun.messages import column, listed
 from sizerun.notes import Note, merged
 from sizerun.runtime.scratch import Scratch
 from sizerun.settings.reading import ReadOptions
 
-STOCK_ROLES = ("closing_stock", "opening_stock", "stock")
-"""In order of preference: a closing figure shows a sell-out even where receipts are not known."""
 MOST_UNITS = 1e9
 
 PRICED_SALES = Schema("sales", roles.SALES, [["units"]], "units", [shopify.fill_orders])
 SALES = replace(PRICED_SALES, roles={role: tiers for role, tiers in roles.SALES.items() if role != "price"})
-STOCK = Schema("stock", roles.STOCK, [STOCK_ROLES[::-1]], "stock")
+STOCK = Schema("stock", roles.STOCK, [(*STOCK_ROLES[::-1], *CHANGE_ROLES)], "stock")
+COUNTS_AS_SALES = replace(STOCK, name="sales", needs=[STOCK_ROLES[::-1]])
+"""Counts that were given in place of sales. Their receipts stay a column of their own."""
+FINGERPRINT = "fingerprint"
+
+
+class Signs(NamedTuple):
+    """How many figures of a table of stock are below, at and above zero."""
+
+    negative: int = 0
+    zero: int = 0
+    positive: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable["Signs"]) -> "Signs":
+        """The sum of some `parts`."""
+        return cls(*map(sum, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -42,7 +64,8 @@ class Ledger:
     """A table of sales or of stock."""
 
     rows: Rows
-    """As `History.sales` describes them."""
+    """As `History.sales` describes them. Receipts and movements stand in `stock`. Counts may have the columns of
+    `order_within_days`."""
     name: str
     roles: dict[str, str]
     headers: list[str]
@@ -56,11 +79,24 @@ class Ledger:
     notes: list[Note]
     has_counts: bool
     """Whether any row has a stock figure."""
+    signs: Signs
+    last_day: int
+    """That of the whole file, if conditions chose among its rows; otherwise `NO_DAY`."""
+
+    @cached_property
+    def styles(self) -> pl.DataFrame:
+        """Each `style`, and its number of `rows`."""
+        return self.rows.distinct("style")
 
     @property
     def stock_role(self) -> str | None:
         """What its stock figures are, if it has any."""
         return next((role for role in STOCK_ROLES if role in self.roles), None)
+
+    @property
+    def figure(self) -> str:
+        """The column of `rows` that the table is about."""
+        return "units" if "units" in self.rows else "stock"
 
 
 def read_ledger(
@@ -70,6 +106,9 @@ def read_ledger(
     catalog: Catalog | None,
     options: ReadOptions,
     scratch: Scratch | None,
+    *,
+    needs_sizes: bool = True,
+    fingerprinted: bool = False,
 ) -> Ledger:
     """Read sales or stock.
 
@@ -80,46 +119,68 @@ def read_ledger(
         catalog: Completes its products.
         options: How to read it.
         scratch: Where to keep the rows, unless they are to stay in memory.
+        needs_sizes: Whether a table with no sizes at all is refused.
+        fingerprinted: Whether each row gets a `FINGERPRINT` of all its cells.
     """
-    read = partial(_read, schema, levels, catalog, options)
+    read = partial(_read, schema, levels, catalog, options, needs_sizes, fingerprinted)
     if scratch is None:
         return read(source)[1]
     chunks = chunks_of(source, schema, options) or [source]
     rows, ledgers = RowsOnDisk.of(partial(_read_chunk, read), chunks, scratch)
+    return joined(ledgers, rows)
+
+
+def joined(ledgers: Sequence[Ledger], rows: Rows) -> Ledger:
+    """One ledger for the chunks or files of a table, from their own `ledgers`, and the `rows` of all."""
     products = [one.products for one in ledgers if one.products is not None]
     return replace(
         ledgers[0],
         rows=rows,
+        name=listed(dict.fromkeys(one.name for one in ledgers), 3),
+        headers=list(dict.fromkeys(header for one in ledgers for header in one.headers)),
         columns={name: own for one in ledgers for name, own in one.columns.items()},
         products=pl.concat(products).unique(maintain_order=True) if products else None,
         attributes=pl.concat((one.attributes for one in ledgers), how="diagonal"),
         notes=merged(note for one in ledgers for note in one.notes),
         has_counts=any(one.has_counts for one in ledgers),
+        signs=Signs.total(one.signs for one in ledgers),
+        last_day=max(one.last_day for one in ledgers),
     )
 
 
 def _read_chunk(read: Callable[[Source], tuple[pl.DataFrame, Ledger]], chunk: Source) -> tuple[pl.DataFrame, Ledger]:
     frame, ledger = read(chunk)
-    counts = cs.by_name("units", "returned", "stock", require_all=False)
+    counts = cs.by_name("units", "returned", "stock", "receipts", require_all=False)
     return frame.cast({counts: pl.Float32}), replace(ledger, rows=RowsInMemory(pl.DataFrame()))
 
 
 def _read(
-    schema: Schema, levels: Sequence[str], catalog: Catalog | None, options: ReadOptions, source: Source
+    schema: Schema,
+    levels: Sequence[str],
+    catalog: Catalog | None,
+    options: ReadOptions,
+    needs_sizes: bool,
+    fingerprinted: bool,
+    source: Source,
 ) -> tuple[pl.DataFrame, Ledger]:
     table = open_table(source, schema, options)
-    time = _drop_spare_roles(table)
-    selling = schema.name == "sales"
-    measure = "units" if selling else next(role for role in STOCK_ROLES if role in table)
+    selling, receipts_apart = "units" in schema.roles, schema == COUNTS_AS_SALES
+    measure = "units" if selling else settle_figure(table)
+    time = _drop_spare_roles(table, keeps_receipts=receipts_apart or measure == "receipts")
     table.units = table.counts(measure)
     if table.sheet.height is not None:  # a dash under a size that the style does not come in
         table.leave_out(table.units.is_null().to_numpy())
-    if selling:
+    if measure not in STOCK_ROLES:
         table.leave_out(filters.cancelled_rows(table.frame, table.roles), "cancelled")
+    if measure in CHANGE_ROLES:
+        leave_out_unmoved(table, measure, table.units)
+    signs = Signs() if selling else _signs(table.units.filter(table.kept))
+    before_conditions = table.kept.copy() if options.where else None
 
     found = {name: place for name in levels if (place := table.locate(name))}
     own = {role: table.roles[role] for role in (*naming_roles(table), "store") if role in table}
-    frame, products = complete_products(table.labels_under(own | dict(found.values())), table, catalog)
+    labels = table.labels_under(own | dict(found.values()))
+    frame, products = complete_products(labels, table, catalog, needs_sizes=needs_sizes)
     columns = {name: one for name, one in (catalog.columns if catalog else {}).items() if one in frame}
     columns |= {name: one for name, (one, _) in found.items()}
     columns |= {name: plain(name) for name in levels if plain(name) in ("style", "colour") and plain(name) in frame}
@@ -129,23 +190,38 @@ def _read(
             table.leave_out(~condition.holds(tested, table.options.date_order), f"not {condition}")
     leave_out_unknown_products(frame, table, catalogued=bool(catalog and catalog.roles))
 
-    frame = frame.with_columns(_counts(table, measure, table.units))
+    frame = frame.with_columns(_counts(table, measure, table.units, receipts_apart))
     if "price" in table:
         frame = frame.with_columns(_prices(table))
-    calendar = None
+    calendar, last_day = None, NO_DAY
     if time:
         days, calendar = table.days(time, last=measure == "closing_stock")
         table.refuse(days.is_null(), time, f"not a {time}")
         frame = frame.with_columns(day=days)
+        if before_conditions is not None:
+            last_day = int(days.filter(before_conditions).drop_nulls().to_numpy().max(initial=NO_DAY))
+        if measure in STOCK_ROLES:
+            frame = frame.with_columns(order_within_days(table, time))
+    if fingerprinted:
+        frame = frame.with_columns(_fingerprints(table.frame))
     unused = [one for one in table.other_headers if selling and one not in dict(found.values()).values()]
     attributes = style_attributes(table.frame.select(unused), frame["style"])
     frame = table.counting(frame.drop("sku", "title", "variant", MATCHED, strict=False))
     has_counts = "stock" in frame and frame["stock"].count() > 0
     about = table.name, table.roles, table.frame.columns, columns, calendar, products, attributes, table.notes
-    return frame, Ledger(RowsInMemory(frame), *about, has_counts)
+    return frame, Ledger(RowsInMemory(frame), *about, has_counts, signs, last_day)
 
 
-def _drop_spare_roles(table: Table) -> str | None:
+def _signs(figures: pl.Series) -> Signs:
+    return Signs(*(int(rows.sum()) for rows in (figures < 0, figures == 0, figures > 0)))
+
+
+def _fingerprints(cells: pl.DataFrame) -> pl.Series:
+    """Labels are hashed as text, since each chunk has codes of its own."""
+    return cells.cast({cs.categorical() | cs.enum(): pl.String}).hash_rows().alias(FINGERPRINT)
+
+
+def _drop_spare_roles(table: Table, *, keeps_receipts: bool) -> str | None:
     """Keep one role for the stock and one for the time: the user's choice, or else the best. Returns the latter."""
 
     def best(choices: Sequence[str]) -> str | None:
@@ -155,7 +231,7 @@ def _drop_spare_roles(table: Table) -> str | None:
     spare = {*STOCK_ROLES, *roles.TIME_ROLES} - {stock, time}
     if time == "date":
         spare.add("year")
-    if stock != "opening_stock":
+    if stock != "opening_stock" and not keeps_receipts:
         spare.add("receipts")
     if plain(table.roles.get("units", "")).startswith("net"):  # the returns are off already
         spare.add("returned")
@@ -171,7 +247,9 @@ def _tested_column(
     own = place[0] if place else columns.get(name, plain(name))
     if own in frame:
         return frame[own]
-    figures = [header for role, header in table.roles.items() if role in (*STOCK_ROLES, *roles.TIME_ROLES)]
+    figures = [
+        header for role, header in table.roles.items() if role in (*STOCK_ROLES, *CHANGE_ROLES, *roles.TIME_ROLES)
+    ]
     return table.frame[place[1]] if place and (selling or place[1] not in figures) else None
 
 
@@ -183,15 +261,19 @@ def _prices(table: Table) -> pl.Series:
     return prices
 
 
-def _counts(table: Table, measure: str, figures: pl.Series) -> list[pl.Series]:
-    """The `stock`, `censored`, `units` and `returned` columns. The `figures` of one `measure` are read already."""
-    present = [role for role in ("units", *STOCK_ROLES, "receipts") if role in table]
+def _counts(table: Table, measure: str, figures: pl.Series, receipts_apart: bool) -> list[pl.Series]:
+    """The columns of figures and `censored`. The `figures` of one `measure` are read already."""
+    present = [role for role in ("units", *STOCK_ROLES, *CHANGE_ROLES) if role in table]
     counts = {role: figures if role == measure else table.counts(role) for role in present}
     for role, count in counts.items():
         if float(count.max() or 0) > MOST_UNITS:  # type: ignore[arg-type]
             table.refuse(count.is_infinite(), role, "not a number")
             table.refuse(count > MOST_UNITS, role, "too large for a count of garments")
+    if measure in CHANGE_ROLES:
+        return [figures.alias("stock")]
     result = []
+    if receipts_apart and "receipts" in counts:
+        result.append(counts.pop("receipts").fill_null(0).alias("receipts"))
     if stock := next((role for role in STOCK_ROLES if role in counts), None):
         level = counts[stock]
         if "receipts" in counts:

@@ -1,7 +1,5 @@
 """Whether a stock column is what its name says."""
 
-from typing import Literal
-
 import numpy as np
 import polars as pl
 
@@ -17,22 +15,16 @@ from sizerun.runtime.arrays import Flags, Floats, Ints, elements
 _SAMPLE, _FEWEST_SHELVES = 10_000, 30  # lines, and shelves
 
 
-def check_stock(history: History, census: Census, moves: Ints) -> bool:
-    """Whether a stock column beside a `history`'s sales is a snapshot, by its `census` and its `stock_moves` (`moves`).
-
-    Raises if a plain stock column seems to be a closing figure.
-    """
-    if not census.tracked_shelves or (history.stock is not None and history.stock_role != "stock"):
-        return False
-    behaviour, header = _behaviour(*moves), history.stock_header or ""
-    if behaviour == "closing" and history.stock_role == "stock":
+def check_stock(history: History, census: Census, moves: Ints) -> None:
+    """Refuse a `history`'s plain stock column if its `census` and `stock_moves` (`moves`) show a closing figure."""
+    if census.tracked_shelves and history.stock_role == "stock" and _is_closing(*moves):
+        header = history.stock_header or ""
         raise AmbiguousInputError(
             f'"{header}" behaves like a closing figure, counted after the sales of its period. If it is one, say ',
             column("closing_stock", header),
             ". If it is all that was there to sell, say ",
             column("opening_stock", header),
         )
-    return behaviour == "snapshot" and history.stock is None
 
 
 def has_only_sales(census: Census) -> bool:
@@ -44,22 +36,17 @@ def has_only_sales(census: Census) -> bool:
     return bool(not census.idle and census.singles >= 5 and census.reported != census.cells)
 
 
-def _behaviour(
-    pairs: int, moved: int, telling: int, closing: int, opening: int, oversold: int, selling: int
-) -> Literal["opening", "closing", "snapshot"]:
+def _is_closing(telling: int, closing: int, opening: int, oversold: int, selling: int) -> bool:
     """A closing figure falls by its own period's sales, and an opening figure by the sales of the period before.
-    Under replenishment to a fixed level, it is the opening figure that stands still. A figure that never
-    moves although more than it was sold is today's stock, repeated on every row.
+    Under replenishment to a fixed level, it is the opening figure that stands still.
     """
-    if pairs >= 3 and not moved and oversold:
-        return "snapshot"
     if closing >= max(3, 0.3 * telling) and closing > 1.5 * opening:
-        return "closing"
-    return "closing" if oversold >= max(5, 0.3 * selling) and closing >= opening else "opening"
+        return True
+    return oversold >= max(5, 0.3 * selling) and closing >= opening
 
 
 def stock_moves(shelves: Shelves, survey: Survey, census: Census, periods: Periods) -> Ints:
-    """How the stock figures of some `shelves` move between `periods`, as the counts that `_behaviour` takes.
+    """How the stock figures of some `shelves` move between `periods`, as the counts that `_is_closing` takes.
 
     Those with figures, by their `survey`, are sampled by name at a rate that the whole `census` sets. So the sample
     is the same however the history is partitioned.
@@ -87,5 +74,5 @@ def stock_moves(shelves: Shelves, survey: Survey, census: Census, periods: Perio
     def agreeing(supply: Floats) -> Flags:
         return np.asarray(telling & ((supply[1:] == (supply - units)[:-1]) | (supply[1:] == supply[:-1])))
 
-    found = same, np.diff(stock)[same] != 0, telling, agreeing(stock + units), agreeing(stock), units > stock, units > 0
+    found = telling, agreeing(stock + units), agreeing(stock), units > stock, units > 0
     return np.array([one.sum() for one in found])

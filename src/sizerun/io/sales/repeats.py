@@ -1,0 +1,166 @@
+"""Rows that came twice: within one file, or in files that overlap. Rows that only look alike still add up."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import polars.selectors as cs
+
+from sizerun.data.by_style import Frames, each_partition, rewritten, sample_of
+from sizerun.data.rows import ROWS, Rows, unify_labels
+from sizerun.errors import InputError
+from sizerun.io.sales.ledger import FINGERPRINT, Ledger, joined
+from sizerun.io.stock.series import dated, product_and_place
+from sizerun.messages import column, counted
+from sizerun.notes import Note
+from sizerun.runtime.arrays import Ints
+from sizerun.runtime.scratch import Scratch
+
+_GLIMPSE = 5_000  # rows
+# Distinct rows that must all repeat before chance is ruled out: in a whole file, a stretch of days, and a glimpse.
+_FEWEST_IN_FILE, _FEWEST_IN_STRETCH, _FEWEST_IN_GLIMPSE = 5, 20, 8
+
+
+def glimpse(ledger: Ledger) -> pl.DataFrame:
+    """All the rows that a `ledger` has for a few of its sizes and shelves: enough to rule most things out."""
+    rows = ledger.rows.of_styles(sample_of(ledger.styles, _GLIMPSE))
+    for name in ("store", "colour", "size"):
+        if name in rows and rows.height > 4 * _GLIMPSE:
+            rows = rows.filter(pl.col(name).eq_missing(rows[name].unique().cast(pl.String).min()))
+    return rows
+
+
+def without_copies(ledger: Ledger, fingerprinted: Callable[[], Ledger], scratch: Scratch | None) -> Ledger:
+    """A file's rows once each, over the days for which it holds the same export more than once.
+
+    Args:
+        ledger: The file.
+        fingerprinted: Reads it again, so that rows can be told apart by all their cells.
+        scratch: Where rows are kept, unless they are in memory.
+    """
+    if ledger.styles.is_empty():
+        return ledger
+    few = dated(glimpse(ledger)).drop("row", strict=False)
+    if _copied_days(_copies({"rows": few}), _FEWEST_IN_GLIMPSE, 1).is_empty():
+        return ledger
+    tables = {"rows": fingerprinted().rows}
+    days = _copied_days(pl.concat(each_partition(_copies, tables, scratch)), _FEWEST_IN_STRETCH, _FEWEST_IN_FILE)
+    if days.is_empty():
+        return ledger
+    single = replace(ledger, rows=rewritten(partial(_once, days), tables, scratch))
+    dropped = counted(float(ledger.styles[ROWS].sum()) - float(single.styles[ROWS].sum()), "row")
+    return replace(single, notes=[*ledger.notes, Note(f"{ledger.name}: {dropped} left out: the same export again.")])
+
+
+def _copies(frames: Frames) -> pl.DataFrame:
+    """For each `day`, how many distinct `rows` come in each number of `copies`."""
+    rows = dated(frames["rows"]).drop("row", strict=False)
+    return rows.group_by(pl.all()).len("copies").group_by("day", "copies").len(ROWS)
+
+
+def _copied_days(copies: pl.DataFrame, fewest_in_stretch: int, fewest_in_all: int) -> pl.DataFrame:
+    """Each `day` of the stretches in which every row has a multiple of some number of `copies`."""
+    copies = copies.sort("day")
+    day, first = np.unique(copies["day"].to_numpy(), return_index=True)
+    common, rows = np.gcd.reduceat(copies["copies"].to_numpy(), first), np.add.reduceat(copies[ROWS].to_numpy(), first)
+    days = pl.DataFrame({"day": day, "copies": common, ROWS: rows})
+    if np.gcd.reduce(common) > 1 and rows.sum() >= fewest_in_all:
+        return days.select("day", copies=np.gcd.reduce(common))
+    long = pl.sum(ROWS).over(pl.col("copies").rle_id()) >= fewest_in_stretch
+    return days.filter(long, pl.col("copies") > 1).drop(ROWS)
+
+
+def _once(days: pl.DataFrame, frames: Frames) -> pl.DataFrame:
+    rows = frames["rows"]
+    copies = dated(rows).join(days, "day", "left", maintain_order="left")["copies"].fill_null(1)
+    nth = pl.int_range(pl.len()).over([name for name in rows.columns if name != "row"])
+    return rows.filter(nth % copies == 0).drop(FINGERPRINT)
+
+
+class _Pair(NamedTuple):
+    """Two files, and the first and the last day that both cover."""
+
+    earlier: str
+    later: str
+    first: int
+    last: int
+
+
+def as_one(files: Sequence[Ledger], scratch: Scratch | None) -> Ledger:
+    """Several `files` of one kind as one table, in a `scratch` folder if there is one.
+
+    Two files overlap if they mostly agree on the shelves and days that both cover. Otherwise their sales or receipts
+    add up, as those of two channels do, and their counts are refused.
+    """
+    if len(files) == 1:
+        return files[0]
+    tables: dict[str, Rows] = {str(at): one.rows for at, one in enumerate(files)}
+    for name in dict.fromkeys(name for one in files for name in one.rows.label_names):
+        tables = unify_labels(tables, name)
+    figure = files[0].figure
+    are_counts = figure == "stock" and files[0].stock_role is not None
+    days = {at: rows.days()["day"].to_list() or [0] for at, rows in tables.items()}
+    pairs = [_Pair(a, b, max(days[a][0], days[b][0]), min(days[a][-1], days[b][-1])) for a, b in combinations(days, 2)]
+    pairs = [pair for pair in pairs if pair.first <= pair.last]
+    compare = partial(_compare, pairs, figure, are_counts)
+    tallies = np.sum(list(each_partition(compare, tables, scratch)), axis=0) if pairs else []
+    overlapping, notes = [], []
+    for pair, (cells, equal, fewer, more) in zip(pairs, tallies, strict=True):
+        names = f"{files[int(pair.earlier)].name} and {files[int(pair.later)].name}"
+        cut_short = pair.first == pair.last and len(days[pair.earlier]) + len(days[pair.later]) > 2
+        if cells and (2 * equal >= cells or (cut_short and not (fewer and more))):
+            overlapping.append(pair)
+            notes.append(Note(f"{names} overlap. What both hold counts once."))
+        elif cells and are_counts:
+            problem = (
+                f"{names} give different counts for the same shelves on the same day. Leave one out, or give them "
+            )
+            raise InputError(problem, "a column that tells them apart: ", column("date"), " or ", column("store"))
+        elif cells:
+            notes.append(Note(f"{names} cover the same days with different figures, which were added up."))
+    whole = joined(files, rewritten(partial(_together, overlapping, figure, are_counts), tables, scratch))
+    return replace(whole, notes=[*whole.notes, *notes])
+
+
+def _side_by_side(frames: Frames, pair: _Pair, figure: str) -> pl.DataFrame:
+    """The totals of the `earlier` and the `later` file for each size and day, on the shelves and days of both."""
+    both = [dated(frames[at]).filter(pl.col("day").is_between(pair.first, pair.last)) for at in pair[:2]]
+    keys = product_and_place(*both)
+    shelf = [name for name in keys if name != "size"]
+    shared = both[0].select(shelf).unique().join(both[1], shelf, "semi", nulls_equal=True)
+    earlier, later = (
+        rows.join(shared, shelf, "semi", nulls_equal=True).group_by(*keys, "day").agg(pl.sum(figure).alias(name))
+        for rows, name in zip(both, ("earlier", "later"), strict=True)
+    )
+    return earlier.join(later, [*keys, "day"], "full", coalesce=True, nulls_equal=True)
+
+
+def _compare(pairs: list[_Pair], figure: str, are_counts: bool, frames: Frames) -> Ints:
+    """For each pair: its cells that hold anything, and those in which the later file has as much, less and more."""
+    tallies = []
+    for pair in pairs:
+        totals = _side_by_side(frames, pair, figure).select("earlier", "later")
+        earlier, later = (totals.drop_nulls() if are_counts else totals.fill_null(0)).to_numpy().T
+        held = (earlier != 0) | (later != 0)
+        tallies.append([cells.sum() for cells in (held, held & (earlier == later), later < earlier, later > earlier)])
+    return np.array(tallies)
+
+
+def _together(pairs: list[_Pair], figure: str, are_counts: bool, frames: Frames) -> pl.DataFrame:
+    """Of a cell that two files hold, the later count stays; or the larger total, as an export may end at midday."""
+    kept = {at: dated(rows) for at, rows in frames.items()}
+    for pair in pairs:
+        cells = _side_by_side(kept, pair, figure).drop_nulls(["earlier", "later"])
+        later_stays = (pl.col("later").abs() >= pl.col("earlier").abs()) | are_counts
+        for at, gives_way in ((pair.earlier, later_stays), (pair.later, ~later_stays)):
+            spare = cells.filter(gives_way).drop("earlier", "later")
+            kept[at] = kept[at].join(spare, spare.columns, "anti", nulls_equal=True, maintain_order="left")
+    rows = pl.concat((kept[at].select(frames[at].columns) for at in frames), how="diagonal_relaxed")
+    return rows.with_columns(
+        cs.by_name("returned", "receipts", "second", "row", require_all=False).fill_null(0),
+        cs.by_name("censored", require_all=False).fill_null(False),
+    )

@@ -1,0 +1,1 @@
+"""Every kind of stock record, turned into dated counts."""
