@@ -17,15 +17,15 @@ Frames = dict[str, pl.DataFrame]
 Result = TypeVar("Result")
 
 
-def styles_of(tables: Mapping[str, Rows]) -> pl.DataFrame:
+def _styles_of(tables: Mapping[str, Rows]) -> pl.DataFrame:
     """Each `style` of some `tables`, which share its Enum, and its `rows` in all of them."""
-    return pl.concat(rows.distinct("style") for rows in tables.values()).group_by("style").sum().sort("style")
+    return pl.concat(rows.styles() for rows in tables.values()).group_by("style").sum().sort("style")
 
 
-def sample_of(styles: pl.DataFrame, rows: int) -> pl.Series:
-    """Enough of some `styles`, as `styles_of` gives them, to hold so many `rows`. They are drawn by name."""
-    drawn = styles.sort(pl.Series(lots(styles.select("style"))))
-    return drawn.filter(pl.col(ROWS).cum_sum() - pl.col(ROWS) < rows)["style"]
+def sample_of(labels: pl.DataFrame, rows: int) -> pl.Series:
+    """Enough of some `labels`, each beside its number of rows, to hold so many `rows`. They are drawn by name."""
+    drawn = labels.sort(pl.Series(lots(labels.drop(ROWS))))
+    return drawn.filter(pl.col(ROWS).cum_sum() - pl.col(ROWS) < rows).drop(ROWS).to_series()
 
 
 def each_partition(
@@ -49,10 +49,13 @@ def rewritten(
         scratch: Where to keep it, unless all is in memory.
         styles: The `rows` that each `style` comes to, if that is many more than it has.
     """
-    partitions = _portions(tables, scratch, styles)
     if scratch is None:
-        return RowsInMemory(_on_loaded(step, partitions[0]))
-    stored, _ = RowsOnDisk.of(partial(_as_chunk, step), partitions, scratch)
+        parts = [] if styles is None else divide_styles(styles).partition_by("partition")
+        if len(parts) < 2:
+            return RowsInMemory(_on_loaded(step, tables))
+        frames = ({name: rows.of_styles(part["style"]) for name, rows in tables.items()} for part in parts)
+        return RowsInMemory(pl.concat(map(step, frames), rechunk=True))
+    stored, _ = RowsOnDisk.of(partial(_as_chunk, step), _portions(tables, scratch, styles), scratch)
     return stored.with_enums({name: dtype for rows in tables.values() for name, dtype in rows.schema.items()})
 
 
@@ -61,7 +64,7 @@ def _portions(
 ) -> list[Mapping[str, Portion]]:
     if scratch is None:
         return [tables]
-    division = divide_styles(styles_of(tables) if styles is None else styles)
+    division = divide_styles(_styles_of(tables) if styles is None else styles)
     portions = (on_disk(rows, scratch).portions(division) for rows in tables.values())
     return [dict(zip(tables, own, strict=True)) for own in zip(*portions, strict=True)]
 

@@ -61,6 +61,10 @@ class Rows(ABC):
     def of_styles(self, styles: pl.Series) -> pl.DataFrame:
         """The rows of one or more `styles`, which have the type of the `style` column."""
 
+    def styles(self) -> pl.DataFrame:
+        """Each `style` and its number of `rows`, in no set order."""
+        return self.distinct("style")
+
     def release(self) -> None:  # noqa: B027
         """Free the space that the rows take on disk, once they have been read for the last time."""
 
@@ -110,6 +114,12 @@ class RowsInMemory(Rows):
 
     def load(self) -> pl.DataFrame:
         return self.frame
+
+    def styles(self) -> pl.DataFrame:
+        column = self.frame["style"]
+        rows = tally(codes_of(column), len(possible_labels(column)) + 1)[:-1]
+        used = rows.nonzero()[0]
+        return pl.DataFrame({"style": possible_labels(column).gather(used).cast(column.dtype), ROWS: rows[used]})
 
     def of_styles(self, styles: pl.Series) -> pl.DataFrame:
         wanted = np.zeros(len(possible_labels(self.frame["style"])) + 1, np.bool_)

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import polars as pl
 import polars.selectors as cs
 
+from sizerun.data.by_style import sample_of
 from sizerun.data.calendar import NO_DAY, Calendar
 from sizerun.data.catalog import Catalog
 from sizerun.data.disk import RowsOnDisk
 from sizerun.data.finder import MATCHED
-from sizerun.data.rows import Rows, RowsInMemory
+from sizerun.data.rows import ROWS, Rows, RowsInMemory
 from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io import filters, roles
@@ -37,6 +38,7 @@ from sizerun.runtime.scratch import Scratch
 from sizerun.settings.reading import ReadOptions
 
 MOST_UNITS = 1e9
+_GLIMPSE = 2_000  # rows
 
 PRICED_SALES = Schema("sales", roles.SALES, [["units"]], "units", [shopify.fill_orders])
 SALES = replace(PRICED_SALES, roles={role: tiers for role, tiers in roles.SALES.items() if role != "price"})
@@ -86,7 +88,17 @@ class Ledger:
     @cached_property
     def styles(self) -> pl.DataFrame:
         """Each `style`, and its number of `rows`."""
-        return self.rows.distinct("style")
+        return self.rows.styles()
+
+    @cached_property
+    def glimpse(self) -> pl.DataFrame:
+        """All the rows of a few sizes and shelves, drawn by name: enough to rule most things out."""
+        rows = self.rows.of_styles(sample_of(self.styles, _GLIMPSE))
+        for name in ("store", "colour", "size"):
+            if name in rows and rows.height > _GLIMPSE:
+                names = rows.select(name).group_by(name).len(ROWS)
+                rows = rows.join(sample_of(names, _GLIMPSE).to_frame(), name, "semi", nulls_equal=True)
+        return rows
 
     @property
     def stock_role(self) -> str | None:
@@ -174,7 +186,7 @@ def _read(
         table.leave_out(filters.cancelled_rows(table.frame, table.roles), "cancelled")
     if measure in CHANGE_ROLES:
         leave_out_unmoved(table, measure, table.units)
-    signs = Signs() if selling else _signs(table.units.filter(table.kept))
+    signs = Signs() if selling else _signs(table.counting(table.units.to_frame()).to_series())
     before_conditions = table.kept.copy() if options.where else None
 
     found = {name: place for name in levels if (place := table.locate(name))}

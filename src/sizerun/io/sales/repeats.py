@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from sizerun.data.by_style import Frames, each_partition, rewritten, sample_of
+from sizerun.data.by_style import Frames, each_partition, rewritten
 from sizerun.data.rows import ROWS, Rows, unify_labels
 from sizerun.errors import InputError
 from sizerun.io.sales.ledger import FINGERPRINT, Ledger, joined
@@ -20,18 +20,8 @@ from sizerun.notes import Note
 from sizerun.runtime.arrays import Ints
 from sizerun.runtime.scratch import Scratch
 
-_GLIMPSE = 5_000  # rows
 # Distinct rows that must all repeat before chance is ruled out: in a whole file, a stretch of days, and a glimpse.
 _FEWEST_IN_FILE, _FEWEST_IN_STRETCH, _FEWEST_IN_GLIMPSE = 5, 20, 8
-
-
-def glimpse(ledger: Ledger) -> pl.DataFrame:
-    """All the rows that a `ledger` has for a few of its sizes and shelves: enough to rule most things out."""
-    rows = ledger.rows.of_styles(sample_of(ledger.styles, _GLIMPSE))
-    for name in ("store", "colour", "size"):
-        if name in rows and rows.height > 4 * _GLIMPSE:
-            rows = rows.filter(pl.col(name).eq_missing(rows[name].unique().cast(pl.String).min()))
-    return rows
 
 
 def without_copies(ledger: Ledger, fingerprinted: Callable[[], Ledger], scratch: Scratch | None) -> Ledger:
@@ -44,11 +34,13 @@ def without_copies(ledger: Ledger, fingerprinted: Callable[[], Ledger], scratch:
     """
     if ledger.styles.is_empty():
         return ledger
-    few = dated(glimpse(ledger)).drop("row", strict=False)
+    few = dated(ledger.glimpse).drop("row", strict=False)
     if _copied_days(_copies({"rows": few}), _FEWEST_IN_GLIMPSE, 1).is_empty():
         return ledger
     tables = {"rows": fingerprinted().rows}
     days = _copied_days(pl.concat(each_partition(_copies, tables, scratch)), _FEWEST_IN_STRETCH, _FEWEST_IN_FILE)
+    if ledger.figure == "stock":  # where a file lacks their names, several stores may each have been sent the same
+        days = days.filter(pl.col("copies") == 2)
     if days.is_empty():
         return ledger
     single = replace(ledger, rows=rewritten(partial(_once, days), tables, scratch))

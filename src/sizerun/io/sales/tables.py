@@ -70,5 +70,7 @@ class LedgerReader:
         return as_one(sorted(files, key=lambda one: not one.stock_role), self.scratch)
 
     def _holds_only_counts(self, source: Source, schema: Schema) -> bool:
-        table = open_table(source, replace(schema, needs=()), self.options, head=True)
+        table = open_table(
+            source, replace(schema, roles={**schema.roles, **STOCK.roles}, needs=()), self.options, head=True
+        )
         return "units" not in table and not table.chose("units") and any(role in table for role in STOCK_ROLES)

@@ -4,30 +4,27 @@ How the records are written is judged on a sample of whole styles. Each finding 
 once, and all the styles take at the end. Counts that need no step stay as they were read.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from sizerun.data.by_style import Frames, rewritten, sample_of, styles_of
+from sizerun.data.by_style import rewritten, sample_of
 from sizerun.data.calendar import NO_DAY, REACH, day_name, period_edges, usual_step
 from sizerun.data.history import History, StockRecord
 from sizerun.data.rows import ROWS, Rows
 from sizerun.data.text import plain
 from sizerun.io.sales.ledger import Ledger
-from sizerun.io.stock import balances, logs, serving, single_count
+from sizerun.io.stock import balances, logs, serving, single_count, steps
 from sizerun.io.stock.following import Falls
 from sizerun.io.stock.kinds import COUNTS, MOVEMENTS, RECEIPTS, SOLD, TODAY
-from sizerun.io.stock.series import SAMPLE, added_up, keys_of, net_sales
+from sizerun.io.stock.series import SAMPLE, added_up, keys_of
 from sizerun.io.stock.spellings import find_respellings, respelt
 from sizerun.messages import Piece, Setting, listed
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Ints
-
-Step = Callable[[Frames], Frames]
-_BY_STORE = "sales by store"
 
 
 def with_dated_counts(history: History, records: dict[str, Ledger], count_day: int | None, last_day: int) -> History:
@@ -50,7 +47,7 @@ def with_dated_counts(history: History, records: dict[str, Ledger], count_day: i
     work.match_sizes()
     if work.single_day is not None:
         work.complete_count(records.get(COUNTS) or records[TODAY])
-    if work.sample.keys() & {RECEIPTS, MOVEMENTS}:
+    if work.changes:
         work.add_up_changes()
     elif work.single_day is not None:
         work.place_count()
@@ -63,11 +60,12 @@ class _Conversion:
     def __init__(self, history: History, records: dict[str, Ledger], last_day: int) -> None:
         self.history, self.records, self.notes = history, records, list(history.notes)
         self.tables: dict[str, Rows] = {SOLD: history.sales} | {kind: one.rows for kind, one in records.items()}
-        self.styles = styles_of(self.tables)
-        stocked = self.styles.join(styles_of({kind: self.tables[kind] for kind in records}), "style", "semi")
-        drawn = sample_of(stocked, SAMPLE)
-        self.sample = _as_figures({kind: rows.of_styles(drawn) for kind, rows in self.tables.items()})
-        self.steps: list[Step] = []
+        self.sizes = {kind: rows.distinct("style", "size") for kind, rows in self.tables.items()}
+        self.styles = pl.concat(self.sizes.values()).group_by("style").agg(pl.sum(ROWS)).sort("style")
+        self.stocked = pl.concat(self.sizes[kind] for kind in records).drop(ROWS).unique()
+        drawn = sample_of(self.styles.join(self.stocked, "style", "semi"), SAMPLE)
+        self.sample = steps.as_figures({kind: rows.of_styles(drawn) for kind, rows in self.tables.items()})
+        self.steps: list[steps.Step] = []
 
         days = history.sales.days()["day"].to_numpy().astype(np.int64) if history.calendar else np.zeros(1, np.int64)
         self.edges = period_edges(days)
@@ -79,6 +77,11 @@ class _Conversion:
         self.single_day: int | None = None
         """When the count was taken, if there is just one."""
         self.pools: list[serving.Pool] = []
+
+    @property
+    def changes(self) -> list[str]:
+        """Which of the movements and the receipts are in use."""
+        return [kind for kind in (MOVEMENTS, RECEIPTS) if kind in self.sample]
 
     def read_counts(self, ledger: Ledger) -> None:
         """Settle whether the dated counts of a `ledger` are one count, a log, or a history of counts."""
@@ -100,15 +103,15 @@ class _Conversion:
             self._change(COUNTS, lambda rows: rows.with_columns(end))
         if once:
             self.record, self.single_day = "one count", int(self.count_days[-1])
-        if self.sample.keys() & {RECEIPTS, MOVEMENTS} and self.role == "opening_stock":
+        if self.changes and self.role == "opening_stock":
             self.role, self.count_days = "closing_stock", self.count_days - 1
             self._change(COUNTS, lambda rows: rows.with_columns(pl.col("day") - 1))
-        for kind in sorted(self.sample.keys() & {RECEIPTS, MOVEMENTS} if self.role == "stock" else ()):
+        for kind in self.changes if self.role == "stock" else ():
             self._set_aside(kind, f"{ledger.name} does not say whether its counts open or close their periods")
 
     def date_count(self, ledger: Ledger, day: int | None) -> None:
         """Date the undated count of a `ledger`: on a `day`, or else at the end of the sales."""
-        repeated, changing = "units" in ledger.rows, self.sample.keys() & {RECEIPTS, MOVEMENTS}
+        repeated, changing = "units" in ledger.rows, self.changes
         opening = ledger.stock_role == "opening_stock" and not (repeated and ledger.calendar)
         if day is None:
             day = int(self.edges[0] if opening else max(self.edges[-1] - 1, self.last_sale))
@@ -125,7 +128,7 @@ class _Conversion:
         else:
             self.record, self.single_day = "repeated count" if repeated else "one count", day
         self.count_days = np.append(self.count_days, day)
-        self._take(partial(_with_today, day))
+        self._take(partial(steps.with_today, day))
         what = f'"{ledger.roles[ledger.stock_role or "stock"]}" never changes' if repeated else None
         what = what if what and ledger.calendar else f"{ledger.name} has no dates"
         if not self.history.calendar:
@@ -137,20 +140,21 @@ class _Conversion:
         """A count off the beat of the others would change their periods, unless it only anchors balances."""
         on_beat = usual_step(np.append(self.count_days, day)) == usual_step(self.count_days)
         later = self.role == "closing_stock" and not opening and day > self.count_days[-1]
-        return bool(later and (on_beat or self.sample.keys() & {RECEIPTS, MOVEMENTS}))
+        return bool(later and (on_beat or self.changes))
 
     def match_locations(self) -> None:
         """Put each store's sales with the stock that serves them."""
         if not all("store" in rows for kind, rows in self.sample.items() if kind != SOLD):
             return
-        locations = _names(rows.distinct("store")["store"] for rows in self._stock() if "store" in rows)
+        stock = (self.tables[kind] for kind in self.records if "store" in self.tables[kind])
+        locations = _names(rows.distinct("store")["store"] for rows in stock)
         if "store" in self.history.sales:
             stores = _names([self.history.sales.distinct("store")["store"]])
             falls = self._falls() if set(stores) - set(locations) and set(locations) - set(stores) else None
             self.pools, notes = serving.find_pools(stores, locations, self.history.locations, falls)
             self.notes += notes
             if self.pools:
-                self._take(partial(_pooled, self.pools))
+                self._take(partial(steps.pool, self.pools))
         elif len(locations) > 1:
             chosen, note = serving.locations_serving(locations, self._falls())
             self.notes.append(note)
@@ -159,11 +163,10 @@ class _Conversion:
 
     def match_sizes(self) -> None:
         """Give the stock's sizes the names that they have in the sales."""
-        sold, *stocked = (rows.distinct("style", "size").drop(ROWS) for rows in (self.history.sales, *self._stock()))
-        listed_sizes = pl.concat(stocked).unique()
-        if sold.join(listed_sizes, "style", "semi").join(listed_sizes, ["style", "size"], "anti").is_empty():
+        sold = self.sizes[SOLD].drop(ROWS)
+        if sold.join(self.stocked, "style", "semi").join(self.stocked, ["style", "size"], "anti").is_empty():
             return
-        if (found := find_respellings(sold, listed_sizes, self._falls())).height:
+        if (found := find_respellings(sold, self.stocked, self._falls())).height:
             self._change_stock(partial(respelt, respellings=found))
             self.size_runs = None if self.size_runs is None else respelt(self.size_runs, found).unique()
             pairs = sorted({f"{size} is {sold_as}" for _, size, sold_as in found.iter_rows()})
@@ -172,8 +175,8 @@ class _Conversion:
     def complete_count(self, ledger: Ledger) -> None:
         """Bring the single count of a `ledger` to one day, and give it the zeros that it left out."""
         day = int(self.count_days[-1])
-        self._take(_at_common_keys if self._changes() else _at_keys_of_sales)
-        if len(self.count_days) > 1 and not self._changes():
+        self._take(steps.at_common_keys if self.changes else steps.at_keys_of_sales)
+        if len(self.count_days) > 1 and not self.changes:
             self._change_counts(partial(single_count.brought_forward, day=day))
             when = day_name(day, self.history.calendar)
             self._say(f"{ledger.name} counts no size twice, so each count was brought to {when}, less the sales since.")
@@ -200,7 +203,7 @@ class _Conversion:
 
     def add_up_changes(self) -> None:
         """Turn receipts and movements into a closing count for every period."""
-        self._take(_at_common_keys)
+        self._take(steps.at_common_keys)
         sample, edges, known_from, with_sales = self.sample, self.edges, int(self.edges[0]), False
         if MOVEMENTS in sample:
             if RECEIPTS in sample and balances.hold_the_receipts(sample[MOVEMENTS], sample[RECEIPTS], self.weeks):
@@ -210,12 +213,12 @@ class _Conversion:
             last = self.tables[MOVEMENTS].days()["day"][-1]
             edges, known_from = edges[: max(np.searchsorted(edges, last, "right"), 1) + 1], NO_DAY
         self.record = "movements" if MOVEMENTS in sample else "receipts"
-        names = " and ".join(self.records[kind].name for kind in self._changes())
+        names = " and ".join(self.records[kind].name for kind in self.changes)
         how = ", which include the sales" if with_sales else ", less the sales, plus the returns"
         self._say(
             f"Stock is the sum of the {self.record} in {names}{how}{', anchored on the count' * (COUNTS in sample)}."
         )
-        self._take(partial(_balances, with_sales, edges, known_from))
+        self._take(partial(steps.add_up, with_sales, edges, known_from))
         self.count_days = edges[:-1]
         if COUNTS not in sample and self._lacks_shelves():
             said = "Shelves whose earlier stock is not known have no figures. A count, as a further "
@@ -229,24 +232,24 @@ class _Conversion:
             self._change(COUNTS, lambda rows: added_up(rows, keys_of(rows)))
             self._change(COUNTS, partial(serving.handed_out, pools=self.pools))
         if self.role != "closing_stock" and any(len(pool.stores) > 1 for pool in self.pools):
-            self._take(partial(_less_the_others, self.pools, period_edges(self.count_days)))
+            self._take(partial(steps.less_the_others, self.pools, period_edges(self.count_days)))
         if self.steps:
-            stock = rewritten(partial(_counts_after, self.steps), self.tables, self.history.scratch, self._workload())
+            stock = rewritten(
+                partial(steps.counts_after, self.steps), self.tables, self.history.scratch, self._workload()
+            )
         else:
             stock = self.tables[COUNTS].without(["row", "second"])
+        if self.steps and stock.days().is_empty():
+            return replace(self.history, notes=self.notes)
         ledger = self.records.get(COUNTS) or next(iter(self.records.values()))
-        return (
-            replace(
-                self.history,
-                stock=stock,
-                stock_role=self.role,
-                stock_header=ledger.roles.get(ledger.stock_role or ""),
-                stock_record=self.record,
-                size_runs=self.size_runs,
-                notes=self.notes,
-            )
-            if stock.days().height
-            else replace(self.history, notes=self.notes)
+        return replace(
+            self.history,
+            stock=stock,
+            stock_role=self.role,
+            stock_header=ledger.roles.get(ledger.stock_role or ""),
+            stock_record=self.record,
+            size_runs=self.size_runs,
+            notes=self.notes,
         )
 
     def _workload(self) -> pl.DataFrame:
@@ -274,13 +277,7 @@ class _Conversion:
         falls = Falls.of_counts(counts, sales, self.weeks)
         return falls if falls.stock.height else None
 
-    def _stock(self) -> list[Rows]:
-        return [one.rows for one in self.records.values()]
-
-    def _changes(self) -> list[str]:
-        return [kind for kind in (MOVEMENTS, RECEIPTS) if kind in self.sample]
-
-    def _take(self, step: Step) -> None:
+    def _take(self, step: steps.Step) -> None:
         self.steps.append(step)
         self.sample = step(self.sample)
 
@@ -288,7 +285,7 @@ class _Conversion:
         self._take(lambda frames: frames | {kind: change(frames[kind])})
 
     def _change_stock(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
-        for kind in sorted(self.sample.keys() - {SOLD, _BY_STORE}):
+        for kind in sorted(self.sample.keys() - {SOLD, steps.BY_STORE}):
             self._change(kind, change)
 
     def _change_counts(self, change: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame]) -> None:
@@ -313,45 +310,3 @@ def _end_of_period(ledger: Ledger) -> pl.Expr | None:
     if "month" in ledger.roles:
         return day.cast(pl.Date).dt.month_end().cast(pl.Int32)
     return day + 6 if "week" in ledger.roles or plain(ledger.roles["date"]).startswith("week") else None
-
-
-def _as_figures(frames: Frames) -> Frames:
-    sized = {kind: rows.drop_nulls("size") for kind, rows in frames.items()}
-    return {kind: net_sales(rows) if kind == SOLD else rows.cast({"stock": pl.Float32}) for kind, rows in sized.items()}
-
-
-def _counts_after(steps: Sequence[Step], frames: Frames) -> pl.DataFrame:
-    counts = reduce(lambda done, step: step(done), steps, _as_figures(frames))[COUNTS]
-    return counts.select(*keys_of(counts), pl.col("day").cast(pl.Int32), pl.col("stock").cast(pl.Float32))
-
-
-def _with_today(day: int, frames: Frames) -> Frames:
-    counts = [frames[TODAY].with_columns(day=pl.lit(day, pl.Int32)), *([frames[COUNTS]] if COUNTS in frames else [])]
-    others = {kind: rows for kind, rows in frames.items() if kind != TODAY}
-    return others | {COUNTS: pl.concat(added_up(one, keys_of(*counts)) for one in counts)}
-
-
-def _pooled(pools: list[serving.Pool], frames: Frames) -> Frames:
-    together = {kind: serving.pooled(rows, pools, selling=kind == SOLD) for kind, rows in frames.items()}
-    return together | {_BY_STORE: frames[SOLD]}
-
-
-def _at_common_keys(frames: Frames) -> Frames:
-    """Stores and colours are added up where a table does not tell them apart."""
-    keys = keys_of(*frames.values())
-    return {kind: rows if kind == _BY_STORE else added_up(rows, keys) for kind, rows in frames.items()}
-
-
-def _at_keys_of_sales(frames: Frames) -> Frames:
-    return frames | {COUNTS: added_up(frames[COUNTS], keys_of(frames[COUNTS], frames[SOLD]))}
-
-
-def _balances(with_sales: bool, edges: Ints, known_from: int, frames: Frames) -> Frames:
-    changes = [frames[kind].with_columns(recorded=True) for kind in (MOVEMENTS, RECEIPTS) if kind in frames]
-    if not with_sales:
-        changes.append(frames[SOLD].with_columns(stock=-pl.col("units"), recorded=False).drop("units"))
-    return frames | {COUNTS: balances.balances(pl.concat(changes), frames.get(COUNTS), edges, known_from)}
-
-
-def _less_the_others(pools: list[serving.Pool], edges: Ints, frames: Frames) -> Frames:
-    return frames | {COUNTS: serving.less_the_others(frames[COUNTS], frames[_BY_STORE], pools, edges)}

@@ -11,7 +11,6 @@ from sizerun.data.disk import RowsOnDisk
 from sizerun.errors import InputError
 from sizerun.io.products.completion import ALL_STYLES
 from sizerun.io.sales.ledger import Ledger
-from sizerun.io.sales.repeats import glimpse
 from sizerun.io.sales.stock_columns import has_bare_quantity
 from sizerun.io.stock.series import keys_of
 from sizerun.messages import column
@@ -75,7 +74,7 @@ def usable_records(sales: Ledger, records: dict[str, Ledger], notes: list[Note])
 
 def _repeats_one_count(sales: Ledger) -> bool:
     """A figure that never moves, although more than it was sold in a day, is today's stock on every row."""
-    if _stillness({SOLD: glimpse(sales)})[1]:
+    if _stillness({SOLD: sales.glimpse})[1]:
         return False
     scratch = sales.rows.scratch if isinstance(sales.rows, RowsOnDisk) else None
     pairs, moved, oversold = np.sum(list(each_partition(_stillness, {SOLD: sales.rows}, scratch)), axis=0)

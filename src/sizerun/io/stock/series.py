@@ -9,7 +9,7 @@ import polars.selectors as cs
 from sizerun.data.labels import is_label
 from sizerun.runtime.arrays import Ints
 
-SAMPLE = 200_000
+SAMPLE = 100_000
 """The rows, of whole styles, from which it is judged how a table of stock is written."""
 
 
