@@ -21,15 +21,18 @@ SKU = ["store", "style", "size"]
 STOCK, STORE = pl.col("closing_stock"), pl.col("store")
 
 
-def simulate(stores, seed=0, rate=0.7):
-    """A row for every size and day. Each size gets five units at the start, and three more on one Wednesday."""
+def simulate(stores, seed=0, rate=0.7, topped_up_to=None):
+    """A row for every size and day. Each size gets five units at the start, and three more on one Wednesday.
+
+    Or else it is topped up every Monday.
+    """
     random = np.random.default_rng(seed)
     cells = pl.DataFrame({"store": stores})
     for name, labels in (("style", [f"Tee {at}" for at in range(8)]), ("size", SIZES)):
         cells = cells.join(pl.DataFrame({name: labels}), how="cross", maintain_order="left_right")
     left, days = np.zeros(cells.height, int), []
     for day in range(DAYS):
-        came = {0: 5, 37: 3}.get(day, 0)
+        came = (topped_up_to - left) * (day % 7 == 0) if topped_up_to else {0: 5, 37: 3}.get(day, 0)
         sold = np.minimum(random.poisson(rate * np.resize(SHARES, cells.height)), left + came)
         left = left + came - sold
         days.append(cells.with_columns(date=FIRST + timedelta(day), units=sold, received=came, closing_stock=left))
@@ -274,6 +277,15 @@ def test_web_sales_meet_the_stock_that_follows_them(form, said):
     assert_counts(history, pl.concat([shop, elsewhere]))
     assert "Online were set against the stock of Depot" in said(history)
     assert_counts(read_history(sold(WEB).drop("store"), stock), WEB.drop("store"))
+
+
+def test_stock_is_matched_although_deliveries_hide_most_of_its_falls():
+    shop = by_week(simulate(["Online", "Outlet"], rate=3, topped_up_to=12))
+    stock = counts(shop).with_columns(STORE.replace("Online", "Depot"), pl.col("size").replace("XXL", "2X"))
+    assert_counts(
+        read_history(sold(shop.filter(store="Online")), stock.filter(store="Depot")), shop.filter(store="Online")
+    )
+    assert_counts(read_history(sold(shop), stock), shop)
 
 
 def test_sales_without_stores_meet_the_sum_of_the_locations_that_follow_them():

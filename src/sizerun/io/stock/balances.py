@@ -15,9 +15,10 @@ def hold_the_sales(movements: pl.DataFrame, sales: pl.DataFrame, weeks: Ints) ->
     They do if they fall where most of the sales are. Where deliveries of the same day hide many of the falls, they do
     if nearly all that are left lie on sales.
     """
-    falls = movements.filter(pl.col("stock") < 0).with_columns(-pl.col("stock"))
+    shelf = shelf_of(keys_of(movements, sales))
+    falls = movements.filter(pl.col("stock") < 0).with_columns(-pl.col("stock")).join(sales, shelf, "semi")
     span = pl.col("day").is_between(*in_periods(movements, weeks).select(a=pl.min("day"), b=pl.max("day")).row(0))
-    sold = in_periods(sales, weeks).filter(span).join(movements, shelf_of(keys_of(movements, sales)), "semi")
+    sold = in_periods(sales, weeks).filter(span).join(movements, shelf, "semi")
     common = _in_common(falls, sold.rename({"units": "stock"}), weeks)
     units = float(sold["units"].clip(0).sum())
     return common > 0.5 * units or common > max(0.8 * float(falls["stock"].sum()), 0.15 * units)

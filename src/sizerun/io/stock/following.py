@@ -11,6 +11,7 @@ from sizerun.runtime.arrays import Flags, Floats, Ints
 
 _FEWEST_CELLS = 4
 _LEAST_AGREEMENT = 0.45  # unrelated sales of the same rate agree with the falls in about a fifth of the cells
+_FEWEST_BY_CHANCE, _RARELY = 6, 0.1
 _LATE = 0.1  # of a week's sales may leave the stock in the next
 
 
@@ -47,20 +48,25 @@ class Falls(NamedTuple):
         return cls(stock, sales.filter(covered).join(stock, "style", "semi"))
 
     def by(self, name: str, of_stock: Sequence[str], of_sales: Sequence[str]) -> tuple[Floats, Floats]:
-        """The falls and the sales, each as (labels, cells), apart by the column with a `name`.
+        """The falls and the sales, each as (labels, series, spans), apart by the column with a `name`.
 
         They are for the labels `of_stock` and `of_sales`. Sales without that column have one row.
         """
-        cell = [*(key for key in product_and_place(*self) if key != name), "span"]
+        keys = [key for key in product_and_place(*self) if key != name]
+        # A size that one side lacks may be spelt in another way, and says nothing of locations.
+        product = [key for key in keys if key in ("style", "size")]
+        shared = self.stock.join(self.sales, product, "semi"), self.sales.join(self.stock, product, "semi")
         own = [
-            rows.select(*cell, "units", at=_place(pl.col(name), labels) if name in rows else 0).drop_nulls("at")
-            for rows, labels in zip(self, (of_stock, of_sales), strict=True)
+            rows.select(*keys, "span", "units", at=_place(pl.col(name), labels) if name in rows else 0).drop_nulls("at")
+            for rows, labels in zip(shared, (of_stock, of_sales), strict=True)
         ]
-        cells = pl.concat(one.select(cell) for one in own).unique().with_row_index("cell")
-        tables = np.zeros((len(of_stock), cells.height)), np.zeros((max(len(of_sales), 1), cells.height))
-        for table, rows in zip(tables, (one.join(cells, cell) for one in own), strict=True):
-            np.add.at(table, (rows["at"].to_numpy(), rows["cell"].to_numpy()), rows["units"].to_numpy())
-        return tables
+        both = pl.concat(one.select(*keys, "span") for one in own)
+        series, spans = both.select(keys).unique().with_row_index("series"), np.unique(both["span"].to_numpy())
+        falls, sales = (np.zeros((max(len(one), 1), series.height, len(spans))) for one in (of_stock, of_sales))
+        for table, rows in zip((falls, sales), (one.join(series, keys) for one in own), strict=True):
+            at, row, span, units = (rows[column].to_numpy() for column in ("at", "series", "span", "units"))
+            np.add.at(table, (at, row, np.searchsorted(spans, span)), units)
+        return falls, sales
 
 
 def _place(column: pl.Expr, labels: Sequence[str]) -> pl.Expr:
@@ -72,7 +78,7 @@ def _in_spans(frame: pl.DataFrame, ends: Ints) -> pl.DataFrame:
 
 
 def follows(falls: Floats, sales: Floats) -> bool | None:
-    """Whether some `falls` (locations, cells) together match some `sales` (cells); None if too few cells can tell.
+    """Whether some `falls` (locations, series, spans) together match some `sales`; None if too few cells can tell.
 
     A cell in which the stock rose cannot.
     """
@@ -84,12 +90,23 @@ def follows(falls: Floats, sales: Floats) -> bool | None:
     return bool(agreeing.mean() - 1 / np.sqrt(cells) >= _LEAST_AGREEMENT)
 
 
+def bounded_by(fall: Floats, sales: Floats) -> bool | None:
+    """Whether a `fall` (series, spans) is bounded by some `sales`; None if too few cells can tell.
+
+    Deliveries hide falls, so that they do not match the sales. Yet stock hardly ever falls by more than its own sales,
+    whereas it exceeds those of the span before or after as often as it does any unrelated ones.
+    """
+    inner, most = fall[:, 1:-1], (1 + _LATE) * np.maximum(sales, 0)
+    by_chance = min((inner > most[:, :-2]).sum(), (inner > most[:, 2:]).sum())
+    return bool((inner > most[:, 1:-1]).sum() <= _RARELY * by_chance) if by_chance >= _FEWEST_BY_CHANCE else None
+
+
 def nearest_sum(parts: Floats, target: Floats, *, from_all: bool = False) -> Flags:
-    """Which of some `parts` (parts, cells) add up most nearly to a `target` (cells). Rises count as nothing.
+    """Which of some `parts` add up most nearly to a `target` of the shape of each. Rises count as nothing.
 
     The search takes one in or out at a time, starting from none or `from_all`.
     """
-    parts = np.maximum(parts, 0)
+    parts, target = np.maximum(parts, 0).reshape(len(parts), target.size), target.ravel()
     chosen = np.asarray(parts.any(axis=1) & from_all)
     while True:
         short = np.maximum(target, 0) - parts[chosen].sum(axis=0)

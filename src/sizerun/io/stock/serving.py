@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 import polars.selectors as cs
 
 from sizerun.data.locations import Locations
 from sizerun.data.text import fold
 from sizerun.errors import AmbiguousInputError, InputError
-from sizerun.io.stock.following import Falls, follows, nearest_sum
+from sizerun.io.stock.following import Falls, bounded_by, follows, nearest_sum
 from sizerun.io.stock.series import in_periods, keys_of
 from sizerun.messages import Setting, listed
 from sizerun.notes import Note
@@ -44,9 +45,11 @@ def find_pools(
     notes = [Note(f"{_served(pool)}, as the table of stores says.") for pool in pools]
     if not unserved or not idle:
         return pools, notes
-    found = _following_pools(unserved, idle, *falls.by("store", idle, unserved)) if falls else []
+    tables = falls.by("store", idle, unserved) if falls else None
+    found = _following_pools(unserved, idle, *tables) if tables else []
     notes += [Note(f"{_served(pool)}, whose falls follow those sales.") for pool in found]
-    if not falls and len(stores) == len(locations) == 1:
+    unrelated = tables and bounded_by(tables[0][0], tables[1][0]) is False
+    if len(stores) == len(locations) == 1 and not found and not unrelated:
         found = [Pool(unserved, idle)]
         notes.append(Note(f"{_served(found[0])}, as there is no other."))
     unserved = [one for one in unserved if all(one not in pool.stores for pool in found)]
@@ -82,10 +85,12 @@ def _following_pools(stores: list[str], locations: list[str], falls: Floats, sal
     pools = []
     for store, sold in zip(stores, sales, strict=True):
         if (chosen := _serving(falls, sold)) is not None:
-            if (others := _serving(falls * ~chosen[:, None], sold)) is not None:
+            if (others := _serving(falls * ~chosen[:, None, None], sold)) is not None:
                 rivals = listed(compress(locations, chosen | others))
                 raise AmbiguousInputError(f"The stock of each of {rivals} follows the sales of {store}. ", *_SAY_WHICH)
             pools.append(Pool([store], list(compress(locations, chosen))))
+        elif len(bounded := [one for one, fall in zip(locations, falls, strict=True) if bounded_by(fall, sold)]) == 1:
+            pools.append(Pool([store], bounded))
     for location, fall in zip(locations, falls, strict=True):
         chosen = nearest_sum(sales, fall)
         if chosen.sum() > 1 and follows(fall[None], sales[chosen].sum(axis=0)):
@@ -113,11 +118,14 @@ def locations_serving(locations: list[str], falls: Falls | None) -> tuple[list[s
         fallen, (sold,) = falls.by("store", locations, [])
         found = (_serving(fallen, sold, from_all=from_all) for from_all in (False, True))
         chosen = next((one for one in found if one is not None), None)
-        if chosen is not None and _serving(fallen * ~chosen[:, None], sold) is None:
+        bounded = [bounded_by(fall, sold) for fall in fallen]
+        if chosen is None and bounded.count(True) == 1 and None not in bounded:
+            chosen = np.array(bounded)
+        if chosen is not None and _serving(fallen * ~chosen[:, None, None], sold) is None:
             names = list(compress(locations, chosen))
             return names, Note(f"The sales were set against the stock of {listed(names)}, whose falls follow them.")
-        too_many = (nearest_sum(fallen, sold, from_all=True) != (fallen > 0).any(axis=1)).any()
-        if chosen is not None or (too_many and follows(fallen, sold) is False):
+        too_many = (nearest_sum(fallen, sold, from_all=True) != (fallen > 0).any(axis=(1, 2))).any()
+        if chosen is not None or (too_many and False in (follows(fallen, sold), *bounded)):
             problem = f"The sales have no stores, and it is unclear which of {listed(locations)} serve them. "
             raise AmbiguousInputError(problem, *cure, ", or add all up with ", Setting("columns", {"store": ""}))
     said = f"The sales have no stores, so the stock of {listed(locations)} was added up. If not all serve them: "

@@ -4,7 +4,7 @@ from itertools import permutations
 
 import polars as pl
 
-from sizerun.io.stock.following import Falls, follows
+from sizerun.io.stock.following import Falls, bounded_by, follows
 from sizerun.sizes import parse_size
 
 
@@ -25,14 +25,20 @@ def find_respellings(sold: pl.DataFrame, stocked: pl.DataFrame, falls: Falls | N
         if _are_one(str(size), str(sold_as), own, falls)
     ]
     found = pl.concat([pairs.clear(), *matches])
-    return found.filter(pl.len().over(keys) == 1, pl.len().over("style", "sold_as") == 1)
+    found = found.filter(pl.len().over(keys) == 1, pl.len().over("style", "sold_as") == 1)
+    # A spelling that the sales never use means the same in the styles where that size did not sell.
+    foreign = found.select("size", "sold_as").unique().join(sold, "size", "anti").filter(pl.len().over("size") == 1)
+    unsold = stocked.select(keys).join(foreign, "size")
+    unsold = unsold.join(stocked, left_on=["style", "sold_as"], right_on=keys, how="anti")
+    return pl.concat([found, unsold]).unique()
 
 
 def _are_one(size: str, sold_as: str, styles: pl.DataFrame, falls: Falls | None) -> bool:
     if falls:
         fallen, (sales,) = Falls(*(one.join(styles, "style", "semi") for one in falls)).by("size", [size], [sold_as])
-        if (verdict := follows(fallen, sales)) is not None:
-            return verdict
+        verdicts = follows(fallen, sales), bounded_by(fallen[0], sales)
+        if any(verdicts) or verdicts[1] is False:
+            return any(verdicts)
     return any(
         a.upper().endswith("X") and parse_size(f"{a}L") == parse_size(b) for a, b in permutations((size, sold_as))
     )
