@@ -144,7 +144,7 @@ def score(curves, shop):
     if curves is None:
         return dict.fromkeys(SCORES)
     covered = pl.col("truth").is_between("low", "high").fill_null(False)
-    interval = getattr(curves, "lost_interval", None)
+    interval = curves.lost_interval
     return {
         "ratio": misplaced(curves.table, shop) / plain_misplaced(shop),
         "covered, %": 100 * beside_truth(curves.table, shop).select(covered.mean()).item(),

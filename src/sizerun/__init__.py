@@ -7,7 +7,7 @@ from sizerun.errors import SizerunError
 from sizerun.runtime.executors import on_cluster
 
 if TYPE_CHECKING:
-    from sizerun.curves import Backtest, Curves, backtest, fit_curves, override_curves
+    from sizerun.curves import Backtest, Curves, StockOuts, backtest, fit_curves, override_curves, stockouts
     from sizerun.planning import Buy, allocate, buy, cluster_stores
     from sizerun.report import write_report, write_workbook
 
@@ -16,6 +16,7 @@ __all__ = [
     "Buy",
     "Curves",
     "SizerunError",
+    "StockOuts",
     "allocate",
     "backtest",
     "buy",
@@ -23,6 +24,7 @@ __all__ = [
     "fit_curves",
     "on_cluster",
     "override_curves",
+    "stockouts",
     "write_report",
     "write_workbook",
 ]
@@ -32,5 +34,5 @@ def __getattr__(name: str) -> object:
     """Import a part when it is first used, so that the command's help loads neither polars nor numba."""
     if name not in __all__:
         raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
-    part = "curves" if name in ("Backtest", "Curves", "backtest", "fit_curves", "override_curves") else "planning"
+    part = "planning" if name in ("Buy", "allocate", "buy", "cluster_stores") else "curves"
     return getattr(import_module(f"sizerun.{'report' if name.startswith('write_') else part}"), name)

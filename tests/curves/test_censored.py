@@ -177,7 +177,7 @@ def test_a_kink_is_pointed_out():
 
 
 def test_a_failure_to_settle_is_not_silent(sales, monkeypatch, said):
-    monkeypatch.setattr(censored, "_MOST_ROUNDS", 2)
+    monkeypatch.setattr(censored, "MOST_ROUNDS", 2)
     assert "still moving" in said(fit_curves(sales))
 
 

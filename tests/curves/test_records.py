@@ -352,7 +352,7 @@ def test_no_sale_counts_twice_and_none_is_lost(form):
 
 def test_sales_without_sizes_are_one_size_only_on_request():
     sales = sold(WEEKLY).drop("size")
-    assert read_history(sales, needs_sizes=False).labels("size").to_list() == ["One Size"]
+    assert read_history(sales, for_stock_outs=True).labels("size").to_list() == ["One Size"]
     with pytest.raises(InputError, match="no sizes"):
         read_history(sales.with_columns(style=pl.lit("Tee")))
 

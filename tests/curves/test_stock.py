@@ -97,7 +97,7 @@ def test_stores_without_stock_figures_are_corrected_as_far_as_their_sales_bear_o
     covered = pl.col("store").cast(pl.String) < "Store 08"
     cells = chain.cells.with_columns(units=pl.when(covered | (not ample)).then("units").otherwise("demand"))
     curves = fit_curves(sold(cells), counts(cells.filter(covered), CLOSING))
-    assert chain.misplaced(curves.table) < 0.035 < 0.5 * chain.misplaced(fit_curves(sold(chain.sales)).table)
+    assert chain.misplaced(curves.table) < 0.025
     assert "in 7 of 16 stores" in said(curves)
 
 

@@ -126,4 +126,4 @@ def test_a_size_that_never_sold_is_a_guess_and_not_advice():
 def test_advice_says_when_stock_outs_are_not_its_cause():
     curve = ["S", "M"], [50, 50], [0.4, 0.6]
     assert advice_of(*curve, lost=[0, 25]) == advice_of(*curve) == "Buy more M (+10.0); less S (-10.0)."
-    assert advice_of(*curve, lost=[1, 1]).endswith("Known stock-outs explain little of this.")
+    assert advice_of(*curve, lost=[1, 1]).endswith("Stock-outs explain little of this.")

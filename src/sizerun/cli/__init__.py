@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, serve, weights
+from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, serve, stockouts, weights
 from sizerun.cli.options import as_option
 from sizerun.cli.terminal import say
 from sizerun.errors import SizerunError
@@ -14,6 +14,7 @@ from sizerun.errors import SizerunError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
 app.command()(curves.curves)
+app.command()(stockouts.stockouts)
 app.command()(backtest.backtest)
 app.command()(buying.buy)
 app.command()(buying.allocate)

@@ -56,7 +56,7 @@ def curves(
 
 
 def _summarise(fitted: "Curves") -> None:
-    from sizerun.report.advice import changes, curve_count
+    from sizerun.report.advice import changes, curve_count, lost_in_words
 
     say_notes(fitted.notes)
     say()
@@ -68,5 +68,5 @@ def _summarise(fitted: "Curves") -> None:
         say(f"  {change.name}: {shares}{'  ...' * (change.rows.height > _SIZES_SHOWN)}")
         if fitted.method != "sales":
             say(f"    {change.advice}")
-    if fitted.table["lost_units"].count():
-        say(f"About {counted(float(fitted.table['lost_units'].sum()), 'unit')} lost to sizes that were out of stock.")
+    if fitted.lost_interval:
+        say(lost_in_words(fitted))

@@ -78,27 +78,30 @@ def _gaps(study: Study) -> Iterator[Note]:
 
 
 def _stock(study: Study, method: str) -> Iterator[Note]:
-    history, census = study.history, study.facts.census
+    history, census, inferring = study.history, study.facts.census, method == "censored" and study.timed
+    otherwise = "stock-outs were inferred from the gaps in the sales" if inferring else "stock-outs were not corrected"
     if method == "sales":
         yield Note("Plain sales shares: stock-outs were not corrected.")
+    elif inferring and study.totals.counted_last:
+        yield Note("Stock-outs were inferred from the gaps in the sales, and from the count at their end.")
     elif not study.coverage or not history.stock_role:
-        unmatched = history.stock_role
-        why = "No stock figure matches the styles, stores and weeks of the sales" if unmatched else "No stock data"
-        but = ", except in censored rows" if census.flagged else ""
-        yield Note(f"{why}, so stock-outs were not corrected{but}.", warning=not but)
+        why = (
+            "No stock figure matches the styles, stores and weeks of the sales"
+            if history.stock_role
+            else "No stock data"
+        )
+        but = ", except in censored rows" if census.flagged and not inferring else ""
+        cure = " Sales by day or week would show them." if method == "censored" and not inferring else ""
+        yield Note(f"{why}, so {otherwise}{but}.{cure}", warning=bool(history.stock_role) or not (but or inferring))
         source = "inferred from its sales" if history.size_runs is None else "taken from the catalog, or else inferred"
         yield Note(f"The sizes that each style was offered in were {source}.")
     else:
         yield Note(f"Stock was read as {_STOCK[history.stock_role]}.")
         if study.coverage < 0.995:
             covered = f", in {census.counted.any(axis=1).sum():,} of {counted(len(census.counted), 'store')}"
-            assumed = "sizes are taken to run out as often, as far as the sales bear that out"
-            yield Note(
-                f"Stock covers {study.coverage:.1%} of the units{covered if 'store' in history.sales else ''}. "
-                f"Elsewhere, {assumed if method == 'censored' else 'stock-outs were not corrected'}.",
-                warning=study.coverage < 0.8,
-            )
-        if (excess := study.totals.excess) >= 1:
+            said = f"Stock covers {study.coverage:.1%} of the units{covered if 'store' in history.sales else ''}."
+            yield Note(f"{said} Elsewhere, {otherwise}.", warning=study.coverage < 0.8 and not inferring)
+        if (excess := study.totals.excess) >= 1 and not inferring:
             yield Note(f"{counted(excess, 'unit')} sold above the recorded stock, and count only up to that stock.")
 
 

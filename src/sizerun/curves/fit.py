@@ -6,18 +6,20 @@ from functools import cache, partial
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from sizerun.curves.account import account_for
-from sizerun.curves.estimators.censored.rounds import estimate_censored
+from sizerun.curves.estimators.censored.estimator import estimate_censored
 from sizerun.curves.estimators.estimate import Estimate
 from sizerun.curves.estimators.plain import estimate_plain
+from sizerun.curves.lost import NO_LOST_SALES
 from sizerun.curves.panel.size_runs import RUN_KIND
 from sizerun.curves.panel.study import Study, Weigh, lay_out_study
 from sizerun.curves.panel.surveying import survey_history
 from sizerun.curves.result import Curves
 from sizerun.curves.splitting import find_kinds, may_split, unexplained_kinds
 from sizerun.curves.table import COLUMNS, with_locations
-from sizerun.curves.tabulating import curve_table, lost_sales
+from sizerun.curves.tabulating import curve_table
 from sizerun.curves.trading import find_trading, trading_notes
 from sizerun.data.history import History
 from sizerun.errors import InputError
@@ -137,7 +139,8 @@ def _curves(study: Study, estimate: Estimate, method: Method, settings: HistoryS
         table, said = with_locations(table, list(levels), store, history.locations)
         table = table.sort(list(levels), maintain_order=True)
         notes += said
-    lost = cache(partial(lost_sales, study, estimate))  # which keeps its files for as long as the curves exist
+    listing = estimate.lost.listing if estimate.lost else None
+    lost = cache(listing.lost) if listing else None  # which keeps its files for as long as the curves exist
     return Curves(
         table=table,
         by=list(levels),
@@ -146,5 +149,6 @@ def _curves(study: Study, estimate: Estimate, method: Method, settings: HistoryS
         group_by=[name for name, column in levels.items() if column in study.scales.keys],
         store_by=store,
         _groups=partial(curve_table, study, estimate, study.tree.groups, None),
-        _lost=lambda: lost().scan(),
+        _lost=lambda: lost().scan().cast({cs.enum() | cs.categorical(): pl.String}) if lost else NO_LOST_SALES,
+        _listing=listing,
     )

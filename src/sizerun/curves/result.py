@@ -7,6 +7,9 @@ from functools import cached_property
 import polars as pl
 
 from sizerun.curves import diagnostics
+from sizerun.curves.estimators.censored.listing import Listing
+from sizerun.curves.lost import added_up
+from sizerun.data.calendar import day_name
 from sizerun.notes import Note
 
 
@@ -28,6 +31,7 @@ class Curves:
     """The one of `by` that is the store."""
     _groups: Callable[[], pl.DataFrame] = field(repr=False)
     _lost: Callable[[], pl.LazyFrame] = field(repr=False)
+    _listing: Listing | None = field(default=None, repr=False)
 
     @cached_property
     def groups(self) -> pl.DataFrame:
@@ -36,7 +40,7 @@ class Curves:
 
     @cached_property
     def lost(self) -> pl.DataFrame:
-        """`units` and `lost_units` by `style`, `colour`, `store` and `size`, wherever stock was tracked."""
+        """`units`, `lost_units` and the part of those that is inferred, by `style`, `colour`, `store` and `size`."""
         return self.lazy_lost.collect()
 
     @cached_property
@@ -45,12 +49,29 @@ class Curves:
         return self._lost()
 
     def lost_by(self, *names: str) -> pl.DataFrame:
-        """`lost`, added up by the columns with some `names`, as far as it has them."""
+        """`lost`, added up by the columns with some `names`, as far as it has them, with a 90% interval."""
         keys = [name for name in names if name in self.lazy_lost.collect_schema()]
-        return (
-            self.lazy_lost.group_by(keys, maintain_order=True)
-            .agg(pl.sum("units", "lost_units"))
-            .collect(engine="streaming")
+        return added_up(self.lazy_lost, keys).collect(engine="streaming")
+
+    @cached_property
+    def lost_interval(self) -> tuple[float, float] | None:
+        """A 90% interval for all the lost sales, if those were estimated."""
+        total = self.lost_by()
+        return (total["lost_low"].item(), total["lost_high"].item()) if total["units"].item() else None
+
+    def seasons(self, *styles: str) -> pl.DataFrame:
+        """For each `size` of some `styles` in each `period`: its `units`, `lost_units`, and how far it was `out`.
+
+        Sizes go by their `place`, and stores and colours are added up. It has no rows unless the curves were just
+        fitted, with their lost sales.
+        """
+        if not self._listing:
+            return pl.DataFrame()
+        study, found = self._listing.study, self._listing.seasons(list(styles)).sort("style", "period", "place")
+        found = found.with_columns(pl.col("place").rank("dense").over("style"))
+        days = study.facts.periods.edges[found["period"].to_numpy()]
+        return found.with_columns(
+            period=pl.Series([day_name(day, study.history.calendar) for day in days], dtype=pl.String)
         )
 
     @cached_property

@@ -5,14 +5,12 @@ import polars as pl
 
 from sizerun.curves.estimators.estimate import SIZE_NOTES, Estimate
 from sizerun.curves.estimators.plain import sales_shares
-from sizerun.curves.panel.study import LaidOut, Study
-from sizerun.curves.panel.surveying import SurveyedShelves
+from sizerun.curves.panel.study import Study
 from sizerun.curves.panel.tree import sums
 from sizerun.curves.table import COLUMNS
 from sizerun.curves.trading import Trading, weekly_units
 from sizerun.data.labels import codes_of
-from sizerun.runtime.arrays import Floats, Records, owners
-from sizerun.runtime.partitions import Partitions
+from sizerun.runtime.arrays import Floats, owners
 
 _RESTS_ON = ("parent curve", "mostly parent curve", "own sales and parent curve", "own sales")
 _ALL_COUNTED = 0.99  # of the units, beyond which every store has its lost sales
@@ -44,7 +42,8 @@ def curve_table(study: Study, estimate: Estimate, depth: int, trading: Trading |
         trading=pl.lit(None, pl.String),
     )
     if trading and "store" in nodes:
-        counted = lost if lost is not None and study.coverage >= _ALL_COUNTED else 0 * units
+        # Records and inference do not find alike, so lost sales count only where all stores have the same.
+        counted = lost if lost is not None and not 0 < study.coverage < _ALL_COUNTED else 0 * units
         kept, start = 1.0 if shares.kept is None else shares.kept, tree.levels[depth].start[:-1]
         figures = (np.add.reduceat(one * kept, start) for one in (units, counted))
         rates = weekly_units(study, trading, nodes["scale"].to_numpy(), codes_of(nodes["store"]), *figures)
@@ -69,27 +68,3 @@ def _offered(study: Study) -> Floats:
         share /= sums(share, start)
     whole = np.bincount(runs.scale, demand)[owners(start)]
     return np.asarray(np.round(exposure / whole, 4))
-
-
-def lost_sales(study: Study, estimate: Estimate) -> Partitions[pl.DataFrame]:
-    """The `units` and `lost_units` of each size of each shelf of a `study` whose losses an `estimate` has."""
-    names = {column: name for name, column in study.history.levels.items()}
-    slots = estimate.lost.series if estimate.lost else None
-    return study.partitions.keep(_list_lost, study.shelves, slots, names, study.history.labels("size"))[0]
-
-
-def _list_lost(
-    part: LaidOut, shelves: SurveyedShelves, slots: Records | None, levels: dict[str, str], sizes: pl.Series
-) -> tuple[pl.DataFrame, int]:
-    series, keys = part.series, shelves.keys
-    names = levels | {name: name for name in ("style", "colour", "store") if name in keys}
-    shelf = series.shelf[owners(series.start)]
-    tracked = np.flatnonzero(series.tracked[owners(series.start)] & (slots is not None))
-    tracked = tracked[np.argsort(shelf[tracked], kind="stable")]
-    table = keys.select(pl.col(column).alias(name) for column, name in names.items())[shelf[tracked]]
-    table = table.cast(pl.String).with_columns(
-        size=sizes.gather(series.size[series.run_slots()[tracked]]),
-        units=part.panel.sold[tracked],
-        lost_units=np.zeros(0) if slots is None else slots["lost"][tracked].astype(float),
-    )
-    return table, table.height

@@ -94,6 +94,9 @@ class History:
     """Whether conditions chose among the sales."""
     scratch: Scratch | None
     """Where the partitions are kept, unless all is in memory."""
+    times: pl.DataFrame
+    """Each `day` of the sales, as they name it: a `date`, a `month`, or a `week` and any `year`. It is empty unless the
+    history was read for its stock-outs, and daily sales then stay daily."""
     window: Window = Window()
 
     def between(self, first: int | None, last: int | None) -> "History":

@@ -7,7 +7,7 @@ import polars as pl
 from sizerun.curves import Curves
 from sizerun.curves.table import USUAL_SIZE
 from sizerun.data.levels import ANY
-from sizerun.messages import listed
+from sizerun.messages import counted, listed
 
 _WORTH_SAYING = 0.005  # a change in one size's share
 _LITTLE = 0.25  # of a change
@@ -98,7 +98,7 @@ def _advice(rows: pl.DataFrame) -> str:
     ]
     advice = f"Buy {'; '.join(parts)}." if parts else "No clear change from the sales shares."
     if parts and _owes_little_to_stock_outs(rows):
-        advice += " Known stock-outs explain little of this."
+        advice += " Stock-outs explain little of this."
     if (unsold := rows.filter(pl.col("units") <= 0, pl.col("share") >= _WORTH_SAYING)).height:
         guesses = listed((f"{size} ({share:.1%})" for size, share in unsold.select("size", "share").rows()), 3)
         advice += f" The curve has a guess for what never sold: {guesses}."
@@ -114,6 +114,20 @@ def _owes_little_to_stock_outs(rows: pl.DataFrame) -> bool:
     wanted = pl.col("units") + pl.col("lost_units")
     explained = (wanted / wanted.sum() - pl.col("sales_share")) * pl.col("_gap").sign()
     return bool(rows.select(explained.sum() < _LITTLE * pl.col("_gap").abs().sum()).item())
+
+
+def lost_in_words(curves: Curves) -> str:
+    """The lost sales of some `curves`, with their interval."""
+    lost, (low, high) = float(curves.table["lost_units"].sum()), curves.lost_interval or (0, 0)
+    if high < 0.5:
+        return "No sales were lost to sizes that were out of stock."
+    if low < 0.5:
+        return (
+            f"No clear loss to sizes that were out of stock: about {counted(lost, 'unit')}, and from 0 to {high:,.0f}."
+        )
+    return (
+        f"About {counted(lost, 'unit')} lost to sizes that were out of stock (90% interval: {low:,.0f} to {high:,.0f})."
+    )
 
 
 def leaning(curves: Curves, axis: str | None = None) -> pl.DataFrame:

@@ -4,10 +4,11 @@ from typing import Any
 
 import polars as pl
 
-from sizerun.curves import Curves
+from sizerun.curves import Curves, StockOuts
 from sizerun.report import charts
 from sizerun.report.advice import changes, curve_count, curve_name, leaning, misplaced
 from sizerun.report.grids import grids_of, is_wide
+from sizerun.report.seasons import seasons
 
 MOST_CURVES = 50_000
 _LEAN = "← sells smaller  ·  sizes from the chain  ·  sells larger →"
@@ -19,8 +20,9 @@ _CUTS = {
 _SHARES = ("share", "low", "high", "sales_share")
 
 
-def contents(curves: Curves) -> dict[str, Any]:
-    """What the template shows of some `curves`."""
+def contents(result: Curves | StockOuts) -> dict[str, Any]:
+    """What the template shows of a `result`."""
+    curves = result if isinstance(result, Curves) else result.curves
     groups, leans = curves.groups.with_columns(curve_name(curves.group_by)), leaning(curves)
     axes = [name.removesuffix("_lean") for name in curves.leans.columns if name.endswith("_lean")]
     cuts = {axis: own for axis in axes if (own := leaning(curves, axis)).height}
@@ -58,6 +60,10 @@ def contents(curves: Curves) -> dict[str, Any]:
         "leans": leans["lean"].to_list(),
         "cuts": list(cuts),
         "lost": groups["lost_units"].sum() if groups["lost_units"].count() else None,
+        "lost_interval": curves.lost_interval,
+        "inferred": curves.lost_by().select((pl.col("inferred_units") / pl.col("lost_units")).fill_nan(0)).item(),
+        "seasons": seasons(curves),
+        "phantoms": [] if isinstance(result, Curves) else result.phantoms.head(12).to_dicts(),
         "worst": {
             name: _worst(lost, name) for name in ("style", "store") if name in (lost := curves.lost_by(name, "size"))
         },

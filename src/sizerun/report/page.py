@@ -16,7 +16,7 @@ from sizerun.runtime.storage import replacing
 if TYPE_CHECKING:
     from sizerun.advisor import Evaluation, FitFlags
     from sizerun.assistant.simulation.practice import Practice
-    from sizerun.curves import Curves
+    from sizerun.curves import Curves, StockOuts
     from sizerun.planning import Buy
     from sizerun.weights import Tuning
 
@@ -24,6 +24,7 @@ PAGE_ENDINGS = (".html", ".htm")
 
 _PARTS = {
     "Curves": "curves",
+    "StockOuts": "curves",
     "Evaluation": "evaluation",
     "FitFlags": "flags",
     "Tuning": "weights",
@@ -42,7 +43,7 @@ _TITLES = {
 
 
 def write_report(
-    result: "Curves | Evaluation | FitFlags | Tuning | Practice | Buy",
+    result: "Curves | StockOuts | Evaluation | FitFlags | Tuning | Practice | Buy",
     path: str | os.PathLike[str],
     *,
     append: bool = False,

@@ -22,12 +22,13 @@ _R = TypeVar("_R")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS
 
+_FAST = {"contract", "arcp", "nsz"}  # the liberties that keep NaN and infinity as they are
 _WORTH_A_THREAD, _SLICE = 100_000, 131_072  # array elements
 
 
 def kernel(function: _F) -> _F:
     """Compile a numerical function on first use, and keep the machine code on disk."""
-    return cast(_F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(_F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST)(function))
 
 
 def inlined(function: _F) -> _F:
@@ -35,7 +36,7 @@ def inlined(function: _F) -> _F:
 
     It can make no array, and so need not count references to those it gets, which threads would fight over.
     """
-    return cast(_F, numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function))
+    return cast(_F, numba.njit(error_model="numpy", fastmath=_FAST, forceinline=True, _nrt=False)(function))
 
 
 def each(function: Callable[[_T], _R], items: Iterable[_T]) -> list[_R]:

@@ -64,6 +64,18 @@ class CurveSettings(HistorySettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class StockOutSettings(HistorySettings):
+    """The settings of `stockouts`."""
+
+    least: float = setting(0.01, "The least chance of a stock-out that is listed, from 0 to 1.", form="CHANCE")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.least <= 1:
+            raise InputError(Setting("least"), " must be from 0 to 1")
+
+
+@dataclass(frozen=True, kw_only=True)
 class BacktestSettings(HistorySettings):
     """The settings of `backtest`."""
 

@@ -1,7 +1,7 @@
 """The backtest: each method fitted on earlier weeks and scored on later ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -12,7 +12,7 @@ from sizerun.curves.fit import fit_history
 from sizerun.curves.panel.study import Study
 from sizerun.data.calendar import day_name
 from sizerun.errors import InputError
-from sizerun.io import Source, read_history
+from sizerun.io import Source, Sources, read_history
 from sizerun.messages import counted
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
@@ -34,8 +34,8 @@ class Backtest:
 
 @takes(BacktestSettings, ReadOptions)
 def backtest(
-    sales: Source,
-    stock: Source | None = None,
+    sales: Sources,
+    stock: Sources | None = None,
     by: Sequence[str] | None = None,
     *,
     catalog: Source | None = None,
@@ -51,7 +51,7 @@ def backtest(
     progress = progress or silent
     progress("Reading")
     history = read_history(sales, stock, catalog, stores, settings, ReadOptions.among(keywords))
-    holdout = Holdout.of(history, settings.weeks)
+    holdout = Holdout.of(history, settings.weeks, progress)
     later = holdout.later
     fits = {method: fit_history(holdout.earlier, settings, method, progress) for method in get_args(Method)}
     shares = {method: holdout.shares(curves, curves.by) for method, curves in fits.items()}
@@ -70,14 +70,20 @@ def backtest(
         for method, (loss, _, misplaced) in scores.items()
     ]
     table = pl.DataFrame(rows, ["method", "log_loss", "behind", "standard_error", "misplaced"], orient="row")
+    which = "" if holdout.inferred else ": those of sizes not known to have sold out"
     scored = (
         f"Fitted on sales before {day_name(holdout.cut, history.calendar)}, and scored on {units:,.0f} of the "
-        f"{counted(later.totals.sold.sum(), 'unit')} since: those of sizes that did not sell out."
+        f"{counted(holdout.units, 'unit')} since{which}."
     )
     notes = [*fits["censored"].notes, Note(scored)]
-    if not later.coverage:
+    if holdout.inferred:
+        as_sold = replace(holdout, recorded=holdout.cells, inferred=None)
+        naive = min(shares, key=lambda method: as_sold.score(shares[method] * known)[0].sum())
+        said = "Stock-outs that no record shows were inferred from all the weeks, and allowed for alike in every score."
+        notes.append(Note(f"{said} If there were none, the best method would be {naive}."))
+    elif not later.coverage:
         notes.append(
-            Note("The later weeks have no stock data, so their stock-outs count as a lack of demand.", warning=True)
+            Note("The later weeks have no stock data, and show no clear stock-outs. They are scored as they sold.")
         )
     return Backtest(table.sort("log_loss", maintain_order=True), notes)
 

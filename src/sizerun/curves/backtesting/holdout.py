@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from sizerun.curves.backtesting.scoring import score_rows
+from sizerun.curves.backtesting.scoring import InferredSales, score_inferred, score_rows
+from sizerun.curves.estimators.censored.estimator import Exposure, infer_exposure
 from sizerun.curves.panel.study import LaidOut, Study, lay_out_study
 from sizerun.curves.panel.surveying import survey_history
 from sizerun.curves.result import Curves
@@ -14,8 +15,11 @@ from sizerun.data.history import BLANK, History
 from sizerun.data.levels import ANY, covering, likeness
 from sizerun.errors import InputError
 from sizerun.messages import Setting, counted
-from sizerun.runtime.arrays import Floats, owners
+from sizerun.progress import Progress
+from sizerun.runtime.arrays import Flags, Floats, counting_from, owners
 from sizerun.runtime.kernels import fan_out
+
+_RECORDED = 0.9  # of the later units: with stock figures for so many, nothing is inferred
 
 
 @dataclass(frozen=True)
@@ -26,16 +30,30 @@ class Holdout:
     """The first of the later days."""
     earlier: History
     later: Study
+    """If its stock-outs must be inferred, it has the earlier weeks too."""
+    cells: Flags
+    """Whether each of its cells is of the later weeks."""
+    recorded: Flags
+    """The same, without those whose stock-outs are inferred."""
+    inferred: InferredSales | None
+    units: float
+    """Of the later weeks."""
 
     @classmethod
-    def of(cls, history: History, weeks: int | None) -> "Holdout":
-        """Hold out the last `weeks` weeks with sales of a `history`; by default, the last 30% of them."""
+    def of(cls, history: History, weeks: int | None, progress: Progress) -> "Holdout":
+        """Hold out the last `weeks` weeks with sales of a `history`, by default 30% of them. It tells `progress`."""
         cut = _first_later_day(history, weeks)
         later = lay_out_study(survey_history(history.between(cut, None)), pooled=True)
         if not later.has_styles:
             problem = "The sales have no styles, so every method gives plain shares. Give a "
             raise InputError(problem, Setting("catalog"), " of the SKUs")
-        return cls(cut, history.between(None, cut - 1), later)
+        earlier, units = history.between(None, cut - 1), float(later.totals.sold.sum())
+        if later.coverage < _RECORDED and (whole := lay_out_study(survey_history(history), pooled=True)).timed:
+            cells, recorded, inferred = _divide_cells(whole, cut, infer_exposure(whole, progress))
+            if inferred:
+                return cls(cut, earlier, whole, cells, recorded, inferred, units)
+        cells = np.ones(later.totals.cells, np.bool_)
+        return cls(cut, earlier, later, cells, cells, None, units)
 
     def shares(self, curves: Curves, by: list[str]) -> Floats:
         """The share of the sales that some `curves`, at the levels `by`, give each slot of each later series.
@@ -61,7 +79,12 @@ class Holdout:
         later = self.later
         part: LaidOut = later.partitions.only
         loss, actual, expected = np.zeros(len(part.leaf)), np.zeros(len(share)), np.zeros(len(share))
-        fan_out(score_rows, part.panel.cell_start, part.series, part.panel, share, loss, actual, expected)
+        fan_out(
+            score_rows, part.panel.cell_start, part.series, part.panel, self.recorded, share, loss, actual, expected
+        )
+        if self.inferred:
+            more = score_inferred(part, self.inferred, share)
+            loss, actual, expected = loss + more[0], actual + more[1], expected + more[2]
         (wrong,) = later.partitions.total(LaidOut.by_leaf, later.leaves, actual - expected)
         return loss, actual, float(np.abs(later.tree.add_up(wrong, later.depth)).sum() / 2)
 
@@ -93,6 +116,21 @@ class Holdout:
         placed = rules[best["rule"]].with_columns(runs["_run"].gather(best["row"]))
         rows = rows.drop(curves.group_by).join(placed, "_run", "left", maintain_order="left")
         return rows[of_series].with_columns(sizes)
+
+
+def _divide_cells(whole: Study, cut: int, exposure: Exposure) -> tuple[Flags, Flags, InferredSales | None]:
+    part: LaidOut = whole.partitions.only
+    panel, start = part.panel, part.series.start
+    width = np.repeat(np.diff(start), np.diff(panel.row_start))
+    series = owners(panel.row_start)
+    in_use = np.arange(len(series)) < (panel.row_start[:-1] + panel.rows)[series]
+    later = np.repeat(in_use & (whole.facts.periods.edges[panel.period] >= cut), width)
+    inferred = later & np.repeat(exposure.inferred[series], width) & (panel.supply == np.inf)
+    if not inferred.any():
+        return later, later, None
+    slot = counting_from(start[series], width)[inferred]
+    units, used = (np.bincount(slot, one[inferred], start[-1]) for one in (panel.units, exposure.used))
+    return later, later & ~inferred, InferredSales(units, used, exposure.shares)
 
 
 def _first_later_day(history: History, weeks: int | None) -> int:

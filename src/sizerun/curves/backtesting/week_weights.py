@@ -10,7 +10,7 @@ from sizerun.curves.panel.study import Weigh
 from sizerun.curves.result import Curves
 from sizerun.data.history import History
 from sizerun.notes import Note
-from sizerun.progress import Progress
+from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Floats, Ints, owners
 from sizerun.weights import search_weights
 
@@ -26,7 +26,7 @@ def optimize_weeks(
     The search fits the earlier weeks and scores the later. Its rule is then applied to all weeks, counted from
     their own end, so that age and season are reckoned from the weeks to come.
     """
-    holdout = Holdout.of(history, None)
+    holdout = Holdout.of(history, None, silent)
     later, whole = holdout.later.partitions.only, _Weeks(history)
     earlier = _Weeks(holdout.earlier)
     ahead, cut = len(whole.units) - len(earlier.units), len(earlier.units)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sizerun.curves.estimators.censored.listing import Listing
 from sizerun.curves.panel.study import Study
 from sizerun.notes import Note
-from sizerun.runtime.arrays import Flags, Floats, Records
-from sizerun.runtime.partitions import Partitions
+from sizerun.runtime.arrays import Flags, Floats
 
 Z90 = 1.6448536269514722
 
@@ -44,8 +44,7 @@ class LostSales(NamedTuple):
 
     leaves: Floats
     """For each of the leaves' slots."""
-    series: Partitions[Records]
-    """For each slot of each series, in the field `lost`."""
+    listing: Listing
 
 
 @dataclass(frozen=True)

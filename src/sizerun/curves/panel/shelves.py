@@ -30,7 +30,7 @@ def find_timing(history: History) -> Timing:
     counts = sales.filter(pl.col("counted") > 0) if history.stock is None else history.days(history.stock)
     counted = counts["day"].to_numpy().astype(np.int64)
     always_counted = history.stock is None and len(counted) == len(days)
-    by_day = "censored" in history.sales or always_counted
+    by_day = "censored" in history.sales or always_counted or (history.times.width > 0 and len(counted) < 2)
     periods = make_periods(days, counted, closing=history.stock_role == "closing_stock", by_day=by_day)
     return Timing(periods, always_counted and (sales["counted"] < sales["rows"]).any())
 

@@ -21,6 +21,8 @@ from sizerun.runtime.arrays import Flags, Floats, Ints, elements, offsets, owner
 from sizerun.runtime.kernels import kernel
 from sizerun.runtime.partitions import Partitions, Span
 
+_FEWEST_PERIODS = 4
+
 Weigh = Callable[[Ints], Floats]
 """The weight of the periods that start on some days."""
 
@@ -34,8 +36,14 @@ class LaidOut(NamedTuple):
     store: Ints
     item: Ints
     """For each series: its leaf, its store, and its style in its colour."""
+    observed: Flags
+    """See `Census`."""
     first_run_slot: int
     """Where the sizes of its styles' runs start among those of all styles."""
+
+    def leaf_slots(self, leaves: Level) -> Ints:
+        """For each slot of each series, that of its leaf among the `leaves`."""
+        return _leaf_slots(self.series, leaves.start[self.leaf])
 
     def by_leaf(self, leaves: Level, *values: Floats) -> tuple[Span, ...]:
         """Some `values` of the series' slots, each summed to the slots of the `leaves`."""
@@ -67,6 +75,8 @@ class Totals(NamedTuple):
     untracked: float
     excess: float
     cells: int
+    counted_last: int
+    """The slots that sold and have a count in `Panel.left`."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +93,8 @@ class Study:
     depth: int
     """The level of the tree that was asked for. Stores may lie below it, to keep their leans apart."""
     has_styles: bool
+    weighted: bool
+    """Whether some periods count for more than others."""
     totals: Totals
     shelves: Partitions[SurveyedShelves]
     partitions: Partitions[LaidOut]
@@ -91,6 +103,11 @@ class Study:
     def leaves(self) -> Level:
         """The last level of the tree, without what a partition has no use for."""
         return self.tree.levels[-1].stretch(0, len(self.tree.levels[-1].parent))
+
+    @property
+    def timed(self) -> bool:
+        """Whether the sales have periods enough to show when a size stopped selling."""
+        return _is_timed(self.facts)
 
     @cached_property
     def coverage(self) -> float:
@@ -149,14 +166,17 @@ def lay_out_study(
     weights = _weights(facts.periods, facts.census, half_life) * (weigh(facts.periods.edges[:-1]) if weigh else 1)
     intervals = _usable_intervals(facts.periods, facts.census)
     rules = Rules(history.stock_role == "closing_stock", facts.only_sales, pooled, intervals, weights)
-    series = surveyed.shelves.keep(_find_series, surveyed.firsts, place_rows, leaves, grouping, intervals, facts)[0]
+    series = surveyed.shelves.keep(_find_series, surveyed.firsts, place_rows, leaves, grouping, rules, facts)[0]
     last_level = tree.levels[-1].stretch(0, len(tree.levels[-1].parent))
     partitions, totals = surveyed.lines.keep(
         _lay_out, surveyed.shelves, surveyed.bulk, series, last_level, rules, facts.census, grouping.scales
     )
     levels = _with_splits(history.levels, places, splits)
     depth = tree.groups + len(places)
-    return Study(history, facts, levels, scales, runs, tree, depth, has_styles, totals, surveyed.shelves, partitions)
+    weighted = bool(half_life or weigh)
+    return Study(
+        history, facts, levels, scales, runs, tree, depth, has_styles, weighted, totals, surveyed.shelves, partitions
+    )
 
 
 def _with_splits(levels: dict[str, str], places: list[str], splits: list[str]) -> dict[str, str]:
@@ -195,7 +215,7 @@ def _find_series(
     place_row: Ints,
     leaves: Ints,
     grouping: _Grouping,
-    intervals: Ints,
+    rules: Rules,
     facts: Facts,
 ) -> tuple[_SortedSeries, int]:
     leaf, runs, survey = leaves[place_row], grouping.runs, shelves.survey.shelves
@@ -203,7 +223,12 @@ def _find_series(
     shelf, run = (one[order] for one in _shelves_and_runs(shelves, firsts, grouping))
     item = numbered(shelves.keys, item_names(shelves.keys))[0][shelf].astype(np.int64)
     tracked = survey["counted"][shelf] > 0
-    first, stop = _seasons(survey["first"][shelf], survey["last"][shelf], item, tracked, intervals)
+    tracked &= not (rules.timed and rules.closing and _only_counted_last(facts))
+    first, stop = _seasons(survey["first"][shelf], survey["last"][shelf], item, tracked, rules.intervals)
+    if rules.timed:
+        ends = _untracked_ends(survey["last_sale"][shelf], first, item, facts)
+        first = np.where(tracked, first, survey["first"][shelf])
+        stop = np.where(tracked, stop, np.maximum(ends, stop * (survey["flagged"][shelf] > 0)))
     # A partition keeps only the runs of its own styles.
     own = slice(runs.start[run.min()], runs.start[run.max() + 1])
     of_runs = grouping.place[own], grouping.size[own], runs.offered[own], runs.neighbours[own]
@@ -227,7 +252,9 @@ def _lay_out(
     series = found.series
     survey = shelves.survey._replace(observed=census.observed, counted=census.counted)
     panel = lay_out(lines, survey, series, rules)
-    laid_out = LaidOut(series, panel, found.leaf, survey.store[series.shelf], found.item, found.first_run_slot)
+    laid_out = LaidOut(
+        series, panel, found.leaf, survey.store[series.shelf], found.item, census.observed, found.first_run_slot
+    )
     returned = _returned(lines.returns.join(bulk, "shelf", "anti"), series)
     scale = np.zeros(lines.keys.height, np.int64)
     scale[series.shelf] = found.scale
@@ -238,6 +265,7 @@ def _lay_out(
         untracked=float(panel.untracked.sum()),
         excess=float(panel.excess.sum()),
         cells=int(panel.cell_start[-1]),
+        counted_last=int(np.count_nonzero((panel.left >= 0) & (panel.sold > 0))),
     )
 
 
@@ -266,6 +294,27 @@ def _usable_intervals(periods: Periods, census: Census) -> Ints:
     first, stop = periods.intervals.T
     seen = offsets(np.asarray(census.observed.any(axis=0)))
     return np.asarray(periods.intervals * (2 * (seen[stop] - seen[first]) >= stop - first)[:, None])
+
+
+def _is_timed(facts: Facts) -> bool:
+    return bool(facts.census.observed.any(axis=0).sum() >= _FEWEST_PERIODS)
+
+
+def _only_counted_last(facts: Facts) -> bool:
+    """Whether the only count is at the end of the sales. It is then evidence of what went before, and no supply."""
+    observed, counts = np.flatnonzero(facts.census.observed.any(axis=0)), facts.periods.count_periods
+    return bool(_is_timed(facts) and len(counts) and counts.min() >= observed[-1])
+
+
+def _untracked_ends(last_sale: Ints, first: Ints, item: Ints, facts: Facts) -> Ints:
+    """Silence says most just after a style's last sale, so its shelves are watched for half as long again."""
+    sold = last_sale >= 0
+    launch, end = np.full(item.max() + 1, len(facts.periods)), np.zeros(item.max() + 1, np.int64)
+    np.minimum.at(launch, item[sold], first[sold])
+    np.maximum.at(end, item, last_sale + 1)
+    least = round(56 / np.median(np.diff(facts.periods.edges)))
+    last_observed = np.flatnonzero(facts.census.observed.any(axis=0)).max(initial=0)
+    return np.asarray(np.minimum(end + np.maximum((end - launch) // 2, least), last_observed + 1)[item] * sold)
 
 
 def _seasons(first: Ints, last: Ints, item: Ints, tracked: Flags, intervals: Ints) -> tuple[Ints, Ints]:

@@ -15,15 +15,16 @@ _SHELF = np.dtype(
         (name, "i8")
         for name in ("first", "last", "selling", "singles", "idle", "returns", "flagged", "counted", "reported")
     ]
+    + [("last_sale", "i8")]
     + [(name, "f8") for name in ("largest", "reciprocals")]
 )
 
 
 class Survey(NamedTuple):
     shelves: Records
-    """For each shelf: the `first` and `last` period with a sale or stock; the number of its lines that are
-    `selling`, `singles`, `idle` (no sale), `returns`, `flagged`, `counted` (a stock figure) and `reported` (of
-    the sales table); its `largest` line, and the sum of the `reciprocals` of its lines."""
+    """For each shelf: the `first` and `last` period with a sale or stock, and its `last_sale`; the number of its
+    lines that are `selling`, `singles`, `idle` (no sale), `returns`, `flagged`, `counted` (a stock figure) and
+    `reported` (of the sales table); its `largest` line, and the sum of the `reciprocals` of its lines."""
     store: Ints
     """Each shelf's store."""
     observed: Flags
@@ -103,7 +104,7 @@ def _survey(
         found = room[style]
         for shelf in order[style_start[style] : style_start[style + 1]]:
             observed, counts = survey.observed[survey.store[shelf]], survey.counted[survey.store[shelf]]
-            earliest, latest = len(observed), -1
+            earliest, latest, last_sale = len(observed), -1, -1
             selling = singles = idle = returns = flagged = counted = 0
             largest = reciprocals = np.float32(0)
             for line in lines[start[shelf] : start[shelf + 1]]:
@@ -125,6 +126,7 @@ def _survey(
                 active = sells | marked | (known & (stock > 0))
                 earliest = min(earliest, period if active else earliest)
                 latest = max(latest, period if active else latest)
+                last_sale = max(last_sale, period if sells else last_sale)
                 if not observed[period] and not np.isnan(units):
                     observed[period] = True
                 if not counts[period] and known:
@@ -133,6 +135,6 @@ def _survey(
             facts.first, facts.last, facts.selling, facts.idle = earliest, latest, selling, idle
             facts.returns, facts.flagged, facts.counted = returns, flagged, counted
             facts.singles, facts.reported = singles, selling + idle + returns
-            facts.largest, facts.reciprocals = largest, reciprocals
+            facts.largest, facts.reciprocals, facts.last_sale = largest, reciprocals, last_sale
         for at in range(room[style], found):
             sold[at] = units_of[listed[at]]

@@ -44,7 +44,7 @@ def read_history(
     *,
     priced: bool = False,
     in_memory: bool = True,
-    needs_sizes: bool = True,
+    for_stock_outs: bool = False,
 ) -> History:
     """Read and check a shop's tables.
 
@@ -58,7 +58,7 @@ def read_history(
         options: How to read the tables.
         priced: Whether to read prices.
         in_memory: If not, large Parquet stays on disk, as does everything for a cluster.
-        needs_sizes: Whether a table with no sizes at all is refused. If not, it has the one size `One Size`.
+        for_stock_outs: Whether to keep the names of the periods, and take a table with no sizes as of `One Size`.
     """
     settings, options = settings or HistorySettings(), options or ReadOptions()
     sales, stock = several(sales), several(stock)
@@ -68,7 +68,7 @@ def read_history(
     listing = None if catalog is None else read_catalog(catalog, options, [*names, *tested])
     locations = None if stores is None else read_locations(stores, options, names)
     scratch = Scratch() if not in_memory and (workers() or any(map(is_large, [*sales, *stock]))) else None
-    reader = LedgerReader(names, listing, options, scratch, needs_sizes)
+    reader = LedgerReader(names, listing, options, scratch, for_stock_outs)
     sold, records, notes = reader.sales_and_stock(sales, stock, PRICED_SALES if priced else SALES)
 
     notes += [note for table in (listing, locations) if table for note in table.notes]
@@ -110,6 +110,7 @@ def read_history(
         notes=[*notes, *size_notes],
         filtered=bool(options.where),
         scratch=scratch,
+        times=sold.times,
     )
     count_day = _day(Setting("counted", settings.counted), history, options)
     if count_day is not None and TODAY not in records:

@@ -84,6 +84,8 @@ class Ledger:
     signs: Signs
     last_day: int
     """That of the whole file, if conditions chose among its rows; otherwise `NO_DAY`."""
+    times: pl.DataFrame
+    """See `History.times`."""
 
     @cached_property
     def styles(self) -> pl.DataFrame:
@@ -119,7 +121,7 @@ def read_ledger(
     options: ReadOptions,
     scratch: Scratch | None,
     *,
-    needs_sizes: bool = True,
+    for_stock_outs: bool = False,
     fingerprinted: bool = False,
 ) -> Ledger:
     """Read sales or stock.
@@ -131,10 +133,10 @@ def read_ledger(
         catalog: Completes its products.
         options: How to read it.
         scratch: Where to keep the rows, unless they are to stay in memory.
-        needs_sizes: Whether a table with no sizes at all is refused.
+        for_stock_outs: Whether a table with no sizes at all will do, and its `times` are wanted.
         fingerprinted: Whether each row gets a `FINGERPRINT` of all its cells.
     """
-    read = partial(_read, schema, levels, catalog, options, needs_sizes, fingerprinted)
+    read = partial(_read, schema, levels, catalog, options, for_stock_outs, fingerprinted)
     if scratch is None:
         return read(source)[1]
     chunks = chunks_of(source, schema, options) or [source]
@@ -157,6 +159,7 @@ def joined(ledgers: Sequence[Ledger], rows: Rows) -> Ledger:
         has_counts=any(one.has_counts for one in ledgers),
         signs=Signs.total(one.signs for one in ledgers),
         last_day=max(one.last_day for one in ledgers),
+        times=_joined_times([one.times for one in ledgers]),
     )
 
 
@@ -171,7 +174,7 @@ def _read(
     levels: Sequence[str],
     catalog: Catalog | None,
     options: ReadOptions,
-    needs_sizes: bool,
+    for_stock_outs: bool,
     fingerprinted: bool,
     source: Source,
 ) -> tuple[pl.DataFrame, Ledger]:
@@ -192,7 +195,7 @@ def _read(
     found = {name: place for name in levels if (place := table.locate(name))}
     own = {role: table.roles[role] for role in (*naming_roles(table), "store") if role in table}
     labels = table.labels_under(own | dict(found.values()))
-    frame, products = complete_products(labels, table, catalog, needs_sizes=needs_sizes)
+    frame, products = complete_products(labels, table, catalog, needs_sizes=not for_stock_outs)
     columns = {name: one for name, one in (catalog.columns if catalog else {}).items() if one in frame}
     columns |= {name: one for name, (one, _) in found.items()}
     columns |= {name: plain(name) for name in levels if plain(name) in ("style", "colour") and plain(name) in frame}
@@ -205,11 +208,13 @@ def _read(
     frame = frame.with_columns(_counts(table, measure, table.units, receipts_apart))
     if "price" in table:
         frame = frame.with_columns(_prices(table))
-    calendar, last_day = None, NO_DAY
+    calendar, last_day, times = None, NO_DAY, pl.DataFrame()
     if time:
         days, calendar = table.days(time, last=measure == "closing_stock")
         table.refuse(days.is_null(), time, f"not a {time}")
         frame = frame.with_columns(day=days)
+        if for_stock_outs:
+            times = _times(table, time, days, calendar)
         if before_conditions is not None:
             last_day = int(days.filter(before_conditions).drop_nulls().to_numpy().max(initial=NO_DAY))
         if measure in STOCK_ROLES:
@@ -221,7 +226,26 @@ def _read(
     frame = table.counting(frame.drop("sku", "title", "variant", MATCHED, strict=False))
     has_counts = "stock" in frame and frame["stock"].count() > 0
     about = table.name, table.roles, table.frame.columns, columns, calendar, products, attributes, table.notes
-    return frame, Ledger(RowsInMemory(frame), *about, has_counts, signs, last_day)
+    return frame, Ledger(RowsInMemory(frame), *about, has_counts, signs, last_day, times)
+
+
+def _times(table: Table, role: str, days: pl.Series, calendar: Calendar) -> pl.DataFrame:
+    if role == "date" and "week" not in plain(table.roles[role]) and calendar == "dates":
+        return days.alias("day").to_frame().drop_nulls().unique().with_columns(date=pl.col("day").cast(pl.Date))
+    names = {"year": "year", role: "month" if role == "month" else "week"}
+    cells = table.frame.select(**{name: table.roles[own] for own, name in names.items() if own in table})
+    times = table.counting(cells.with_columns(day=days)).unique("day", keep="first")
+    return times.cast({cs.categorical() | cs.enum(): pl.String})
+
+
+def _joined_times(times: list[pl.DataFrame]) -> pl.DataFrame:
+    """Files that name their periods in different columns have no one way to name them."""
+    if any(one.columns != times[0].columns or not one.width for one in times):
+        return pl.DataFrame()
+    alike = all(one.schema == times[0].schema for one in times)
+    return pl.concat(one if alike else one.cast({~cs.by_name("day"): pl.String}) for one in times).unique(
+        "day", keep="first"
+    )
 
 
 def _signs(figures: pl.Series) -> Signs:

@@ -27,7 +27,7 @@ class LedgerReader:
     catalog: Catalog | None
     options: ReadOptions
     scratch: Scratch | None
-    needs_sizes: bool
+    for_stock_outs: bool
 
     def sales_and_stock(
         self, sales: list[Source], stock: list[Source], schema: Schema
@@ -55,7 +55,7 @@ class LedgerReader:
 
     def _file(self, source: Source, schema: Schema) -> Ledger:
         how = self.levels, self.catalog, self.options, self.scratch
-        read = partial(read_ledger, source, schema, *how, needs_sizes=self.needs_sizes)
+        read = partial(read_ledger, source, schema, *how, for_stock_outs=self.for_stock_outs)
         return without_copies(read(), partial(read, fingerprinted=True), self.scratch)
 
     def _table(self, files: list[Ledger]) -> Ledger:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sizerun.curves.estimators.censored import shrinkage
 from sizerun.curves.estimators.censored.kept import ReturnRates, kept_part, return_rates
+from sizerun.curves.estimators.censored.losses import Losses
 from sizerun.curves.estimators.censored.shrinkage import Posterior
 from sizerun.curves.estimators.estimate import (
     ALWAYS_SOLD_OUT,
@@ -27,6 +28,8 @@ from sizerun.runtime.kernels import kernel
 from sizerun.runtime.partitions import Partitions, Span
 
 _CORRECTION_ERROR = 0.02  # the part of a stock-out correction that may be wrong, as a standard deviation
+_INFERENCE_ERROR = 0.12  # of the log share of a size, were all its demand inferred to have been lost
+_UNSEEN_ERROR = 0.15  # of a log share, where neither records nor the timing of the sales can show a stock-out
 _GUESS_ERROR = 0.75  # of the log share of a size that was never seen to last
 
 
@@ -49,31 +52,20 @@ def _add_up(part: LaidOut, slots: Records, leaves: Level, trusts: Floats, run_sl
     return *of_leaves, *(Span.of_sums(slot, one, run_slots) for one in of_runs)
 
 
-def slot_totals(study: Study, slots: Partitions[Records], *names: str) -> tuple[Floats, ...]:
-    """The fields with some `names` of the series' `slots`, added up for each slot of a `study`'s leaves."""
-    return tuple(study.partitions.total(_by_leaf, slots, study.leaves, names))
-
-
-def _by_leaf(part: LaidOut, slots: Records, leaves: Level, names: tuple[str, ...]) -> tuple[Span, ...]:
-    return part.by_leaf(leaves, *(slots[name] for name in names))
-
-
 @dataclass(frozen=True)
 class Fitted:
     """Where the rounds ended."""
 
     study: Study
     slots: Partitions[Records]
-    """`sellouts.SLOT` for each slot of each series."""
+    """`evidence.SLOT` for each slot of each series."""
     shares: Floats
     """Of the leaves, with the units that came back."""
     posterior: Posterior
     leaves_precision: Floats
     trust: Floats
     """For each store."""
-    lost: Floats
-    unmet: Floats
-    """For each of the leaves' slots."""
+    losses: Losses
 
     def precision(self, depth: int) -> Floats:
         """The leaves' J, added up to the level at `depth` as though they all had one curve."""
@@ -91,7 +83,7 @@ class Fitted:
         if depth == len(tree.levels) - 1:
             return self.shares
         start = tree.levels[depth].start
-        wanted = totals.weighted + self.unmet * totals.weighted.sum() / max(totals.sold.sum(), 1e-9)
+        wanted = totals.weighted + self.losses.unmet * totals.weighted.sum() / max(totals.sold.sum(), 1e-9)
         demand = np.maximum(sums(wanted, tree.levels[-1].start), 0)
         share = tree.add_up(demand * self.shares, depth) + 1e-9 * shares_of(self.posterior.means[depth], start)
         return np.asarray(share / sums(share, start))
@@ -136,10 +128,13 @@ class Fitted:
     def further_variance(self) -> Floats:
         """For each of the scales' slots, the variance of its log share that the posterior does not know of."""
         study, start = self.study, self.study.scales.start
-        sold, missed = (study.tree.add_up(values, study.tree.groups) for values in (self.sums.sold, self.lost))
+        leaves = self.sums.sold, self.losses.lost, self.losses.inferred
+        sold, missed, inferred = (study.tree.add_up(values, study.tree.groups) for values in leaves)
         corrected = (missed / (sold + missed)) ** 2 + (sums(missed, start) / sums(sold + missed, start)) ** 2
         guessed = np.isin(self.notes, (ALWAYS_SOLD_OUT, NEVER_STOCKED))
         of_stock = _CORRECTION_ERROR**2 * corrected + guessed * _GUESS_ERROR**2
+        unseen = 0 if study.timed else 1 - study.coverage
+        of_stock += _INFERENCE_ERROR**2 * inferred / (sold + missed) + _UNSEEN_ERROR**2 * unseen
         return np.asarray(self._between_styles() + of_stock + self.returns.variance)
 
     def _between_styles(self) -> Floats:

@@ -1,181 +1,126 @@
-"""The default estimator: a sell-out is "at least this many", demand is pooled, and curves are shrunk.
+"""The rounds of the default estimator.
 
-Each round weighs every row against the current curves (`sellouts`), then takes one step in the demand levels
-(`demand`), the curves (`shrinkage`), the substitution between sizes, and the dispersion.
+Each weighs every row against the current estimates (`weighing`), then takes one step in the demand levels (`demand`),
+the curves (`shrinkage`), the chances of running out (`availability`), the substitution, and the dispersion.
 """
 
-from functools import partial
+from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
-from sizerun.curves.estimators.censored import sellouts, shrinkage
-from sizerun.curves.estimators.censored.demand import DemandLevels, DemandModel, Observed, RowSales, sum_by_series
-from sizerun.curves.estimators.censored.intervals import Fitted, censored_shares, slot_totals
-from sizerun.curves.estimators.censored.sellouts import Evidence, Guess
-from sizerun.curves.estimators.estimate import Estimate, LostSales
-from sizerun.curves.panel.size_runs import DIRECTIONS
-from sizerun.curves.panel.study import LaidOut, Study
-from sizerun.curves.panel.tree import Level, shares_of, sums
-from sizerun.notes import Note
+from sizerun.curves.estimators.censored import shrinkage
+from sizerun.curves.estimators.censored.availability.hazards import first_hazards, step_hazards
+from sizerun.curves.estimators.censored.availability.patterns import find_patterns
+from sizerun.curves.estimators.censored.demand import DemandModel
+from sizerun.curves.estimators.censored.sampling import for_the_whole, sample_of
+from sizerun.curves.estimators.censored.shrinkage import Posterior
+from sizerun.curves.estimators.censored.substitution import first_substitution, step_substitution
+from sizerun.curves.estimators.censored.weighing import Estimates, Findings, Wanted, Weighed, weigh
+from sizerun.curves.panel.study import Study
+from sizerun.curves.panel.tree import sums
 from sizerun.progress import Progress
-from sizerun.runtime.arrays import Floats, Ints, Records, offsets
-from sizerun.runtime.kernels import fan_out
-from sizerun.runtime.partitions import Partitions, Span
+from sizerun.runtime.arrays import Floats
+from sizerun.runtime.partitions import Partitions
 
-_MOST_ROUNDS = 100
-_SETTLED, _NEARLY_SETTLED = 0.15, 0.4  # the largest step of any share, in its own standard errors
-_SUBSTITUTION, _SUBSTITUTION_SPREAD = 0.05, 0.1  # its prior mean and standard deviation, in each direction
-_SAME_SUBSTITUTION = 0.015  # a step in any direction that counts as settled
-_MOST_SUBSTITUTION = 0.9  # in all directions together
+MOST_ROUNDS = 100
+_FULL_STEPS = 12  # rounds, after which shorter steps put an end to any see-saw
+_PATIENCE = 22  # rounds, after which the hazards may move on as long as the stock-outs that they give do not
+_NEARLY_SETTLED, _WARM_LEEWAY = 2.7, 4  # times a settled step
+# Steps that count as settled: of any share, in its own standard errors; of the substitution in any direction; of the
+# demand that is inferred to have found its size out, as a part of all; and of the hazards, in their standard errors,
+# unless none of them moves far.
+_SAME_SHARE, _SAME_SUBSTITUTION, _SAME_STOCK_OUTS, _SAME_HAZARDS, _FAR = 0.15, 0.015, 0.004, 2, 0.15
+_MOST_FIT_VARIANCE = 0.3
 
 
-class _Round(NamedTuple):
-    """The estimates that a round starts from. See `Guess` and `DemandModel`."""
+class Settled(NamedTuple):
+    """Where the rounds ended."""
 
+    estimates: Estimates
+    """Those that the last round started from."""
+    weighed: Partitions[Weighed]
+    findings: Findings
+    posterior: Posterior
     log_shares: Floats
-    shares: Floats
-    in_stock: Floats
-    weeks: Floats
-    origins: Ints
-    variance: float
-    substitution: Floats
-    trust: Floats
-    """For each store."""
-    account: bool
+    """Of the leaves, after the last step."""
+    still_moving: bool
 
 
-class _Weighed(NamedTuple):
-    """What a round leaves in each partition."""
+def fit_rounds(study: Study, progress: Progress, wanted: Wanted, *, infer: bool = True) -> Settled:
+    """Settle the estimates of a `study` from the first guess, and keep what is `wanted`. It tells `progress`.
 
-    rows: RowSales
-    observed: Observed
-    slots: Records
-    """`sellouts.SLOT`; empty unless the round kept account."""
+    If it may `infer` stock-outs, all periods count alike. If not, a size with no record is taken to be in stock.
+    """
+    posterior = shrinkage.prior(study.tree)
+    now = Estimates(
+        study=study,
+        demand=DemandModel.first_guess(study),
+        log_shares=posterior.means[-1],
+        posterior=posterior,
+        substitution=first_substitution(study),
+        trust=np.ones(len(study.facts.store_units)),
+        hazards=first_hazards(len(study.scales.units), len(study.facts.periods)),
+        patterns=find_patterns(study) if infer and study.timed and study.coverage < 1 else None,
+        weighted=not (infer and study.timed),
+    )
+    return settle(now, progress, wanted)
 
 
-class _RoundSums(NamedTuple):
-    """What a round finds, over all partitions."""
-
-    precision: Floats
-    information: Floats
-    substitution: Floats
-    stores: tuple[Floats, Floats, Floats]
-    """The squares of the scores, their variances, and the series that had any."""
+def settle(now: Estimates, progress: Progress, wanted: Wanted) -> Settled:
+    """Go on from the estimates as they are `now` until they settle, and keep what is `wanted`. It tells `progress`."""
+    if not (sample := sample_of(now)):
+        return _rounds(now, progress, wanted, warm=False)
+    sample = _rounds(sample, lambda stage: progress(f"{stage}, on a sample"), "steps", warm=False).estimates
+    return _rounds(for_the_whole(sample, now), progress, wanted, warm=True)
 
 
-def estimate_censored(study: Study, progress: Progress) -> Estimate:
-    """The curves of a `study` by the method `censored`. `progress` is told of each round."""
-    tree, leaves, demand = study.tree, study.leaves, DemandModel.first_guess(study)
-    posterior = shrinkage.prior(tree)
-    log_shares = posterior.means[-1]
-    substitution: Floats = np.where((study.runs.neighbours >= 0).any(axis=0), _SUBSTITUTION, 0.0)
-    trust, in_stock = np.ones(len(study.facts.store_units)), np.ones(len(log_shares))
-    partly_tracked = 0 < study.coverage < 1
-    # Where rows far outnumber curves, the variances can take several steps for the price of one round.
-    steps = int(np.clip(study.totals.cells // (30 * leaves.square[-1]), 1, 3))
-    notes, largest_step = [], np.inf
-
+def _rounds(now: Estimates, progress: Progress, wanted: Wanted, *, warm: bool) -> Settled:
+    """If they start `warm`, all but the curves and each shelf's own level are about right already."""
+    unsettled, missed = np.inf, np.zeros(1)  # how many times as large as a settled one the last step was
     for round_ in count(1):
         progress(f"Estimating, round {round_}")
-        shares = shares_of(log_shares, leaves.start)
-        last = (round_ > 3 and largest_step < _NEARLY_SETTLED) or round_ == _MOST_ROUNDS
-        of_demand = demand.weeks, demand.origins, demand.variance
-        guess = _Round(log_shares, shares, in_stock, *of_demand, substitution, trust, last or partly_tracked)
-        weighed, evidence = study.partitions.keep(_weigh, demand.values, leaves, guess)
-        for _ in range(steps):
-            posterior = shrinkage.shrink(
-                tree, posterior, evidence.precision, evidence.information, len(tree.levels) - 1
-            )
-        pace = min(1, 10 / round_)  # shorter steps put an end to any see-saw
-        step = posterior.means[-1] - log_shares
-        step = pace * np.clip(step - sums(shares * step, leaves.start), -1.5, 1.5)
-        log_shares = log_shares + step
-        largest_step = np.sqrt(np.max(step**2 / shrinkage.diagonal(leaves, posterior.covariances[-1])))
-        # The shares may stand still for a round while the substitution has far to go.
-        next_substitution = _substitution_step(substitution, evidence.substitution, pace)
-        largest_step = max(largest_step, _SETTLED * np.abs(next_substitution - substitution).max() / _SAME_SUBSTITUTION)
-        slots: Partitions[Records] = weighed.field("slots")
-        if last and largest_step < _SETTLED:
+        likely_last = round_ > 1 + bool(now.patterns) if warm else round_ > 3 and unsettled < _NEARLY_SETTLED
+        last = likely_last or round_ == MOST_ROUNDS
+        pace = min(1, _FULL_STEPS / round_)
+        weighed, found = weigh(now, wanted if last else "steps", 0 if now.weighted else pace)
+        posterior, log_shares, unsettled = _step_curves(now, found, pace)
+        # The shares may stand still for a round while the rest has far to go.
+        substitution, hazards = step_substitution(now.substitution, found.substitution, pace), now.hazards
+        unsettled = max(unsettled, np.abs(substitution - now.substitution).max() / _SAME_SUBSTITUTION)
+        if found.hazards and not now.weighted:
+            (hazards, length), before, missed = step_hazards(hazards, found.hazards, pace), missed, found.hazards.missed
+            moved = np.abs(missed - before).sum() / (missed.sum() + now.study.totals.sold.sum())
+            far = min(length / _SAME_HAZARDS, np.abs(hazards.step).max() / pace / _FAR)
+            unsettled = max(unsettled, moved / _SAME_STOCK_OUTS, far * (not warm and round_ < _PATIENCE))
+        # From a warm start the steps shrink fast, and the last one is still taken.
+        unsettled /= _WARM_LEEWAY if warm else 1
+        if last and (unsettled < 1 or round_ == MOST_ROUNDS):
             break
-        if round_ == _MOST_ROUNDS:
-            notes.append(Note(f"The estimate was still moving after {_MOST_ROUNDS} rounds.", warning=True))
-            break
-        demand = demand.refitted(weighed.field("rows"), weighed.field("observed"))
-        # Against the first guess, the misfit of the curves would pass for substitution and for dispersion.
-        if round_ > 1:
-            substitution = next_substitution
-            trust = trust ** (1 - pace) / _dispersion(*evidence.stores) ** pace
-        if partly_tracked:
-            in_stock = _in_stock(study, slots)
-
-    notes += _substitution_notes(study, substitution, evidence.substitution[1])
-    lost, unmet = slot_totals(study, slots, "lost", "unmet")
-    fitted = Fitted(
-        study, slots, shares_of(log_shares, leaves.start), posterior, evidence.precision, trust, lost, unmet
-    )
-    notes += fitted.returns_notes()
-    return Estimate(
-        partial(censored_shares, fitted), LostSales(lost, slots) if study.coverage else None, fitted.mix, notes
-    )
+        demand = now.demand.refitted(weighed.field("rows"), weighed.field("observed"))
+        now = replace(
+            now, demand=demand, log_shares=log_shares, posterior=posterior, inferred=weighed.field("inferred")
+        )
+        if round_ > 1 or not warm:
+            now = replace(now, hazards=hazards)
+        # Against a first guess, the misfit of the curves would pass for substitution and for dispersion.
+        if round_ > 1 or (warm and not now.patterns):
+            trust = now.trust ** (1 - pace) / _dispersion(*found.stores[:3]) ** pace
+            now = replace(now, substitution=substitution, trust=trust, fit_variance=_fit_variance(now, found))
+    return Settled(now, weighed, found, posterior, log_shares, unsettled >= 1)
 
 
-def _substitution_step(substitution: Floats, evidence: Floats, pace: float) -> Floats:
-    """A Newton step under the prior. A direction of which nothing is seen stays where it is."""
-    score, information = evidence
-    precision = 1 / _SUBSTITUTION_SPREAD**2
-    step = (score - (substitution - _SUBSTITUTION) * precision) / (information + precision)
-    moved = np.maximum(substitution + pace * step * (information > 0), 0)
-    return np.asarray(moved / max(moved.sum() / _MOST_SUBSTITUTION, 1))
-
-
-def _substitution_notes(study: Study, substitution: Floats, information: Floats) -> list[Note]:
-    """Only what the sales show far better than the prior did."""
-    cuts = " or ".join(sorted({axis for scale in study.scales.scales for axis in scale.axes[1:]}))
-    along_cut = np.array([direction.startswith("cut") for direction in DIRECTIONS])
-    shown = [
-        (substitution[own].sum(), taken)
-        for own, taken in ((~along_cut, "the next size"), (along_cut, f"the next {cuts}"))
-        if information[own].sum() > 10 / _SUBSTITUTION_SPREAD**2
-    ]
-    if not shown:
-        return []
-    (part, taken), *others = shown
-    also = "".join(f", and {part:.0%} {taken}" for part, taken in others)
-    return [Note(f"About {part:.0%} of shoppers whose size was out took {taken}{also}. The curves allow for it.")]
-
-
-def _weigh(part: LaidOut, values: Floats, leaves: Level, now: _Round) -> tuple[_Weighed, _RoundSums]:
-    panel, first = part.panel, part.leaf[0]
-    own, members = leaves.stretch(first, part.leaf[-1] + 1), offsets(np.bincount(part.leaf - first))
-    span = slice(leaves.start[first], leaves.start[first] + own.start[-1])
-    levels = DemandLevels(values, now.weeks, now.origins[part.item])
-    guess = Guess(
-        log_shares=now.log_shares[span],
-        shares=now.shares[span],
-        levels=levels,
-        shape=1 / now.variance,
-        substitution=now.substitution,
-        in_stock=now.in_stock[span],
-        trust=now.trust[part.store],
-    )
-    found = Evidence(
-        precision=np.zeros(own.square[-1]),
-        information=np.zeros(own.start[-1]),
-        substitution=np.zeros((len(own.parent), 2, len(now.substitution))),
-        rows=RowSales(np.zeros(len(panel.period), np.float32), np.zeros(len(panel.period), np.float32)),
-        slots=np.zeros(len(panel.sold), sellouts.SLOT),
-    )
-    fan_out(sellouts.weigh, panel.cell_start[members], own, members, part.series, panel, guess, found, now.account)
-    squares = np.add.reduceat(found.slots["score"] ** 2, part.series.start[:-1])
-    variance = np.add.reduceat(found.slots["variance"], part.series.start[:-1])
-    stores = tuple(np.bincount(part.store, one, len(now.trust)) for one in (squares, variance, np.clip(variance, 0, 1)))
-    observed = sum_by_series(part, found.rows, levels, now.variance)
-    precision = Span(leaves.square[first], found.precision, leaves.square[-1])
-    information = Span(span.start, found.information, leaves.start[-1])
-    weighed = _Weighed(found.rows, observed, found.slots if now.account else found.slots[:0].copy())
-    return weighed, _RoundSums(precision, information, found.substitution.sum(axis=0), stores)  # type: ignore[arg-type]
+def _step_curves(now: Estimates, found: Findings, pace: float) -> tuple[Posterior, Floats, float]:
+    """Also returns the leaves' new log shares, and their largest step over one that counts as settled."""
+    tree, leaves, posterior = now.study.tree, now.study.leaves, now.posterior
+    # Where rows far outnumber curves, the variances can take several steps for the price of one round.
+    for _ in range(int(np.clip(now.study.totals.cells // (30 * leaves.square[-1]), 1, 3))):
+        posterior = shrinkage.shrink(tree, posterior, found.precision, found.information, len(tree.levels) - 1)
+    step = posterior.means[-1] - now.log_shares
+    step = pace * np.clip(step - sums(now.shares * step, leaves.start), -1.5, 1.5)
+    largest = np.sqrt(np.max(step**2 / shrinkage.diagonal(leaves, posterior.covariances[-1])))
+    return posterior, now.log_shares + step, largest / _SAME_SHARE
 
 
 def _dispersion(squares: Floats, variance: Floats, series: Floats) -> Floats:
@@ -185,19 +130,9 @@ def _dispersion(squares: Floats, variance: Floats, series: Floats) -> Floats:
     return np.asarray(np.maximum((series * ratio + 20 * usual) / (series + 20), 1))
 
 
-def _in_stock(study: Study, slots: Partitions[Records]) -> Floats:
-    """How far each size was in stock where stock was not tracked.
-
-    That is as far as where it was tracked, to a power between 0 and 1. The power is 1 if the untracked sales
-    have the shape of the tracked sales, and 0 if they have the shape of the tracked demand.
-    """
-    tree, start = study.tree, study.scales.start
-    demand, unmet, untracked = (
-        tree.add_up(one, tree.groups) for one in slot_totals(study, slots, "demand", "unmet", "untracked")
-    )
-    sold = np.maximum(demand - unmet, 0)
-    met = np.log((sold + 20 * (sums(sold, start) + 1) / (sums(demand, start) + 1)) / (demand + 20))
-    weight = 1 / (1 / (untracked + 1e-9) + 1 / (sold + 1e-9) + 0.05**2)
-    x, y = (v - sums(weight * v, start) / sums(weight, start) for v in (-met, np.log((untracked + 0.5) / (sold + 0.5))))
-    power = 1 - np.clip((weight * x * y).sum() / ((weight * x**2).sum() + 4), 0, 1)
-    return np.asarray(np.exp(power * met)[tree.scale_slots(len(tree.levels) - 1)])
+def _fit_variance(now: Estimates, found: Findings) -> float:
+    """How far a size's share on one shelf varies about its curve's, by the method of moments."""
+    if not now.patterns:
+        return 0.0
+    squares, variance, _, squared_variance = (one[~now.patterns.lumpy].sum() for one in found.stores)
+    return float(np.clip((squares - variance) / (squared_variance + 50), 0, _MOST_FIT_VARIANCE))

@@ -1,75 +1,51 @@
-"""What the panel says about each leaf's curve, when a sell-out means "at least this many".
-
-In a row, demand for size k is Poisson with mean  level * u * rate_k.  u ~ Gamma(shape, shape) is the row's
-own luck, and rate_k is the size's share plus the substitution from its neighbours that are out of stock. With
-used_k the demand that is expected to have arrived while k was in stock, the score of k's log share is
-
-    (units_k - used_k) - aim_k * sum over j of (units_j - used_j),
-
-where the aims add up to 1 and are fixed before the period starts. Each term has mean zero. The second takes
-out any error in the row's level, so a row without a sell-out scores as a plain multinomial, and the pooled
-level is relied on only to say how early in its period a size sold out.
-"""
+"""The evidence of rows whose supply is known, where a sell-out means "at least this many"."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from sizerun.curves.estimators.censored.demand import DemandLevels, RowSales
-from sizerun.curves.panel.layout import UNTRACKED, Panel, Series
-from sizerun.curves.panel.tree import Level, widest
-from sizerun.runtime.arrays import Floats, Ints, Records
+from sizerun.curves.estimators.censored.demand import row_level
+from sizerun.curves.estimators.censored.evidence import (
+    Evidence,
+    Guess,
+    account,
+    close_series,
+    describe,
+    make_workspace,
+    open_series,
+    overlap,
+    score_row,
+)
+from sizerun.curves.panel.layout import Panel
+from sizerun.curves.panel.study import LaidOut
+from sizerun.curves.panel.tree import Level
+from sizerun.runtime.arrays import Flags, Ints, Records
 from sizerun.runtime.kernels import inlined, kernel
 
-SLOT = np.dtype([(name, "f4") for name in ("score", "variance", "demand", "unmet", "lost", "untracked")])
-"""For one size of one series: its `score` and that score's `variance`; in tracked rows its `demand`, the part
-that was `unmet`, and the part `lost` and not made up in another size; and its units in `untracked` rows."""
 
-# One size of the row at hand. It was in stock for the first `lasted` of the period, and known to be out for the last
-# `gone`. As the period starts, `missing` is its share if it is out, and `inverse` is one over its rate.
-_FIELDS = "share in_stock supply units rate missing inverse aim lasted gone used curvature residual score"
-_CELL = np.dtype([*((name, "f8") for name in _FIELDS.split()), ("sold_out", "?"), ("emptied", "?")], align=True)
-
-# Of the shoppers who find the size `source` out, some `part` take its neighbour `target`, in some `direction`.
-_LINK = np.dtype([("source", "u8"), ("target", "u8"), ("direction", "u8"), ("part", "f8")])
-
-
-class Guess(NamedTuple):
-    """The current estimates."""
-
-    log_shares: Floats
-    shares: Floats
-    levels: DemandLevels
-    shape: float
-    substitution: Floats
-    """Of the shoppers whose size is out, the part that goes in each of the `size_runs.DIRECTIONS`."""
-    in_stock: Floats
-    """For each leaf's slots, the part of demand that is taken to have been met where stock was not tracked."""
-    trust: Floats
-    """For each series, one over the dispersion of its sales."""
+@inlined
+def chance_of_none(shape: float, odds: float) -> float:
+    """(1 + `odds`) ^ -`shape`: P(D = 0) for a negative binomial D. Where D is small, two short series are faster."""
+    if odds > 1 or shape * odds > 4:
+        return math.exp(-shape * math.log1p(odds))
+    s = odds / (2 + odds)
+    square = s * s
+    x = shape * s * (1 + square * (1 / 3 + square * (1 / 5 + square * (1 / 7 + square * (1 / 9))))) / 8
+    root = 1 - x * (1 - x * (1 / 2 - x * (1 / 6 - x * (1 / 24 - x * (1 / 120 - x * (1 / 720))))))
+    return root**16
 
 
-class Evidence(NamedTuple):
-    """What the rows say against the current estimates."""
-
-    precision: Floats
-    information: Floats
-    """The leaves' J and h; see `shrinkage.py`."""
-    substitution: Floats
-    """(leaves, 2, directions): the score of each direction, and its information."""
-    rows: RowSales
-    slots: Records
-
-
-@kernel
+@inlined
 def exactly_given_at_least(count: float, shape: float, odds: float) -> float:
     """P(D = `count` | D >= `count`) for a negative binomial D with the mean `shape` times `odds`."""
     p = odds / (1 + odds)
+    if count == 1 and shape * odds > 0.01:
+        none = chance_of_none(shape, odds)
+        return min(none * p * shape / (1 - none), 1.0)
     if count > 20 and count > shape * odds + 2 * math.sqrt(shape * odds * (1 + odds)):
         tail = 0.0
     else:
-        mass, tail = math.exp(-shape * math.log1p(odds)), 1.0
+        mass, tail = chance_of_none(shape, odds), 1.0
         if count > 20:
             log_ways = math.lgamma(shape + count) - math.lgamma(shape) - math.lgamma(count + 1)
             term = mass = math.exp(log_ways + count * math.log(p) - shape * math.log1p(odds))
@@ -81,7 +57,7 @@ def exactly_given_at_least(count: float, shape: float, odds: float) -> float:
             for below in range(int(count)):
                 tail -= mass
                 mass *= p * (shape + below) / (below + 1)
-        if tail > 1e-6:
+        if tail > 1e-2 or (count > 20 and tail > 1e-6):
             return min(mass / tail, 1.0)
     # Far above the mean, the tail is a short series in the ratios of neighbouring probabilities.
     term = total = 1.0
@@ -92,23 +68,32 @@ def exactly_given_at_least(count: float, shape: float, odds: float) -> float:
 
 
 @inlined
-def _settle(cells: Records, width: int, level: float, shape: float, units: float, exposure: float) -> float:
-    """Work out how long each sold-out size lasted, given the others. Returns the row's new exposure.
+def sell_out(units: float, mean: float, a: float, b: float) -> tuple[float, float, float, float]:
+    """What is known of a size that sold out after some `units`, at a demand of `mean` times Gamma(`a`, `b`) luck.
 
-    Given the others, u is Gamma(a, b) and the size's demand D is negative binomial. With n units sold and
-    e = P(D = n | D >= n), the derivative of log P(D >= n) by the log rate is n e, so used = n (1 - e).
+    Its demand D is negative binomial. With n units sold and e = P(D = n | D >= n), the derivative of log P(D >= n)
+    by the log rate is n e, so used = n (1 - e).
+
+    Returns:
+        e; the demand used; the part of the period that it lasted; and the curvature of the log likelihood.
     """
+    n = np.ceil(units)
+    exactly = exactly_given_at_least(n, a, mean / b)
+    used = units * (1 - exactly)
+    lasted = max(used * b / ((a + n * exactly) * mean), 1e-9)
+    return exactly, used, lasted, max(units * exactly * (mean * (a + n) / (b + mean) - used), 0.0)
+
+
+@inlined
+def _settle(cells: Records, width: int, level: float, shape: float, units: float, exposure: float) -> float:
+    """Work out how long each sold-out size lasted, given the others. Returns the row's new exposure."""
     for k in range(width):
         cell = cells[k]
         if cell.sold_out:
             exposure -= cell.rate * cell.lasted
-            mean, n = level * cell.rate, np.ceil(cell.units)
             a, b = shape + units - cell.units, shape + level * max(exposure, 0.0)
-            exactly = exactly_given_at_least(n, a, mean / b)
-            cell.used = cell.units * (1 - exactly)
-            cell.lasted = max(cell.used * b / ((a + n * exactly) * mean), 1e-9)
-            cell.gone = 1 - cell.lasted if cell.emptied else 0.0
-            cell.curvature = max(cell.units * exactly * (mean * (a + n) / (b + mean) - cell.used), 0.0)
+            _, cell.used, cell.lasted, cell.curvature = sell_out(cell.units, level * cell.rate, a, b)
+            cell.gone = 1 - cell.lasted
             exposure += cell.rate * cell.lasted
     return exposure
 
@@ -121,7 +106,7 @@ def _substitute_within(cells: Records, width: int, links: Records, count: int) -
     for at in range(count):
         link = links[at]
         source, target = cells[link.source], cells[link.target]
-        target.rate += link.part * source.share * max(source.gone + target.lasted - 1, 0.0)
+        target.rate += link.part * source.share * overlap(source.gone, target.lasted, False)
     exposure = 0.0
     for k in range(width):
         cell = cells[k]
@@ -131,9 +116,12 @@ def _substitute_within(cells: Records, width: int, links: Records, count: int) -
 
 
 @inlined
-def _read_row(cells: Records, width: int, panel: Panel, first: int) -> tuple[float, int, int, bool]:
-    """Returns the units, the numbers of sizes in stock and sold out, and whether stock was tracked."""
-    units, stocked, sold_out, tracked = 0.0, 0, 0, False
+def read_row(cells: Records, width: int, panel: Panel, first: int) -> tuple[float, int, int]:
+    """Fill in `width` `cells` from a `panel`'s, from the `first` on.
+
+    Returns the units, and the numbers of sizes in stock and sold out.
+    """
+    units, stocked, sold_out = 0.0, 0, 0
     for k in range(width):
         cell, at = cells[k], np.uint64(first + k)
         sold, supply = panel.units[at], panel.supply[at]
@@ -142,17 +130,17 @@ def _read_row(cells: Records, width: int, panel: Panel, first: int) -> tuple[flo
         cell.gone = supply <= 0
         cell.rate, cell.missing = cell.share, cell.share * cell.gone
         cell.units = min(sold, supply) if supply > 0 else np.float32(0)
-        cell.sold_out = (sold >= supply) & (supply > 0)
-        cell.emptied = sold == supply
+        cell.beyond = sold - cell.units
+        emptied = (sold >= supply) & (supply > 0)
+        cell.sold_out = emptied
         units += cell.units
         stocked += supply > 0
-        sold_out += cell.sold_out
-        tracked |= supply < np.inf
-    return units, stocked, sold_out, tracked
+        sold_out += emptied
+    return units, stocked, sold_out
 
 
 @inlined
-def _open_row(cells: Records, width: int, links: Records, count: int, level: float, untracked: bool) -> float:
+def _open_row(cells: Records, width: int, links: Records, count: int, level: float) -> float:
     """The rates and the aims as the period starts. Returns the exposure if nothing were to sell out."""
     for at in range(count):
         link = links[at]
@@ -161,7 +149,6 @@ def _open_row(cells: Records, width: int, links: Records, count: int, level: flo
     for k in range(width):
         cell = cells[k]
         cell.inverse = 1 / cell.rate
-        cell.rate *= cell.in_stock if untracked else 1.0
         # A size that is sure to sell out says nothing, and must not take the blame for the level.
         depth = cell.supply * cell.inverse * scale
         cell.aim = cell.rate * cell.lasted * (depth * depth if depth < 1 else 1.0)
@@ -169,163 +156,64 @@ def _open_row(cells: Records, width: int, links: Records, count: int, level: flo
     return exposure
 
 
-@inlined
-def _account(cells: Records, width: int, links: Records, count: int, demand: float, slots: Records, first: int) -> None:
-    for k in range(width):
-        cell, totals = cells[k], slots[np.uint64(first + k)]
-        wanted = demand * (cell.lasted + cell.gone > 0)
-        totals.demand += wanted * cell.share
-        totals.unmet += wanted * (cell.share - cell.rate * cell.lasted)
-        totals.lost += wanted * cell.share * cell.gone
-    for at in range(count):
-        link = links[at]
-        source, target = cells[link.source], cells[link.target]
-        moved = link.part * max(target.lasted + source.gone - 1, 0.0)
-        slots[np.uint64(first) + link.source].lost -= demand * source.share * moved
-
-
-@inlined
-def _score(cells: Records, width: int, demand: float, weight: float, matrix: Floats) -> float:
-    """Add the row to its series' scores, and to their information `matrix`. Returns the row's curvature."""
-    surplus = curvature = aims = 0.0
-    for k in range(width):
-        cell = cells[k]
-        expected = demand * cell.rate * cell.lasted
-        cell.used = expected + cell.sold_out * (cell.used - expected)  # a branch here would be unpredictable
-        cell.curvature = expected + cell.sold_out * (cell.curvature - expected)
-        surplus += cell.units - cell.used
-        curvature += cell.curvature
-        aims += cell.aim
-    if curvature <= 0:
-        return 0.0
-    surplus, inverse = surplus / aims, weight / curvature
-    for k in range(width):
-        cell = cells[k]
-        cell.residual = weight * (cell.units - cell.used - cell.aim * surplus)
-        cell.score += cell.residual
-        part = inverse * cell.curvature
-        for j in range(k):
-            matrix[k, j] -= part * cells[j].curvature
-    return curvature
-
-
-@inlined
-def _score_substitution(
-    cells: Records, links: Records, count: int, weight: float, curvature: float, sums: Floats
-) -> None:
-    """Add the row to each direction's score and information. The links of one direction stand together."""
-    score = first = second = 0.0
-    for at in range(count):
-        link = links[at]
-        target = cells[link.target]
-        pull = cells[link.source].missing * target.inverse  # what a full substitution would add to the log rate
-        score += target.residual * pull
-        first += target.curvature * pull
-        second += target.curvature * pull**2
-        if at + 1 == count or links[at + 1].direction != link.direction:
-            sums[0, link.direction] += score
-            sums[1, link.direction] += weight * (second - first**2 / curvature)
-            score = first = second = 0.0
-
-
-@inlined
-def _link(series: Series, one: int, substitution: Floats, links: Records) -> int:
-    """Fill in the links between the sizes of one series. Returns their number."""
-    count = 0
-    for direction in range(len(substitution)):
-        for k in range(series.start[one + 1] - series.start[one]):
-            target = series.neighbours[series.run_start[one] + k, direction]
-            if target >= 0:
-                link = links[count]
-                link.source, link.target, link.direction, link.part = k, target, direction, substitution[direction]
-                count += 1
-    return count
-
-
 @kernel
-def weigh(
+def weigh_recorded(
     first: int,
     stop: int,
     leaves: Level,
     members: Ints,
-    series: Series,
-    panel: Panel,
+    part: LaidOut,
+    chosen: Flags,
     guess: Guess,
     out: Evidence,
-    account: bool,
+    accounting: bool,
 ) -> None:
-    """Weigh the rows of some leaves against the current estimates.
+    """Weigh the rows of some leaves against the current estimates, and take their supply as it stands.
 
     Args:
         first: The first leaf.
         stop: The leaf after the last.
         leaves: Where their slots and matrices start.
         members: Leaf n has the series from `members[n]` up to `members[n + 1]`.
-        series: Those of the partition.
-        panel: Their cells.
+        part: The partition.
+        chosen: Whether to weigh each series.
         guess: The current estimates.
         out: Is filled in.
-        account: Whether to fill in the slots' demand and lost sales as well.
+        accounting: Whether to fill in the slots' lost sales as well.
     """
-    room, directions, shape = widest(leaves), len(guess.substitution), guess.shape
-    cells, links = np.zeros(room, _CELL), np.zeros(room * directions, _LINK)
-    matrix, substitution = np.zeros((room, room)), np.zeros((2, directions))
+    work, series, panel, shape = make_workspace(leaves, guess), part.series, part.panel, guess.shape
+    cells, links = work.cells, work.links
     for leaf in range(first, stop):
-        top, n = leaves.start[leaf], leaves.start[leaf + 1] - leaves.start[leaf]
         for one in range(members[leaf], members[leaf + 1]):
-            slot, at, trust = series.start[one], series.run_start[one], guess.trust[one]
-            width = series.start[one + 1] - slot
-            for k in range(width):
-                cell, own = cells[k], top + series.place[at + k]
-                cell.share = guess.shares[own] * series.offered[at + k]
-                cell.in_stock, cell.score = guess.in_stock[own], 0
-                totals = out.slots[slot + k]
-                totals.variance = totals.demand = totals.unmet = totals.lost = 0
-            linked = _link(series, one, guess.substitution, links) if series.tracked[one] else 0
-
+            if not chosen[one]:
+                continue
+            slot, width = series.start[one], series.start[one + 1] - series.start[one]
+            linked, observed = open_series(work, series, one, leaves.start[leaf], guess), part.observed[part.store[one]]
             for index in range(panel.rows[one]):
-                row = panel.row_start[one] + index
-                period, level = panel.period[row], guess.levels.series[one]
-                if period != UNTRACKED and series.tracked[one]:
-                    level *= guess.levels.weeks[guess.levels.origin[one] + period]
-                first_cell = panel.cell_start[one] + index * width
-                units, stocked, sold_out, tracked = _read_row(cells, width, panel, first_cell)
-                if not stocked and not account:
+                row, first_cell = panel.row_start[one] + index, panel.cell_start[one] + index * width
+                level = row_level(guess.levels, one, panel.period[row], panel.span[row], observed)
+                units, stocked, sold_out = read_row(cells, width, panel, first_cell)
+                if not stocked and not accounting:
                     continue
                 live = linked if 0 < stocked < width else 0  # the links that matter from the period's start
-                exposure = _open_row(cells, width, links, live, level, period == UNTRACKED)
+                exposure = _open_row(cells, width, links, live, level)
                 if sold_out:
                     _settle(cells, width, level, shape, units, exposure)
                     exposure = _substitute_within(cells, width, links, linked)
                     exposure = _settle(cells, width, level, shape, units, exposure)
-                demand = units / max(exposure, 1e-300)
-                if tracked:
-                    demand = level * (shape + units) / (shape + level * exposure)
+                demand = level * (shape + units) / (shape + level * exposure)
+                if series.tracked[one]:
                     out.rows.units[row], out.rows.exposure[row] = units, exposure
-                    if account:
-                        _account(cells, width, links, linked if sold_out else live, demand, out.slots, slot)
-                for k in range(width if period == UNTRACKED else 0):
-                    out.slots[slot + k].untracked = cells[k].units
+                else:  # nothing runs out, so its level is of no account
+                    demand = units / max(exposure, 1e-300)
+                for k in range(width):
+                    cell = cells[k]
+                    expected = demand * cell.rate * cell.lasted
+                    cell.used = expected + cell.sold_out * (cell.used - expected)  # a branch would be unpredictable
+                    cell.curvature = expected + cell.sold_out * (cell.curvature - expected)
+                if accounting:
+                    account(work, width, linked if sold_out else live, demand, False, out.slots, slot)
+                    describe(work, width, 1.0, out, first_cell)
                 if stocked > 1:
-                    weight = 1.0 if period == UNTRACKED else panel.weights[period]
-                    curvature = _score(cells, width, demand, weight, matrix)
-                    _score_substitution(cells, links, live if curvature > 0 else 0, weight, curvature, substitution)
-
-            # Each row of an information matrix adds up to zero, which gives its diagonal.
-            for k in range(width):
-                i = series.place[at + k]
-                out.slots[slot + k].score = cells[k].score
-                out.information[top + i] += trust * cells[k].score
-                for other in range(k):
-                    j, term = series.place[at + other], matrix[k, other]
-                    matrix[k, other] = 0
-                    for a, b, own_slot in ((i, j, slot + k), (j, i, slot + other)):
-                        out.slots[own_slot].variance -= term
-                        out.precision[leaves.square[leaf] + a * n + b] += trust * term
-                        out.precision[leaves.square[leaf] + a * n + a] -= trust * term
-                        apart = guess.log_shares[top + b] - guess.log_shares[top + a]
-                        out.information[top + a] += trust * term * apart
-            for direction in range(directions if linked else 0):
-                for kind in range(2):
-                    out.substitution[leaf, kind, direction] += trust * substitution[kind, direction]
-                    substitution[kind, direction] = 0
+                    score_row(work, width, live, panel.weights[panel.period[row]])
+            close_series(work, series, one, leaves, leaf, guess, out)

@@ -35,8 +35,8 @@ def cell(grid: Grid, row: int | np.uint64, size: int | np.uint64) -> np.uint64:
 
 
 @inlined
-def _level(count: np.float32) -> np.float32:
-    """No figure is no stock; a blank one, held as infinity, is unknown."""
+def stock_level(count: np.float32) -> np.float32:
+    """What a `count` says. No figure is no stock; a blank one, held as infinity, is unknown."""
     return np.float32(np.nan) if count == np.inf else np.fmax(count, np.float32(0))
 
 
@@ -63,8 +63,8 @@ def roll_counts(grid: Grid, closing: bool, counted: Flags, tracked: bool, interv
                 grid.supply[at] = np.inf
         elif end - start == 1:
             for at in cells:
-                level = _level(grid.supply[at]) + (grid.units[at] if closing else np.float32(0))
-                grid.supply[at] = np.float32(np.nan) if (level == 0) & (grid.units[at] > 0) else level
+                count = np.float32(0) if np.isnan(grid.supply[at]) else grid.supply[at]
+                grid.supply[at] = stock_level(count + (grid.units[at] if closing else np.float32(0)))
         elif grid.first + row == start:
             _roll_interval(grid, row, row + end - start, start > 0 and taken[start - 1], closing)
 
@@ -78,10 +78,10 @@ def _roll_interval(grid: Grid, start: int, end: int, follows: bool, closing: boo
         for row in range(start, end):
             launch = min(launch, row if grid.units[cell(grid, row, size)] > 0 else launch)
     for size in range(grid.width):
-        needed = _level(grid.supply[cell(grid, end - 1, size)]) if closing else np.float32(0)
+        needed = stock_level(grid.supply[cell(grid, end - 1, size)]) if closing else np.float32(0)
         for row in range(start, end):
             needed += grid.units[cell(grid, row, size)]
-        left = _level(grid.supply[cell(grid, start - closing, size)]) if stocked else needed
+        left = stock_level(grid.supply[cell(grid, start - closing, size)]) if stocked else needed
         after = 0 if needed <= left else np.nan  # a delivery came, on a day that no count can tell
         for row in range(start, end):
             arrived = stocked or not follows or row >= launch
@@ -100,9 +100,42 @@ def carry_counts(grid: Grid, closing: bool, counted: Flags) -> None:
         for row in range(grid.periods - 1, -1, -1):
             at, counted[row] = cell(grid, row, size), True
             if not np.isnan(grid.supply[at]):
-                left = grid.supply[at] = _level(grid.supply[at]) + grid.units[at] * closing
+                left = grid.supply[at] = stock_level(grid.supply[at]) + grid.units[at] * closing
         for row in range(grid.periods):
             at = cell(grid, row, size)
             level = left if np.isnan(grid.supply[at]) else grid.supply[at]
             grid.supply[at] = np.nan if grid.units[at] > 0 and not (left > 0 and level > 0) else level
             left = max(level - grid.units[at], 0)
+
+
+@inlined
+def end_at_pull(grid: Grid, period: Ints, closing: bool) -> int:
+    """How many of a `grid`'s rows, which each have a `period`, were on sale.
+
+    A shelf whose last stock went unsold was pulled. A `closing` count of zero then hides what it had in that period,
+    which is what the period before left.
+    """
+    rows = len(period)
+    last, left = rows - 1, 0.0
+    while last >= 0 and _is_bare(grid, last):
+        last -= 1
+    if last < 0 or period[min(last + 1, rows - 1)] > period[last] + 1:
+        return rows
+    for at in range(cell(grid, last, 0), cell(grid, last + 1, 0)):
+        left += max(grid.supply[at] - grid.units[at], 0)
+    if left != 0:
+        return last + 1 if left < np.inf else rows
+    pulled = False
+    for at in range(cell(grid, last, 0), cell(grid, last + (closing and period[last - 1] == period[last] - 1), 0)):
+        before = grid.supply[at - np.uint64(grid.width)] - grid.units[at - np.uint64(grid.width)]
+        if grid.supply[at] < before < np.inf:
+            grid.supply[at], pulled = before, True
+    return last + 1 if pulled else rows
+
+
+@inlined
+def _is_bare(grid: Grid, row: int) -> bool:
+    bare = True
+    for at in range(cell(grid, row, 0), cell(grid, row + 1, 0)):
+        bare &= grid.supply[at] == 0 and grid.units[at] == 0
+    return bare
