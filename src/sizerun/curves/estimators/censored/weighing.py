@@ -61,7 +61,7 @@ class Estimates:
     weighted: bool
     """Whether the periods count by their weights. The chances of running out then stay as they are: against a curve
     that fits only some periods, the others would look sold out."""
-    fit_variance: float = 0.0
+    fit_variance: float = 0.15
     """See `Inference`."""
     inferred: Partitions[Inferred] | None = None
     phantoms: bool = False

@@ -55,6 +55,8 @@ SIZE = np.dtype(
         *_floats("long_depth", "short_depth"),  # as logs
         *_floats("long", "short", "absent"),  # the odds of each stock-out at its first unit, and of never coming
         ("fit", "f8"),  # how much better it sells here than its curve says
+        ("fit_fall", "f8"),  # what a unit that was due, and did not sell, adds to the inverse of that
+        ("silence", "f8"),  # the units that were due since its last sale, and that the fit leaves out
         ("regular", "i8"),  # whether its sales are, so that only a period that sold under half was cut short
         ("left", "f8"),  # the count at the very end, or NaN
         *_floats("stock_outs", "variance"),  # how many it had, and the variance of the demand that it used

@@ -36,7 +36,7 @@ def filter_forward(chain: Chain, chances: Chances, rows: int, width: int) -> Non
         row = chain.rows[index]
         for k in range(width):
             _open(chain, chances, index, k)
-            step = chain.steps[index, k]
+            step, size = chain.steps[index, k], chain.sizes[k]
             # Given the other sizes, the row's luck is Gamma(a, b).
             mean = row.level * step.rate
             a, b = row.shape + row.units - step.units, row.shape + row.level * row.exposure - mean * step.lasted
@@ -45,15 +45,18 @@ def filter_forward(chain: Chain, chances: Chances, rows: int, width: int) -> Non
                 stays, step.used, step.lasted, step.curvature = sell_out(step.units, mean, a, b)
                 used = mean * (a + step.units) / (b + mean)
                 if step.supply == np.inf:
-                    if chain.sizes[k].regular and step.units > mean / 2:
+                    if size.regular and step.units > mean / 2:
                         stays, step.used, step.lasted, step.curvature = 1.0, used, 1.0, used
                     short, long = _last_unit_odds(chain, chances, row, step, k)
                 else:
                     short, long = 0.0, _phantom_odds(chain, chances, step, k)
                 stays, long = (0.0, 1.0) if step.units == step.supply else (stays + 1e-300, long)
-                step.weight = used - step.used
+                step.weight, size.silence = used - step.used, 0
             elif step.supply > 0:
-                stays *= max(chance_of_none(a, chain.sizes[k].fit * mean / b), 1e-30)
+                # If it has been there through a long silence, it does not suit the style, and more silence is likely.
+                fit = size.fit / (1 + size.fit * size.fit_fall * size.silence)
+                stays *= max(chance_of_none(a, fit * mean / b), 1e-30)
+                size.silence += mean * (1 - step.lasted)
                 step.weight = mean * a / (b + mean)
             scale = 1 / (stays + short + long)
             step.close_in, step.close_short, step.close_long = stays * scale, short * scale, long * scale

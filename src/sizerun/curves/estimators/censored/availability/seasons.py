@@ -248,4 +248,6 @@ def _fit(chain: Chain, season: Season, variance: float) -> None:
         for index in range(season.rows if variance else 0):
             row, step = chain.rows[index], chain.steps[index, k]
             units, due = units + step.units, due + row.units * step.rate * step.lasted / (row.exposure + 1e-300)
-        chain.sizes[k].fit = (1 + variance * units) / (1 + variance * due)
+        size = chain.sizes[k]
+        size.fit, size.fit_fall = (1 + variance * units) / (1 + variance * due), variance / (1 + variance * units)
+        size.silence = 0
