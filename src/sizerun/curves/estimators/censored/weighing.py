@@ -62,7 +62,7 @@ class Estimates:
     """Whether the periods count by their weights. The chances of running out then stay as they are: against a curve
     that fits only some periods, the others would look sold out."""
     fit_variance: float = 0.15
-    """See `Inference`."""
+    """See `Inference`. From 0, styles that fit differently would pass for stock-outs, and leave none to be found."""
     inferred: Partitions[Inferred] | None = None
     phantoms: bool = False
     """Whether recorded units may not be there."""

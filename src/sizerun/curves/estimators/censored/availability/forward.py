@@ -42,8 +42,9 @@ def filter_forward(chain: Chain, chances: Chances, rows: int, width: int) -> Non
             a, b = row.shape + row.units - step.units, row.shape + row.level * row.exposure - mean * step.lasted
             stays, short, long, step.weight = step.open_in, step.open_short, step.open_long, 0.0
             if step.units > 0:
-                stays, step.used, step.lasted, step.curvature = sell_out(step.units, mean, a, b)
-                used = mean * (a + step.units) / (b + mean)
+                stays, step.used, step.lasted, step.curvature = sell_out(step.units, size.fit * mean, a, b)
+                step.used, step.curvature = step.used / size.fit, step.curvature / size.fit
+                used = mean * (a + step.units) / (b + size.fit * mean)
                 if step.supply == np.inf:
                     if size.regular and step.units > mean / 2:
                         stays, step.used, step.lasted, step.curvature = 1.0, used, 1.0, used
