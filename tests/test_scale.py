@@ -13,6 +13,7 @@ from polars.testing import assert_frame_equal
 from sklearn.linear_model import LogisticRegression
 
 import sizerun
+from sizerun.curves.estimators.censored import sampling
 from sizerun.data import disk
 from sizerun.errors import InputError
 from sizerun.sample import REAL_CHAIN, simulate_chain
@@ -31,6 +32,12 @@ def folder_of(table, folder, by=None):
 def same(one, other):
     keys = one.select(pl.col(pl.String)).columns
     assert_frame_equal(one.sort(keys), other.sort(keys), rel_tol=1e-5, abs_tol=1e-7)
+
+
+def same_stock_outs(one, other):
+    """Their figures are rounded."""
+    keys = ["style", "store", "size", "week"]
+    assert_frame_equal(one.table.sort(keys), other.table.sort(keys), abs_tol=2e-4)
 
 
 def same_notes(one, other):
@@ -102,6 +109,24 @@ def test_splits_returns_and_closures_in_partitions_are_those_in_memory(tmp_path,
     same_notes(partitioned, whole)
 
 
+@pytest.mark.parametrize("sampled", [False, True])
+def test_stock_outs_in_partitions_are_those_in_memory(sampled, sales, tmp_path, monkeypatch):
+    folder = folder_of(sales.drop("stock").filter(pl.col("units") > 0), tmp_path / "sales", "week")
+    in_full, stages = sizerun.stockouts(folder), []
+    if sampled:
+        monkeypatch.setattr(sampling, "_CELLS", sales.height // 10)
+        monkeypatch.setattr(sampling, "_FEWEST_SHELVES", 2)
+    whole = sizerun.stockouts(folder, progress=stages.append)
+    assert any("on a sample" in stage for stage in stages) == sampled
+    assert whole.curves.groups["share"].to_numpy() == pytest.approx(in_full.curves.groups["share"].to_numpy(), abs=0.01)
+    monkeypatch.setattr(disk, "MOST_ROWS", sales.height // 15)
+    with sizerun.on_cluster(None, tmp_path):
+        partitioned = sizerun.stockouts(folder)
+    assert len(list(tmp_path.glob("sizerun-*/*/*"))) > 20
+    same(partitioned.curves.table, whole.curves.table)
+    same_stock_outs(partitioned, whole)
+
+
 def test_an_error_in_a_late_chunk_names_its_row(sales, tmp_path, monkeypatch):
     monkeypatch.setattr(disk, "MOST_ROWS", 5_000)
     units = pl.when(pl.int_range(pl.len()) == 20_000).then(pl.lit("lots")).otherwise(pl.col("units").cast(pl.String))
@@ -165,6 +190,17 @@ def test_curves_on_a_cluster_survive_a_killed_worker(cluster, sales, fitted, tmp
     assert (tasks_run(cluster) > 100, victim in [one.pid for one in cluster.workers.values()]) == (True, False)
     same(found.table, fitted.table)
     same(found.lost, fitted.lost)
+
+
+def test_stock_outs_on_a_cluster_are_those_of_one_process(cluster, sales, tmp_path):
+    folder, before = (
+        folder_of(sales.drop("stock").filter(group=sales["group"][0]), tmp_path / "sales"),
+        tasks_run(cluster),
+    )
+    here = sizerun.stockouts(folder)
+    with sizerun.on_cluster(cluster.scheduler_address):
+        same_stock_outs(sizerun.stockouts(folder), here)
+    assert tasks_run(cluster) > before
 
 
 def test_a_buy_and_folds_of_training_run_on_a_cluster(cluster, run, fitted, plan, webshop, tmp_path, monkeypatch):

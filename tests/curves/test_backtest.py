@@ -41,3 +41,13 @@ def test_later_stock_outs_do_not_favour_the_curve_that_shares_their_bias():
 def test_one_week_cannot_be_backtested(sales):
     with pytest.raises(InputError, match="1 week"):
         backtest(sales, until="2026-03-02")
+
+
+def test_without_stock_the_curve_that_shares_the_sales_bias_is_not_favoured(Shop, said):
+    found = backtest(Shop().sales)
+    assert (found.table["method"][0], "the best method would be sales" in said(found)) == ("censored", True)
+
+
+def test_without_stock_or_stock_outs_the_later_weeks_are_scored_as_they_sold(Shop, said):
+    found = backtest(Shop(depth=999).sales)
+    assert ("scored as they sold" in said(found), found.table["behind"].max() < 0.005) == (True, True)

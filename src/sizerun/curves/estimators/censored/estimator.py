@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sizerun.curves.estimators.censored.availability.patterns import find_patterns
+from sizerun.curves.estimators.censored.guessing import needs_guesses, with_guessed_sizes
 from sizerun.curves.estimators.censored.intervals import Fitted, censored_shares
 from sizerun.curves.estimators.censored.listing import Listing
 from sizerun.curves.estimators.censored.losses import Losses, Shortfall, add_up_losses, find_shortfall
@@ -41,6 +42,8 @@ def estimate_censored(study: Study, progress: Progress) -> Estimate:
     study, of_zeros = mend_false_zeros(study)
     notes = [*of_sizes, *of_zeros]
     settled, verdict = fit_rounds(study, progress, "used" if study.coverage else "lost"), None
+    if study.coverage and needs_guesses(study):
+        settled = fit_rounds(with_guessed_sizes(study, _losses(settled).unmet), progress, "used")
     if study.coverage and study.timed and not study.facts.only_sales:  # which shows a delivery only beside a sale
         settled, verdict = _read_with_caution(settled, progress)
         notes += verdict.notes(study, mended=bool(notes))
@@ -79,9 +82,14 @@ class Exposure(NamedTuple):
 def infer_exposure(study: Study, progress: Progress) -> Exposure:
     """That of a `study` in memory. `progress` is told of each round."""
     settled, part = fit_rounds(study, progress, "used"), study.partitions.only
-    belief = _belief(settled.estimates, add_up_losses(study, settled.weighed.field("slots"), Shortfall(0, 0, 0)))
+    belief = _belief(settled.estimates, _losses(settled))
     inferred = (belief[study.runs.slot[part.series.run_start]] > 0) & ~_lumpy(settled)[part.store]
     return Exposure(settled.weighed.only.used, settled.estimates.shares[part.leaf_slots(study.leaves)], inferred)
+
+
+def _losses(settled: Settled) -> Losses:
+    """With no allowance for orders."""
+    return add_up_losses(settled.estimates.study, settled.weighed.field("slots"), Shortfall(0, 0, 0))
 
 
 def _read_with_caution(settled: Settled, progress: Progress) -> tuple[Settled, Verdict]:

@@ -11,13 +11,12 @@ import numpy as np
 
 from sizerun.curves.panel.layout import HELD, UNLISTED, Panel
 from sizerun.curves.panel.study import LaidOut, Study
-from sizerun.curves.panel.tree import Level, Tree
+from sizerun.curves.panel.tree import Level
 from sizerun.messages import counted, listed
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Flags, Floats, Ints, owners
 from sizerun.runtime.kernels import kernel
 from sizerun.runtime.partitions import Span
-from sizerun.sizes.missing import estimate_missing
 
 _REFILLS = 3
 _FEWEST_COUNTS = 4  # one in each period: with fewer, stock may well have come and gone unseen
@@ -41,7 +40,8 @@ def mend_unstocked(study: Study) -> tuple[Study, list[Note]]:
     first, stop = study.facts.periods.intervals.T
     often = len(study.facts.periods.count_periods) >= _FEWEST_COUNTS and (stop - first).max() == 1
     closing = bool(study.history.stock_role == "closing_stock" and often and not study.facts.only_sales)
-    partitions, found = study.partitions.keep(_mend, mentioned > 0, closing, study.leaves)
+    unheld, delivered = study.partitions.total(_count_unheld, len(mentioned))
+    partitions, found = study.partitions.keep(_mend, mentioned > 0, 2 * delivered > unheld, closing, study.leaves)
     totals = study.totals._replace(outlasted=found.outlasted, untracked=study.totals.untracked + found.lacking.sum())
     study, notes = replace(study, partitions=partitions, totals=totals), []
     if found.lacking.sum() >= 0.005 * totals.sold.sum():
@@ -51,7 +51,7 @@ def mend_unstocked(study: Study) -> tuple[Study, list[Note]]:
     if found.ordered >= 0.005 * totals.sold.sum():
         said = f"{counted(found.ordered, 'unit')} sold of sizes that their store never had in stock."
         notes.append(Note(f"{said} They are taken for orders, which only some shoppers place."))
-    return replace(study, tree=_with_guesses_raised(study)), notes
+    return study, notes
 
 
 def _counted(part: LaidOut) -> Flags:
@@ -69,14 +69,27 @@ def _look(part: LaidOut, sizes: int) -> tuple[Floats, int]:
     return np.bincount(part.series.size[part.series.run_slots()], panel.listed, sizes), suspects
 
 
-def _mend(part: LaidOut, mentioned: Flags, closing: bool, leaves: Level) -> tuple[LaidOut, _Found]:
+def _unheld(part: LaidOut) -> tuple[Flags, Flags]:
+    """Whether each slot sold without ever being counted in stock; and whether it also sold as a delivery would."""
+    series, panel, one = part.series, part.panel, owners(part.series.start)
+    unheld = series.tracked[one] & (panel.listed < HELD) & (panel.sold > 0)
+    return unheld, _sold_as_delivered(panel, series.start, one, np.flatnonzero(unheld))
+
+
+def _count_unheld(part: LaidOut, sizes: int) -> tuple[Floats, ...]:
+    return tuple(np.bincount(part.series.size[part.series.run_slots()], one, sizes) for one in _unheld(part))
+
+
+def _mend(part: LaidOut, mentioned: Flags, delivered: Flags, closing: bool, leaves: Level) -> tuple[LaidOut, _Found]:
+    """Orders look like deliveries now and then, so those are believed only of a size that is mostly `delivered`."""
     series, panel, run_slot = part.series, part.panel, part.series.run_slots()
     one, size, counted_ = owners(series.start), series.size[run_slot], _counted(part)
     tracked = series.tracked[one]
     figures, sold = (np.bincount(run_slot, values * counted_) for values in (panel.listed, panel.sold))
     unknown = ~mentioned[size] & counted_
     lacking = tracked & (unknown | ((figures == 0) & (sold > 0))[run_slot])
-    never_held = tracked & ~lacking & (panel.listed < HELD) & (panel.sold > 0) & closing
+    unheld, as_delivered = _unheld(part)
+    never_held = unheld & ~lacking & ~(as_delivered & delivered[size]) & closing
     untracked = np.minimum(panel.untracked + np.bincount(one, panel.sold * lacking), np.bincount(one, panel.sold))
     panel = panel._replace(
         supply=panel.supply.copy(),
@@ -90,43 +103,34 @@ def _mend(part: LaidOut, mentioned: Flags, closing: bool, leaves: Level) -> tupl
 
 
 @kernel
-def _set_supply(panel: Panel, start: Ints, series: Ints, slots: Ints, lacking: Flags) -> float:
-    """Returns the units that are taken for orders.
+def _sold_as_delivered(panel: Panel, start: Ints, series: Ints, slots: Ints) -> Flags:
+    """A size that sold only in the first period may have come and gone.
 
-    A size that sold only in the first period may have come and gone. One that sold in each of the first few, and never
-    more than at first, was refilled and sold out each time.
+    One that sold in each of the first few, and never more than at first, may have been refilled and sold out each time.
     """
+    found = np.zeros(len(series), np.bool_)
+    for slot in slots:
+        one = series[slot]
+        width, first = start[one + 1] - start[one], panel.cell_start[one] + slot - start[one]
+        later, refilled = False, True
+        for row in range(panel.rows[one]):
+            units, supply = panel.units[first + row * width], panel.supply[first + row * width]
+            later |= row > 0 and units > 0 and supply < np.inf
+            refilled &= units <= panel.units[first] and (units > 0 or row >= _REFILLS)
+        found[slot] = refilled or not later
+    return found
+
+
+@kernel
+def _set_supply(panel: Panel, start: Ints, series: Ints, slots: Ints, lacking: Flags) -> float:
+    """Returns the units that are taken for orders."""
     ordered = 0.0
     for slot in slots:
         one = series[slot]
         width, first = start[one + 1] - start[one], panel.cell_start[one] + slot - start[one]
-        cells = range(first, first + panel.rows[one] * width, width)
-        later, refilled = 0.0, True
-        for at in cells:
-            later += panel.units[at] if at > first and panel.supply[at] < np.inf else 0
-            refilled &= panel.units[at] <= panel.units[first] and (
-                panel.units[at] > 0 or at >= first + _REFILLS * width
-            )
-        for at in cells:
+        for at in range(first, first + panel.rows[one] * width, width):
             if lacking[slot]:
                 panel.supply[at] = np.inf
-            elif later > 0 and not refilled and panel.supply[at] < np.inf:
+            elif panel.supply[at] < np.inf:
                 panel.supply[at], ordered = 0, ordered + panel.units[at]
     return ordered
-
-
-def _with_guesses_raised(study: Study) -> Tree:
-    """A size that never lasted a period would have sold at least as much as it did, and as its neighbours suggest."""
-    tree, scales = study.tree, study.scales
-    lasted, wanted = tree.add_up(study.totals.outlasted, tree.groups) > 0, scales.units.copy()
-    for at in np.unique(owners(scales.start)[~lasted & (scales.units > 0)]):
-        own = slice(*scales.start[at : at + 2])
-        if (known := lasted[own] & (scales.units[own] > 0)).any():
-            wanted[own] = np.maximum(
-                wanted[own], estimate_missing(scales.scales[at], wanted[None, own], known)[0] * ~lasted[own]
-            )
-    root = np.arange(len(wanted))
-    for depth in range(tree.groups, 0, -1):
-        root = tree.parent_slots(depth)[root]
-    raised = np.log((np.bincount(root, wanted) + 0.5) / (np.bincount(root, scales.units) + 0.5))
-    return replace(tree, guess=tree.guess + raised)
