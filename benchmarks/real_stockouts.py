@@ -108,12 +108,11 @@ def vn2(folder, with_aid):
     rows = [{"method": "the base rate"} | detection(weeks, np.full(len(weeks), base_rate))]
     rules = [gap_rules, aid_rules] if with_aid else [gap_rules]
     rows += [max(rule(weeks), key=lambda row: row["F1"]) for rule in rules]
-    if hasattr(sizerun, "stockouts"):
-        sales = weeks.select(*SKU, "week", "units")
-        with_probability(weeks, sales)  # so that compiling is not timed
-        found, seconds = timed(with_probability, weeks, sales)
-        rows.append({"method": "sizerun"} | detection(weeks, found["probability"]) | {"seconds": seconds})
-        show("VN2: sizerun's calibration", calibration(found.filter("scored")), 3)
+    sales = weeks.select(*SKU, "week", "units")
+    with_probability(weeks, sales)  # so that compiling is not timed
+    found, seconds = timed(with_probability, weeks, sales)
+    rows.append({"method": "sizerun"} | detection(weeks, found["probability"]) | {"seconds": seconds})
+    show("VN2: sizerun's calibration", calibration(found.filter("scored")), 3)
     show(f"VN2: {weeks['scored'].sum():,} weeks, {base_rate:.1%} of them out", pl.DataFrame(rows), 3)
 
 
@@ -191,10 +190,9 @@ def month_ends(folder):
     out = cells["out"].cast(float).to_numpy()
     methods = {"the base rate": np.full(len(out), out.mean())}
     methods |= {rule: best_reading(cells[rule].cast(float).to_numpy(), out) for rule in rules}
-    if hasattr(sizerun, "stockouts"):
-        cells = with_probability(cells, sales)
-        methods["sizerun"] = cells["probability"].to_numpy()
-        show("Footwear: sizerun's calibration", calibration(cells), 3)
+    cells = with_probability(cells, sales)
+    methods["sizerun"] = cells["probability"].to_numpy()
+    show("Footwear: sizerun's calibration", calibration(cells), 3)
     table = pl.DataFrame({"method": name} | discrimination(out, values) for name, values in methods.items())
     show(f"Footwear: {len(out):,} sizes at {cells['date'].n_unique()} month-ends, {out.mean():.1%} out", table, 3)
 

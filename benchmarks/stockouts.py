@@ -144,12 +144,12 @@ def score(curves, shop):
     if curves is None:
         return dict.fromkeys(SCORES)
     covered = pl.col("truth").is_between("low", "high").fill_null(False)
-    interval = curves.lost_interval
+    low, high = curves.lost_interval
     return {
         "ratio": misplaced(curves.table, shop) / plain_misplaced(shop),
         "covered, %": 100 * beside_truth(curves.table, shop).select(covered.mean()).item(),
         "lost / truth": curves.table["lost_units"].sum() / (shop.lost_units or shop.sales["units"].sum()),
-        "lost covered, %": None if interval is None else 100.0 * (interval[0] <= shop.lost_units <= interval[1]),
+        "lost covered, %": 100.0 * (low <= shop.lost_units <= high),
     }
 
 

@@ -62,11 +62,11 @@ def by_every_path(units, mean, chances):
 
 @given(st.lists(st.sampled_from([0, 0, 1, 2, 5]), min_size=2, max_size=5).filter(any), st.floats(0.3, 4))
 def test_the_chance_of_being_in_stock_is_that_over_every_path(units, mean):
-    coefficients = hazards.first_hazards(1, 1).coefficients
+    coefficients = hazards.first_hazards(1, 1, 1).coefficients
     coefficients[[hazards.END, hazards.END_BROKEN]] = np.log(END / (1 - END)), 0
     chances, chain = hazards.make_chances(coefficients, phantoms=False), make_chain(len(units), 1)
     for records, fields in (
-        (chain.steps[:, 0], {"units": units, "supply": np.inf, "rate": 1, "lasted": 1}),
+        (chain.steps[:, 0], {"units": units, "supply": np.inf, "rate": 1, "shift": 1, "lasted": 1}),
         (chain.rows, {"units": units, "level": mean, "shape": SHAPE, "exposure": 1, "weeks": 1, "by_age": 1}),
         (chain.rows, {"short_return": RETURNS[SHORT], "long_return": RETURNS[LONG]}),
         (chain.sizes, {"short": ODDS[SHORT], "long": ODDS[LONG], "absent": ABSENT, "fit": 1, "left": np.nan}),

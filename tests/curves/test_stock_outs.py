@@ -65,7 +65,7 @@ def test_sales_alone_give_most_of_the_correction(Shop, how, most):
 
 
 def test_the_chances_are_honest_and_add_up_to_the_lost_sales(Shop):
-    shop = Shop()
+    shop = Shop(depth=1 + np.random.default_rng(1).poisson(9, (10, 20, 5)))
     found = stockouts(shop.sales)
     cells = shop.weeks.join(found.table.cast({"week": pl.Int64}), CELL, "left").fill_null(0)
     bands = cells.group_by((3 * pl.col("probability")).floor().clip(0, 2).alias("band")).agg(
@@ -97,14 +97,25 @@ def test_slow_demand_is_no_stock_out(Shop, how):
     assert (lost(found.curves) < 0.08 * shop.sales["units"].sum(), found.curves.lost_interval[0]) == (True, 0)
 
 
-def test_weights_on_recent_weeks_do_not_turn_an_older_mix_into_stock_outs():
+def two_mixes(before, after):
+    """Twenty styles, whose demand in three sizes changes after week 15."""
     cells = pl.DataFrame({"week": range(1, 31)}).join(pl.DataFrame({"style": [*"abcdefghijklmnopqrst"]}), how="cross")
-    shares = np.where(cells["week"].to_numpy()[:, None] > 15, [0.5, 0.3, 0.2], [0.2, 0.5, 0.3])
+    shares = np.where(cells["week"].to_numpy()[:, None] > 15, after, before)
     cells = cells.with_columns(size=["S", "M", "L"], units=np.random.default_rng(0).poisson(8 * shares))
-    sales = cells.explode("size", "units")
-    recent = fit_curves(sales, half_life=3)
+    return cells.explode("size", "units")
+
+
+def test_a_shift_in_the_size_mix_is_no_stock_out():
+    sales = two_mixes([0.2, 0.5, 0.3], [0.5, 0.3, 0.2])
+    whole, recent = fit_curves(sales), fit_curves(sales, half_life=3)
+    assert whole.table["share"].to_list() == pytest.approx(whole.table["sales_share"].to_list(), abs=0.003)
     assert recent.table["share"].to_list() == pytest.approx([0.5, 0.3, 0.2], abs=0.04)
-    assert lost(recent) == pytest.approx(lost(fit_curves(sales)))
+    assert lost(recent) == lost(whole) < 0.01 * sales["units"].sum()
+
+
+def test_a_size_that_stops_in_every_style_at_once_was_out():
+    curves = fit_curves(two_mixes([0.2, 0.5, 0.3], [0.2, 0, 0.3]))
+    assert curves.table["share"].to_list() == pytest.approx([0.2, 0.5, 0.3], abs=0.03)
 
 
 def test_a_gap_between_wholesale_orders_is_no_stock_out(Shop, said):

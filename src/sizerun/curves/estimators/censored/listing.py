@@ -41,7 +41,8 @@ class Listing:
     def lost(self) -> Partitions[pl.DataFrame]:
         """The `lost.FIGURES` of each size of each shelf, with its levels."""
         levels = {column: name for name, column in self.study.history.levels.items()}
-        return self.study.partitions.keep(_list_lost, self.study.shelves, self.slots, self._naming, levels)[0]
+        as_read = self.estimates.study.partitions
+        return as_read.keep(_list_lost, self.study.shelves, self.slots, self._naming, levels)[0]
 
     def cells(self, least: float) -> Partitions[pl.DataFrame]:
         """The `probability`, `sold_out` and `lost_units` of each size, shelf and `period`, from a `least` chance."""

@@ -13,6 +13,7 @@ import numpy as np
 from sizerun.curves.estimators.censored import shrinkage
 from sizerun.curves.estimators.censored.availability.hazards import first_hazards, step_hazards
 from sizerun.curves.estimators.censored.availability.patterns import find_patterns
+from sizerun.curves.estimators.censored.availability.shifts import find_shifts
 from sizerun.curves.estimators.censored.demand import DemandModel
 from sizerun.curves.estimators.censored.sampling import for_the_whole, sample_of
 from sizerun.curves.estimators.censored.shrinkage import Posterior
@@ -32,6 +33,7 @@ _NEARLY_SETTLED, _WARM_LEEWAY = 2.7, 4  # times a settled step
 # demand that is inferred to have found its size out, as a part of all; and of the hazards, in their standard errors,
 # unless none of them moves far.
 _SAME_SHARE, _SAME_SUBSTITUTION, _SAME_STOCK_OUTS, _SAME_HAZARDS, _FAR = 0.15, 0.015, 0.004, 2, 0.15
+_SAME_SHIFTS = 0.01  # on average
 _MOST_FIT_VARIANCE = 0.3
 
 
@@ -61,7 +63,7 @@ def fit_rounds(study: Study, progress: Progress, wanted: Wanted, *, infer: bool 
         posterior=posterior,
         substitution=first_substitution(study),
         trust=np.ones(len(study.facts.store_units)),
-        hazards=first_hazards(len(study.scales.units), len(study.facts.periods)),
+        hazards=first_hazards(len(study.scales.units), len(study.facts.periods), len(study.history.sizes)),
         patterns=find_patterns(study) if infer and study.timed and study.coverage < 1 else None,
         weighted=not (infer and study.timed),
     )
@@ -94,6 +96,11 @@ def _rounds(now: Estimates, progress: Progress, wanted: Wanted, *, warm: bool) -
             moved = np.abs(missed - before).sum() / (missed.sum() + now.study.totals.sold.sum())
             far = min(length / _SAME_HAZARDS, np.abs(hazards.step).max() / pace / _FAR)
             unsettled = max(unsettled, moved / _SAME_STOCK_OUTS, far * (not warm and round_ < _PATIENCE))
+            # Stock-outs get the first chance to explain a change in the size mix.
+            if not warm and (unsettled < _NEARLY_SETTLED or (hazards.shifts != 1).any()):
+                shifts = find_shifts(found.hazards.shifts)
+                unsettled = max(unsettled, np.abs(shifts - hazards.shifts).mean() / _SAME_SHIFTS)
+                hazards = hazards._replace(shifts=shifts)
         # From a warm start the steps shrink fast, and the last one is still taken.
         unsettled /= _WARM_LEEWAY if warm else 1
         if last and (unsettled < 1 or round_ == MOST_ROUNDS):

@@ -185,7 +185,7 @@ def _weigh(
         chosen = ~part.series.tracked | (panel.untracked > 0) | inference.chances.phantoms
         chosen &= ~inference.lumpy[part.store]
     inferred = NOTHING_INFERRED
-    hazards = no_evidence(len(inference.log_share), len(inference.weeks) - 1) if inference else None
+    hazards = no_evidence(inference.hazards) if inference else None
     if inference and chosen.any():
         given = _inference(part, kin, before, breaks, inference, span)
         inferred, scores = Inferred(*map(np.ones_like, given.before)), np.zeros(len(panel.sold))

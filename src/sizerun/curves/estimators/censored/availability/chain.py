@@ -20,7 +20,7 @@ def _floats(*names: str) -> list[tuple[str, str]]:
 
 STEP = np.dtype(
     [
-        *_floats("units", "supply", "rate"),
+        *_floats("units", "supply", "rate", "shift"),
         ("so_far", "i8"),  # the units since the season began
         *_floats("recent", "recent_slope"),  # the earlier ones that count, and their derivative by the log memory
         ("log_count", "f8"),  # the log of those and its own

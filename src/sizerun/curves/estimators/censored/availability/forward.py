@@ -42,9 +42,10 @@ def filter_forward(chain: Chain, chances: Chances, rows: int, width: int) -> Non
             a, b = row.shape + row.units - step.units, row.shape + row.level * row.exposure - mean * step.lasted
             stays, short, long, step.weight = step.open_in, step.open_short, step.open_long, 0.0
             if step.units > 0:
-                stays, step.used, step.lasted, step.curvature = sell_out(step.units, size.fit * mean, a, b)
-                step.used, step.curvature = step.used / size.fit, step.curvature / size.fit
-                used = mean * (a + step.units) / (b + size.fit * mean)
+                fit = size.fit * step.shift
+                stays, step.used, step.lasted, step.curvature = sell_out(step.units, fit * mean, a, b)
+                step.used, step.curvature = step.used / fit, step.curvature / fit  # as the curve reckons them
+                used = mean * (a + step.units) / (b + fit * mean)
                 if step.supply == np.inf:
                     if size.regular and step.units > mean / 2:
                         stays, step.used, step.lasted, step.curvature = 1.0, used, 1.0, used
@@ -55,7 +56,7 @@ def filter_forward(chain: Chain, chances: Chances, rows: int, width: int) -> Non
                 step.weight, size.silence = used - step.used, 0
             elif step.supply > 0:
                 # If it has been there through a long silence, it does not suit the style, and more silence is likely.
-                fit = size.fit / (1 + size.fit * size.fit_fall * size.silence)
+                fit = size.fit * step.shift / (1 + size.fit * size.fit_fall * size.silence)
                 stays *= max(chance_of_none(a, fit * mean / b), 1e-30)
                 size.silence += mean * (1 - step.lasted)
                 step.weight = mean * a / (b + mean)

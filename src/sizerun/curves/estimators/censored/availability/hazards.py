@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sizerun.curves.estimators.censored.availability.shifts import SUMS
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.runtime.kernels import kernel
 
@@ -73,6 +74,8 @@ class Hazards(NamedTuple):
     """That which led to the coefficients."""
     by_period: Floats
     """Each period's factor in the odds of a long stock-out. A late ship empties many shelves at once."""
+    shifts: Floats
+    """(periods, sizes' codes): see `shifts.py`."""
 
 
 class Chances(NamedTuple):
@@ -105,6 +108,8 @@ class HazardEvidence(NamedTuple):
     the stock been recorded, and the part of that which is missing; and the demand that found the size out."""
     periods: Floats
     """(2, periods): the long stock-outs that began, and those that were due to."""
+    shifts: Floats
+    """(periods, sizes' codes, `shifts.SUMS`)."""
 
     @property
     def missed(self) -> Floats:
@@ -113,21 +118,23 @@ class HazardEvidence(NamedTuple):
 
 
 @kernel
-def no_evidence(slots: int, periods: int) -> HazardEvidence:
-    """That of no rows, for scales with some number of `slots`, and some `periods`."""
-    count = COEFFICIENTS
+def no_evidence(hazards: Hazards) -> HazardEvidence:
+    """That of no rows against some `hazards`."""
+    count, slots, (periods, sizes) = COEFFICIENTS, len(hazards.tightness), hazards.shifts.shape
     return HazardEvidence(
         np.zeros(count),
         np.zeros((count, count)),
         np.zeros((slots, count)),
         np.zeros((slots, 5)),
         np.zeros((2, periods)),
+        np.zeros((periods, sizes, SUMS)),
     )
 
 
-def first_hazards(slots: int, periods: int) -> Hazards:
-    """The prior, for scales with some number of `slots`, and some `periods`."""
-    return Hazards(_MEAN.copy(), np.zeros(slots), np.ones(slots), np.zeros(COEFFICIENTS), np.ones(periods))
+def first_hazards(slots: int, periods: int, sizes: int) -> Hazards:
+    """The prior, for scales with some number of `slots`, and some numbers of `periods` and `sizes`."""
+    by_period, shifts = np.ones(periods), np.ones((periods, sizes))
+    return Hazards(_MEAN.copy(), np.zeros(slots), np.ones(slots), np.zeros(COEFFICIENTS), by_period, shifts)
 
 
 def make_chances(coefficients: Floats, phantoms: bool) -> Chances:
@@ -165,7 +172,7 @@ def step_hazards(hazards: Hazards, evidence: HazardEvidence, pace: float) -> tup
     usual = missing.sum() / max(complete.sum(), 1e-9)
     known = np.clip(1 - (missing + 50 * usual) / (complete + 50), 0.1, 1)
     by_period = _period_factors(hazards.by_period, *evidence.periods)
-    return Hazards(hazards.coefficients + step, tightness, known, step, by_period), length
+    return Hazards(hazards.coefficients + step, tightness, known, step, by_period, hazards.shifts), length
 
 
 def _period_factors(before: Floats, began: Floats, due: Floats) -> Floats:

@@ -10,6 +10,7 @@ from sizerun.curves.estimators.censored.availability.ending import find_end
 from sizerun.curves.estimators.censored.availability.forward import filter_forward
 from sizerun.curves.estimators.censored.availability.hazards import HazardEvidence, no_evidence
 from sizerun.curves.estimators.censored.availability.seasons import Inference, Inferred, open_season, season_from
+from sizerun.curves.estimators.censored.availability.shifts import add_cell
 from sizerun.curves.estimators.censored.evidence import (
     Evidence,
     Guess,
@@ -60,7 +61,7 @@ def weigh_inferred(
         scores: Gets the score of each slot's own tightness.
     """
     work, series, panel = make_workspace(leaves, guess), part.series, part.panel
-    chain, sums = make_chain(panel.rows.max(), widest(leaves)), no_evidence(len(given.log_share), len(given.weeks) - 1)
+    chain, sums = make_chain(panel.rows.max(), widest(leaves)), no_evidence(given.hazards)
     scale_slot, chances = chain.scale_slot, given.chances
     for leaf in range(first, stop):
         for one in range(members[leaf], members[leaf + 1]):
@@ -95,6 +96,9 @@ def weigh_inferred(
                         account(work, width, links, demand, True, out.slots, slot)
                         describe(work, width, on_sale, out, first_cell)
                     score_row(work, width, links, panel.weights[panel.period[row]])
+                    for k in range(width):
+                        cell, shifts = work.cells[k], sums.shifts[panel.period[row], series.size[at + k]]
+                        add_cell(shifts, cell.residual, cell.curvature / given.hazards.known[scale_slot[k]])
                 season = season_from(season.first_row + season.rows, one, width, panel, given.breaks.resumes)
             close_series(work, series, one, leaves, leaf, guess, out)
     return sums
@@ -107,7 +111,7 @@ def _settle_row(chain: Chain, index: int, work: Workspace, width: int, out: Evid
     for k in range(width):
         cell, step = work.cells[k], chain.steps[index, k]
         known = not np.isnan(step.supply)
-        cell.rate, cell.sold_out = step.rate, step.sold_out
+        cell.rate, cell.sold_out, cell.residual = step.rate, step.sold_out, 0
         cell.lasted = known * (step.stocked - step.sold_out * (1 - step.lasted))
         cell.gone = known - cell.lasted
         cell.missing, cell.inverse = cell.share * known * (1 - step.open_in), 1 / step.rate

@@ -166,7 +166,8 @@ def _read_rows(
     Returns the week of the last sale.
     """
     panel, cells, width, one, last_sale = part.panel, work.cells, season.width, season.series, 0.0
-    arrivals, observed = given.breaks.arrival[part.series.run_start[one] :], part.observed[part.store[one]]
+    run, observed = part.series.run_start[one], part.observed[part.store[one]]
+    arrivals, sizes = given.breaks.arrival[run:], part.series.size[run:]
     for index in range(season.rows):
         at, first_cell, row = season.first_row + index, season.first_cell + index * width, chain.rows[index]
         period, span, exposure = panel.period[at], panel.span[at], 0.0
@@ -185,6 +186,7 @@ def _read_rows(
         for k in range(width):
             cell, step = cells[k], chain.steps[index, k]
             step.units, step.supply, step.rate, step.lasted = cell.units, cell.supply, cell.rate, cell.lasted
+            step.shift = given.hazards.shifts[period, sizes[k]]
             if period < arrivals[k] and cell.supply == np.inf:
                 # A size that came over a season late was not out, but added to the run.
                 step.supply = 0 if given.weeks[arrivals[k]] - given.launch[one] <= _SEASON else np.nan
@@ -247,7 +249,10 @@ def _fit(chain: Chain, season: Season, variance: float) -> None:
         units = due = 0.0
         for index in range(season.rows if variance else 0):
             row, step = chain.rows[index], chain.steps[index, k]
-            units, due = units + step.units, due + row.units * step.rate * step.lasted / (row.exposure + 1e-300)
+            units, due = (
+                units + step.units,
+                due + row.units * step.rate * step.shift * step.lasted / (row.exposure + 1e-300),
+            )
         size = chain.sizes[k]
         size.fit, size.fit_fall = (1 + variance * units) / (1 + variance * due), variance / (1 + variance * units)
         size.silence = 0
