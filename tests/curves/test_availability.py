@@ -69,7 +69,7 @@ def test_the_chance_of_being_in_stock_is_that_over_every_path(units, mean):
         (chain.steps[:, 0], {"units": units, "supply": np.inf, "rate": 1, "shift": 1, "lasted": 1}),
         (chain.rows, {"units": units, "level": mean, "shape": SHAPE, "exposure": 1, "weeks": 1, "by_age": 1}),
         (chain.rows, {"short_return": RETURNS[SHORT], "long_return": RETURNS[LONG]}),
-        (chain.sizes, {"short": ODDS[SHORT], "long": ODDS[LONG], "absent": ABSENT, "fit": 1, "left": np.nan}),
+        (chain.sizes, {"short": ODDS[SHORT], "long": ODDS[LONG], "absent": ABSENT, "fit": 1, "lot": 1, "left": np.nan}),
     ):
         for name, values in fields.items():
             records[name] = values

@@ -57,6 +57,7 @@ SIZE = np.dtype(
         ("fit", "f8"),  # how much better it sells here than its curve says
         ("fit_fall", "f8"),  # what a unit that was due, and did not sell, adds to the inverse of that
         ("silence", "f8"),  # the units that were due since its last sale, and that the fit leaves out
+        ("lot", "f8"),  # the units that a shopper takes
         ("regular", "i8"),  # whether its sales are, so that only a period that sold under half was cut short
         ("left", "f8"),  # the count at the very end, or NaN
         *_floats("stock_outs", "variance"),  # how many it had, and the variance of the demand that it used

@@ -93,7 +93,7 @@ def _silence(chain: Chain, index: int, width: int) -> float:
     b = row.shape
     for k in range(width):
         step = chain.steps[index, k]
-        mean = row.level * step.rate * (step.supply > 0)
+        mean = row.level * step.rate * (step.supply > 0) / chain.sizes[k].lot
         chance *= 1 - step.open_in + step.open_in * chance_of_none(row.shape, mean / b)
         b += mean * step.close_in
     return chance

@@ -37,15 +37,16 @@ def filter_forward(chain: Chain, chances: Chances, rows: int, width: int) -> Non
         for k in range(width):
             _open(chain, chances, index, k)
             step, size = chain.steps[index, k], chain.sizes[k]
-            # Given the other sizes, the row's luck is Gamma(a, b).
-            mean = row.level * step.rate
-            a, b = row.shape + row.units - step.units, row.shape + row.level * row.exposure - mean * step.lasted
+            # Counted in shoppers, and given the other sizes, the row's luck is Gamma(a, b).
+            mean, each = row.level * step.rate, 1 / size.lot
+            a = row.shape + each * (row.units - step.units)
+            b = row.shape + each * (row.level * row.exposure - mean * step.lasted)
             stays, short, long, step.weight = step.open_in, step.open_short, step.open_long, 0.0
             if step.units > 0:
-                fit = size.fit * step.shift
-                stays, step.used, step.lasted, step.curvature = sell_out(step.units, fit * mean, a, b)
+                fit = each * size.fit * step.shift
+                stays, step.used, step.lasted, step.curvature = sell_out(each * step.units, fit * mean, a, b)
                 step.used, step.curvature = step.used / fit, step.curvature / fit  # as the curve reckons them
-                used = mean * (a + step.units) / (b + fit * mean)
+                used = mean * (a + each * step.units) / (b + fit * mean)
                 if step.supply == np.inf:
                     if size.regular and step.units > mean / 2:
                         stays, step.used, step.lasted, step.curvature = 1.0, used, 1.0, used
@@ -56,10 +57,10 @@ def filter_forward(chain: Chain, chances: Chances, rows: int, width: int) -> Non
                 step.weight, size.silence = used - step.used, 0
             elif step.supply > 0:
                 # If it has been there through a long silence, it does not suit the style, and more silence is likely.
-                fit = size.fit * step.shift / (1 + size.fit * size.fit_fall * size.silence)
+                fit = each * size.fit * step.shift / (1 + size.fit * size.fit_fall * size.silence)
                 stays *= max(chance_of_none(a, fit * mean / b), 1e-30)
                 size.silence += mean * (1 - step.lasted)
-                step.weight = mean * a / (b + mean)
+                step.weight = mean * a / (b + each * mean)
             scale = 1 / (stays + short + long)
             step.close_in, step.close_short, step.close_long = stays * scale, short * scale, long * scale
 

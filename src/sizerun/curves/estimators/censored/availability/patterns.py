@@ -17,6 +17,7 @@ _LUMP, _PRIOR_LINES = 1.25, 20  # units in such a line; and lines of one unit th
 _REGULAR = 0.15  # of a size's sales in neighbouring periods, those that differ by more than the median of chance
 _MEDIAN_SQUARE = 0.45  # of a standard normal
 _OFF_SEASON, _OFF_SEASON_UNITS = 8, 8  # weeks without a sale in any size; and the units that they would have sold
+_LARGEST_LOT, _FEWEST_LOTS, _BROKEN_LOTS = 12, 30, 0.25  # units; cells of one lot; and smaller cells, beside those
 _LATE_CHANCE, _LATE_UNITS = 1e-3, 5  # that all of a size's sales came so late by chance; and the units that it missed
 
 
@@ -27,6 +28,8 @@ class Breaks(NamedTuple):
     """For each row: whether it opens a new season, after one in which the whole shelf was silent."""
     arrival: Ints
     """For each size of each run: the period in which it first sold anywhere, if it clearly came late; or else 0."""
+    lot: Ints
+    """At the first size of each run: how many units a shopper takes at a time."""
 
 
 class Patterns(NamedTuple):
@@ -65,11 +68,12 @@ def _look(
 
     resumes, first_sale = np.zeros(len(panel.period), np.bool_), np.full(len(panel.sold), len(weeks))
     row_units, changes = np.zeros(len(panel.period), np.float32), np.zeros((2, len(sold)))
-    fan_out(_scan, panel.cell_start, series, panel, sold, weeks, resumes, first_sale, row_units, changes)
+    tallies = np.zeros((len(sold), _LARGEST_LOT + 2), np.int32)
+    fan_out(_scan, panel.cell_start, series, panel, sold, weeks, resumes, first_sale, row_units, changes, tallies)
     own_share = share[part.first_run_slot :][: len(series.place)]
     arrival, missed = _arrivals(series, panel, first_sale, row_units, own_share, len(weeks))
     of_stores = *lumps, *(np.bincount(part.store, one, stores) for one in changes)
-    return Breaks(resumes, arrival), (*of_stores, Span(part.first_run_slot, missed, len(share)))
+    return Breaks(resumes, arrival, _lots(series, tallies)), (*of_stores, Span(part.first_run_slot, missed, len(share)))
 
 
 @kernel
@@ -84,6 +88,7 @@ def _scan(
     first_sale: Ints,
     row_units: Floats,
     changes: Floats,
+    tallies: Ints,
 ) -> None:
     for one in range(first, stop):
         slot, width, rows = series.start[one], series.start[one + 1] - series.start[one], panel.rows[one]
@@ -95,6 +100,8 @@ def _scan(
             for k in range(width):
                 own, before = panel.units[np.uint64(at + k)], panel.units[np.uint64(at + k - width * (index > 0))]
                 units += own
+                if 0 < own <= _LARGEST_LOT + 1:
+                    tallies[one, int(own)] += 1
                 first_sale[slot + k] = min(first_sale[slot + k], period if own > 0 else len(weeks))
                 paired = (index > 0) & (own + before > 0) & ((own * before > 0) | (own + before < 3))  # no gap's edge
                 pairs += paired
@@ -103,6 +110,17 @@ def _scan(
             resumes[row] = units > 0 and width > 1 and silent >= _OFF_SEASON and silent * rate >= _OFF_SEASON_UNITS
             silent = (silent + weeks[period + panel.span[row]] - weeks[period]) * (units == 0)
         changes[0, one], changes[1, one] = varying, pairs
+
+
+def _lots(series: Series, tallies: Ints) -> Ints:
+    """A style sells in lots, as under "two for one", if it often sells that many, but seldom fewer or one more.
+
+    `tallies` has each series' cells, by their units.
+    """
+    cells = np.column_stack([np.bincount(series.run_start, one, len(series.place)) for one in tallies.T])
+    fewer, exactly, one_more = cells.cumsum(axis=1)[:, :-2], cells[:, 1:-1], cells[:, 2:]
+    is_lot = (exactly >= _FEWEST_LOTS) & (fewer < _BROKEN_LOTS * exactly) & (one_more < exactly / 2)
+    return np.asarray(1 + is_lot.argmax(axis=1))
 
 
 def _arrivals(

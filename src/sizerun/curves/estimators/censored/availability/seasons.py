@@ -120,6 +120,7 @@ def open_season(
     life = _read_rows(chain, work, links, part, season, guess, given) - launch
     for k in range(season.width):
         _open_size(chain, given, one, k, given.before.tightness[part.series.run_start[one] + k], life)
+        chain.sizes[k].lot = 1 if given.regular[one] else given.breaks.lot[part.series.run_start[one]]
     _drift(chain, season.rows, 1 / max(1 / (3 * guess.shape), _LEAST_DRIFT))
     _fit(chain, season, given.fit_variance)
     return bool(is_last and panel.period[last] + panel.span[last] > given.last_period)
