@@ -78,11 +78,12 @@ def large(cells, peers):
     sales = frame_of(cells)
     works = {
         "censored, by group and store": partial(fit_curves, sales),
+        "the same, from sales alone": partial(fit_curves, sales.drop("stock")),
         "available, by group": partial(fit_curves, sales, by=["group"], method="available"),
         "sales, by group": partial(fit_curves, sales, by=["group"], method="sales"),
     }
     for work in works.values():  # load the kernels, so that memory counts the data alone
-        work.func(sales.head(1_000_000), **work.keywords)
+        work.func(work.args[0].head(1_000_000), **work.keywords)
     forms = {"in one call": False, "a call for each group": True}
     rivals = {f"{name}, {form}": partial(fit_peer, name, sales, forms[form]) for name in peers for form in forms}
     memory = [peak_gigabytes(work) for work in works.values()] + [None] * len(rivals)

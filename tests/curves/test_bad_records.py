@@ -69,7 +69,10 @@ def test_a_size_that_is_only_ordered_does_not_take_the_curve(Shop, stores, part)
     shop, unheld = Shop(), stores & (SIZE == "XL")
     shop.weeks = shop.weeks.with_columns(UNITS * ~unheld, CLOSING * ~unheld)
     shop = with_orders(shop, unheld, part)
-    assert fit_curves(shop.sales, shop.stock()).groups["share"][-1] == pytest.approx(shop.demand["XL"], abs=0.02)
+    share, low, high = fit_curves(shop.sales, shop.stock()).groups.select("share", "low", "high").row(-1)
+    only_a_guess = part < 1 and shop.weeks.filter(SIZE == "XL")["closing"].sum() == 0
+    assert share == pytest.approx(shop.demand["XL"], abs=0.05 if only_a_guess else 0.01)
+    assert low < shop.demand["XL"] < high
 
 
 @pytest.mark.parametrize("lacking", [SIZE == "XS", SIZE == "M", STORE < "Store 3"], ids=["XS", "M", "stores"])

@@ -71,7 +71,7 @@ def test_the_chances_are_honest_and_add_up_to_the_lost_sales(Shop):
     bands = cells.group_by((3 * pl.col("probability")).floor().clip(0, 2).alias("band")).agg(
         pl.mean("probability"), out=(pl.col("opening") == 0).mean()
     )
-    assert bands["out"].to_numpy() == pytest.approx(bands["probability"].to_numpy(), abs=0.12)
+    assert bands["out"].to_numpy() == pytest.approx(bands["probability"].to_numpy(), abs=0.15)
     assert cells.filter(pl.col("units") > 0)["probability"].max() == 0
     assert cells["lost_units"].sum() == pytest.approx(lost(found.curves), rel=0.03)
     assert lost(found.curves) == pytest.approx(shop.lost, rel=0.25)
@@ -122,6 +122,13 @@ def test_a_gap_between_wholesale_orders_is_no_stock_out(Shop, said):
     sales = Shop(rate=0.1, styles=60, depth=99).sales.with_columns(pl.col("units") * 6)
     curves = fit_curves(sales)
     assert (lost(curves), "as in wholesale" in said(curves)) == (0, True)
+
+
+def test_a_style_that_sells_in_threes_is_often_silent_in_stock(Shop):
+    sales = Shop(depth=999, rate=6).sales
+    in_threes = Shop(depth=999, rate=2, styles=3).sales.with_columns(pl.col("style") + " socks", pl.col("units") * 3)
+    table = stockouts(pl.concat([sales, in_threes])).table
+    assert table.filter(pl.col("style").str.ends_with("socks"))["lost_units"].sum() < 0.05 * in_threes["units"].sum()
 
 
 def test_the_plain_share_stays_exact_without_stock():

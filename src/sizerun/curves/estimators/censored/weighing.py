@@ -193,7 +193,8 @@ def _weigh(
             weigh_inferred, work, own, members, part, chosen, guess, found, accounting, given, inferred, scores
         )
         hazards = HazardEvidence(*(np.sum(one, axis=0) for one in zip(*spans, strict=True)))
-        tightness = step_style_tightness(given.before.tightness, scores, part.series.run_slots(), now.pace)
+        weeks = np.repeat(given.weeks[part.series.stop] - given.weeks[part.series.first], np.diff(part.series.start))
+        tightness = step_style_tightness(given.before.tightness, scores, weeks, part.series.run_slots(), now.pace)
         inferred = inferred._replace(tightness=tightness)
     substitution = either_way(found.substitution.sum(axis=0)) * [[1], [1 / _INFERRED_STEP]]
     found.substitution[:] = 0

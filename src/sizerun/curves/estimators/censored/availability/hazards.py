@@ -54,7 +54,7 @@ _FASTEST_LONG_RETURN = np.log(0.3)
 _STEEPNESS = np.array([[0.5, 2.5], [12, 12]])
 _TIGHTNESS, _STYLE_TIGHTNESS = 0.15, 0.15  # standard deviations
 _LONGEST_TIGHTNESS_STEP = 0.3
-_FEWEST_SHELVES = 5  # that a style's own tightness is learned from
+_FEWEST_SEASONS, _SEASON = 5, 26  # on all its shelves, that a style's own tightness is learned from; and their weeks
 _STYLE_DAMPING = 0.3
 _DAMPING, _MOMENTUM = 0.6, 0.6  # the curves and the demand levels answer each step a round later
 _NEAR, _PRIOR_STOCK_OUTS = 6, 3  # periods; and stock-outs at the usual rate, that a period's own are weighed against
@@ -183,11 +183,15 @@ def _period_factors(before: Floats, began: Floats, due: Floats) -> Floats:
     return np.asarray((_PRIOR_STOCK_OUTS + began) / (_PRIOR_STOCK_OUTS + due))
 
 
-def step_style_tightness(tightness: Floats, scores: Floats, run_slot: Ints, pace: float) -> Floats:
-    """The same for the `tightness` of each size of each style, from the `scores` of the slots in each `run_slot`."""
-    score, information, shelves = (np.bincount(run_slot, one, len(tightness)) for one in (scores, scores**2, None))
+def step_style_tightness(tightness: Floats, scores: Floats, weeks: Floats, run_slot: Ints, pace: float) -> Floats:
+    """One step, at a `pace`, in the `tightness` of each size of each style.
+
+    Each slot has its `scores`, the `weeks` for which it was watched, and its `run_slot`.
+    """
+    of_slots = scores, scores**2, np.maximum(weeks / _SEASON, 1)
+    score, information, seasons = (np.bincount(run_slot, one, len(tightness)) for one in of_slots)
     step = (score - tightness / _STYLE_TIGHTNESS**2) / (information + _STYLE_TIGHTNESS**-2)
-    return np.asarray((tightness + pace * _STYLE_DAMPING * _within_reach(step)) * (shelves >= _FEWEST_SHELVES))
+    return np.asarray((tightness + pace * _STYLE_DAMPING * _within_reach(step)) * (seasons >= _FEWEST_SEASONS))
 
 
 def _within_reach(step: Floats) -> Floats:
