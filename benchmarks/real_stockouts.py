@@ -298,13 +298,21 @@ def stock_balance(sizes, sold):
     return totals.join(all_sales, "month_end").sort("month_end")
 
 
+def fitted_loss(sales, stock):
+    """sizerun's lost over sold units, in the counted stores and the weeks between their counts."""
+    weeks = pl.col("week").is_between(*(pl.lit(day.strftime("%G%V")) for day in stock["date"].sort()[[0, -1]]))
+    curves = sizerun.fit_curves(sales.join(stock, "store", "semi").filter(weeks), stock)
+    figures = np.array([curves.table["lost_units"].sum(), *curves.lost_interval]) / curves.table["units"].sum()
+    return {"supposing that": "sizerun is right"} | dict(zip(["lost / sold", "low", "high"], figures, strict=True))
+
+
 def lost_sales(folder):
-    _, sold, stock = read_footwear(folder)
+    sales, sold, stock = read_footwear(folder)
     sizes = months_after_counts(sold, stock)
     shelves = shelf_months(sizes, sold)
     show("Footwear: the counted stores' units", stock_balance(sizes, sold))
     show("A month's sales, by the share of the size run that was out at its start", by_breakage(shelves))
-    show("Lost sales, with 90% intervals for the Poisson regressions", pl.DataFrame(lost_estimates(shelves)))
+    show("Lost sales, with 90% intervals", pl.DataFrame([*lost_estimates(shelves), fitted_loss(sales, stock)]))
 
 
 def main():
