@@ -77,6 +77,17 @@ def curves(sales, ending="csv"):
     return sales.height, lambda: sizerun.fit_curves(path), ["curves", path], partial(job, "curves", {"sales": path})
 
 
+def stockouts(scale):
+    sales = chain(5e5 * scale).drop("stock").filter(pl.col("units") > 0)
+    path = saved("sales.csv", sales)
+    return (
+        sales.height,
+        lambda: sizerun.stockouts(path).table,
+        ["stockouts", path, "-o", path.with_name("out.csv")],
+        None,
+    )
+
+
 def backtest(scale):
     path = saved("sales.csv", sales := chain(3e5 * scale))
     return sales.height, lambda: sizerun.backtest(path), ["backtest", path], None
@@ -230,6 +241,7 @@ def cases(client):
         "curves, 60 sizes": lambda scale: curves(grid(max(round(5 * scale), 1), 4 if scale >= 1 else 1, 20, 8, jeans)),
         "curves, one group": lambda scale: curves(chain(5e5 * scale, groups=1)),
         "curves, tiny groups of 12 rows": lambda scale: curves(grid(round(10_000 * scale), 1, 1, 4, list("SML"))),
+        "stockouts, rows of sales alone": stockouts,
         "backtest, rows": backtest,
         "buy, lines": lambda scale: buy(scale, client),
         "buy in 2 designed packs, lines": lambda scale: buy(scale, client, 2),

@@ -15,7 +15,7 @@ from sizerun.curves.estimators.censored.availability.hazards import first_hazard
 from sizerun.curves.estimators.censored.availability.patterns import find_patterns
 from sizerun.curves.estimators.censored.availability.shifts import find_shifts
 from sizerun.curves.estimators.censored.demand import DemandModel
-from sizerun.curves.estimators.censored.sampling import for_the_whole, sample_of
+from sizerun.curves.estimators.censored.sampling import for_the_whole, sample_of, steps_for_a_round
 from sizerun.curves.estimators.censored.shrinkage import Posterior
 from sizerun.curves.estimators.censored.substitution import first_substitution, step_substitution
 from sizerun.curves.estimators.censored.weighing import Estimates, Findings, Wanted, Weighed, weigh
@@ -122,7 +122,7 @@ def _step_curves(now: Estimates, found: Findings, pace: float) -> tuple[Posterio
     """Also returns the leaves' new log shares, and their largest step over one that counts as settled."""
     tree, leaves, posterior = now.study.tree, now.study.leaves, now.posterior
     # Where rows far outnumber curves, the variances can take several steps for the price of one round.
-    for _ in range(int(np.clip(now.study.totals.cells // (30 * leaves.square[-1]), 1, 3))):
+    for _ in range(np.clip(steps_for_a_round(now.study), 1, 3)):
         posterior = shrinkage.shrink(tree, posterior, found.precision, found.information, len(tree.levels) - 1)
     step = posterior.means[-1] - now.log_shares
     step = pace * np.clip(step - sums(now.shares * step, leaves.start), -1.5, 1.5)

@@ -10,7 +10,7 @@ from sizerun.curves.estimators.censored.availability.patterns import Breaks
 from sizerun.curves.estimators.censored.availability.seasons import NOTHING_INFERRED, Inferred
 from sizerun.curves.estimators.censored.demand import Bracket, Members
 from sizerun.curves.estimators.censored.weighing import Estimates
-from sizerun.curves.panel.study import LaidOut
+from sizerun.curves.panel.study import LaidOut, Study
 from sizerun.curves.panel.surveying import SurveyedShelves
 from sizerun.data.labels import lots
 from sizerun.runtime.arrays import Floats, Ints, elements, offsets
@@ -27,6 +27,8 @@ def sample_of(now: Estimates) -> Estimates | None:
     study, demand = now.study, now.demand
     if (rate := _CELLS / study.totals.cells) > _WORTH_IT:
         return None
+    if not now.patterns and not steps_for_a_round(study):  # the curves take most of the time, and a sample has them all
+        return None
     chosen, (cells, units) = study.partitions.keep(_choose, study.shelves, rate)
     if cells > _WORTH_IT * study.totals.cells or not units:
         return None
@@ -41,6 +43,11 @@ def sample_of(now: Estimates) -> Estimates | None:
         inferred=None,
         patterns=now.patterns and now.patterns._replace(breaks=taken.field("breaks")),
     )
+
+
+def steps_for_a_round(study: Study) -> int:
+    """How many steps in the curves of a `study` cost about as much as one pass over its rows."""
+    return int(study.totals.cells // (30 * study.leaves.square[-1]))
 
 
 def for_the_whole(sample: Estimates, whole: Estimates) -> Estimates:
