@@ -64,7 +64,7 @@ def working() -> Iterator[Progress]:
 
     @cache
     def compiling() -> None:
-        say("Compiling for this machine, which takes up to half a minute. Later runs skip this.", err=True)
+        say("Compiling for this machine, which takes up to a minute. Later runs skip this.", err=True)
 
     last = time.monotonic()
 
