@@ -49,7 +49,7 @@ def test_a_store_whose_stock_is_counted_gets_no_more_for_that(steady, totals):
     short = (pl.col("size") == "M") & (pl.col("date").dt.week() % 2 == 0)
     stock = pl.when(pl.col("store") == "Leeds").then(pl.when(short).then(0).otherwise(50))
     curves = fit_curves(sales.with_columns(units=pl.when(short).then(0).otherwise("units"), stock=stock))
-    assert curves.table.filter(store="Leeds")["lost_units"].sum() > 50
+    assert curves.table.filter(size="M")["lost_units"].to_list() == pytest.approx([90, 90], rel=0.2)
     assert totals(buy(curves, PLAN), "store") == pytest.approx({"Leeds": 300, "York": 300}, abs=3)
 
 

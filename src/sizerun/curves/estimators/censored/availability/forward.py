@@ -23,6 +23,7 @@ from sizerun.runtime.arrays import Record
 from sizerun.runtime.kernels import inlined
 
 _EARLIER_UNITS = 3  # of a cell, which stand for all before its last
+_REGULAR_SILENCE, _FEW = 4, 2  # a silence beside regular sales tells so many times as much, if over a few were due
 
 
 @inlined
@@ -58,6 +59,7 @@ def filter_forward(chain: Chain, chances: Chances, rows: int, width: int) -> Non
             elif step.supply > 0:
                 # If it has been there through a long silence, it does not suit the style, and more silence is likely.
                 fit = each * size.fit * step.shift / (1 + size.fit * size.fit_fall * size.silence)
+                fit *= _REGULAR_SILENCE if size.regular and min(mean, row.units) > _FEW else 1
                 stays *= max(chance_of_none(a, fit * mean / b), 1e-30)
                 size.silence += mean * (1 - step.lasted)
                 step.weight = mean * a / (b + each * mean)

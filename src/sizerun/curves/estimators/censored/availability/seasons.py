@@ -122,7 +122,7 @@ def open_season(
         _open_size(chain, given, one, k, given.before.tightness[part.series.run_start[one] + k], life)
         chain.sizes[k].lot = 1 if given.regular[one] else given.breaks.lot[part.series.run_start[one]]
     _drift(chain, season.rows, 1 / max(1 / (3 * guess.shape), _LEAST_DRIFT))
-    _fit(chain, season, given.fit_variance)
+    _fit(chain, season, given.fit_variance * (not given.regular[one]))
     return bool(is_last and panel.period[last] + panel.span[last] > given.last_period)
 
 
