@@ -8,6 +8,7 @@ from sizerun.runtime.executors import on_cluster
 
 if TYPE_CHECKING:
     from sizerun.curves import Backtest, Curves, StockOuts, backtest, fit_curves, override_curves, stockouts
+    from sizerun.io.inspection import Inspection, inspect
     from sizerun.planning import Buy, allocate, buy, cluster_stores
     from sizerun.report import write_report, write_workbook
 
@@ -15,6 +16,7 @@ __all__ = [
     "Backtest",
     "Buy",
     "Curves",
+    "Inspection",
     "SizerunError",
     "StockOuts",
     "allocate",
@@ -22,17 +24,23 @@ __all__ = [
     "buy",
     "cluster_stores",
     "fit_curves",
+    "inspect",
     "on_cluster",
     "override_curves",
     "stockouts",
     "write_report",
     "write_workbook",
 ]
+_PARTS = {
+    "planning": ("Buy", "allocate", "buy", "cluster_stores"),
+    "report": ("write_report", "write_workbook"),
+    "io.inspection": ("Inspection", "inspect"),
+}
 
 
 def __getattr__(name: str) -> object:
     """Import a part when it is first used, so that the command's help loads neither polars nor numba."""
     if name not in __all__:
         raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
-    part = "planning" if name in ("Buy", "allocate", "buy", "cluster_stores") else "curves"
-    return getattr(import_module(f"sizerun.{'report' if name.startswith('write_') else part}"), name)
+    part = next((part for part, names in _PARTS.items() if name in names), "curves")
+    return getattr(import_module(f"sizerun.{part}"), name)

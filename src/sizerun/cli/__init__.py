@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, serve, stockouts, weights
+from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, inspection, serve, stockouts, weights
 from sizerun.cli.options import as_option
 from sizerun.cli.terminal import say
 from sizerun.errors import SizerunError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(demo.demo)
+app.command()(inspection.inspect)
 app.command()(curves.curves)
 app.command()(stockouts.stockouts)
 app.command()(backtest.backtest)

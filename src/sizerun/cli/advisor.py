@@ -26,9 +26,11 @@ app = typer.Typer(no_args_is_help=True, help="Advise customers on size, from a s
 _LISTED = 8
 
 
-Orders = Annotated[Path, typer.Argument(help="Order lines, or Shopify's orders export.")]
-Catalog = Annotated[Path | None, typer.Option(help="Each style's sizes on offer, brand, category and attributes.")]
-Returns = Annotated[Path | None, typer.Option(help="A returns report, joined to the orders by order and SKU.")]
+Orders = Annotated[list[Path], typer.Argument(help="Order lines, or Shopify's orders export.")]
+Catalog = Annotated[
+    list[Path] | None, typer.Option(help="Each style's sizes on offer, brand, category and attributes.")
+]
+Returns = Annotated[list[Path] | None, typer.Option(help="A returns report, joined to the orders by order and SKU.")]
 
 
 @app.command()
@@ -61,11 +63,11 @@ def train(
 @options.taking(AdviceSettings, DeviceSettings, ReadOptions)
 def predict(
     model: Annotated[Path, typer.Argument(help="A folder from advisor train.")],
-    queries: Annotated[Path, typer.Argument(help="A row for each customer and style to advise on.")],
+    queries: Annotated[list[Path], typer.Argument(help="A row for each customer and style to advise on.")],
     output: Annotated[Path | None, options.output("The advice")] = None,
-    history: Annotated[Path | None, typer.Option(help="Orders to use in the place of the model's own.")] = None,
+    history: Annotated[list[Path] | None, typer.Option(help="Orders to use in the place of the model's own.")] = None,
     returns: Returns = None,
-    catalog: Annotated[Path | None, typer.Option(help="A newer catalog.")] = None,
+    catalog: Annotated[list[Path] | None, typer.Option(help="A newer catalog.")] = None,
     **keywords: Any,
 ) -> None:
     """Advise on each query: a size, how sure it is, and why."""

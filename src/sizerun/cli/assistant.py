@@ -25,9 +25,9 @@ _LISTED = 20
 @app.command()
 @options.taking(IndexSettings, ReadOptions, without=("links", "size_order"))
 def index(
-    catalog: Annotated[Path, typer.Argument(help="Titles, photos and labels; or Shopify's product export.")],
+    catalog: Annotated[list[Path], typer.Argument(help="Titles, photos and labels; or Shopify's product export.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to keep the index in.")],
-    examples: Annotated[Path | None, typer.Option(help="Labelled products that are not for sale.")] = None,
+    examples: Annotated[list[Path] | None, typer.Option(help="Labelled products that are not for sale.")] = None,
     **keywords: Any,
 ) -> None:
     """Index a catalog. A second run embeds only the photos that changed, and keeps what was learned."""

@@ -16,9 +16,12 @@ if TYPE_CHECKING:
     from sizerun.planning import Buy
 
 Curves = Annotated[Path, typer.Argument(help="Any table with size, share and level columns.")]
-Plan = Annotated[Path, typer.Argument(help="Units by style, for each store or for the chain.")]
-Catalog = Annotated[Path | None, typer.Option(help="Each style's sizes, colours, levels, SKUs, supplier and cost.")]
-Stock = Annotated[Path | None, typer.Option(help="What is on hand, in transit and on order.")]
+_PLAN = "Units by style, for each store or for the chain."
+Plan = Annotated[list[Path], typer.Argument(help=_PLAN)]
+Catalog = Annotated[
+    list[Path] | None, typer.Option(help="Each style's sizes, colours, levels, SKUs, supplier and cost.")
+]
+Stock = Annotated[list[Path] | None, typer.Option(help="What is on hand, in transit and on order.")]
 
 _KEPT = "What customers keep"
 _STORES_SHOWN = 15
@@ -40,12 +43,12 @@ def buy(
     stores: options.Stores = None,
     stock: Stock = None,
     overrides: options.Overrides = None,
-    current: Annotated[Path | None, typer.Option(help="The curves in use, to compare with.")] = None,
-    packs: Annotated[Path | None, _under("Packs", "Their recipes: pack, size and units.")] = None,
+    current: Annotated[list[Path] | None, typer.Option(help="The curves in use, to compare with.")] = None,
+    packs: Annotated[list[Path] | None, _under("Packs", "Their recipes: pack, size and units.")] = None,
     recipes: Annotated[Path | None, _under("Packs", "A table to write the designed packs to.")] = None,
-    orders: Annotated[Path | None, _under(_KEPT, "Orders with their outcomes.")] = None,
-    returns: Annotated[Path | None, _under(_KEPT, "A returns report for those orders.")] = None,
-    flags: Annotated[Path | None, _under(_KEPT, "The table from advisor flags.")] = None,
+    orders: Annotated[list[Path] | None, _under(_KEPT, "Orders with their outcomes.")] = None,
+    returns: Annotated[list[Path] | None, _under(_KEPT, "A returns report for those orders.")] = None,
+    flags: Annotated[list[Path] | None, _under(_KEPT, "The table from advisor flags.")] = None,
     **keywords: Any,
 ) -> None:
     """Turn curves and a plan into an order: whole units or packs by style, store and size."""
@@ -70,8 +73,8 @@ def buy(
 @options.taking(AllocationSettings, ReadOptions)
 def allocate(
     curves: Curves,
-    plan: Plan,
-    delivery: Annotated[Path, typer.Argument(help="The units that arrived, by style and size.")],
+    plan: Annotated[Path, typer.Argument(help=_PLAN)],
+    delivery: Annotated[list[Path], typer.Argument(help="The units that arrived, by style and size.")],
     output: Annotated[Path | None, options.output("The allocation")] = None,
     report: options.Report = None,
     append: options.Append = False,

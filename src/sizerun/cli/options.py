@@ -41,15 +41,17 @@ def output(what: str) -> Any:
 
 
 Sales = Annotated[
-    list[Path], typer.Argument(help="Order lines or totals: CSV, TSV, xlsx, Parquet or a folder of Parquet.")
+    list[Path], typer.Argument(help="Order lines or totals: text, workbooks or Parquet, or folders or zips of them.")
 ]
 Stock = Annotated[
     list[Path] | None,
     typer.Option(help="Stock counts, receipts or movements, unless the sales have a stock column. Repeatable."),
 ]
-Catalog = Annotated[Path | None, typer.Option(help="Each product's style, colour, size and levels.")]
-Stores = Annotated[Path | None, typer.Option(help="Each store's kind, opening, closing, like-store and levels.")]
-Overrides = Annotated[Path | None, typer.Option(help="Your own shares, by level and size, to lay over the curves.")]
+Catalog = Annotated[list[Path] | None, typer.Option(help="Each product's style, colour, size and levels.")]
+Stores = Annotated[list[Path] | None, typer.Option(help="Each store's kind, opening, closing, like-store and levels.")]
+Overrides = Annotated[
+    list[Path] | None, typer.Option(help="Your own shares, by level and size, to lay over the curves.")
+]
 Report = Annotated[Path | None, typer.Option(help="An HTML page of the results.")]
 Append = Annotated[bool, typer.Option("--append", help="Add to the report that is there, and keep its other parts.")]
 
@@ -112,7 +114,6 @@ def check_results(
     from sizerun.io.writing import TABLE_ENDINGS, check_outputs
     from sizerun.report.page import PAGE_ENDINGS, parts_of
 
-    paths = [path for one in inputs for path in (one if isinstance(one, list) else [one])]
-    check_outputs([*((table, TABLE_ENDINGS) for table in tables), (report, PAGE_ENDINGS)], paths)
+    check_outputs([*((table, TABLE_ENDINGS) for table in tables), (report, PAGE_ENDINGS)], inputs)
     if report and append:
         parts_of(report)

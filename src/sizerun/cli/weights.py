@@ -21,9 +21,11 @@ _LISTED = 12
 
 @app.command()
 @options.clustered
-@options.taking(TuneSettings, ReadOptions, without=("columns", "where", "size_pattern", "size_order", "files"))
+@options.taking(
+    TuneSettings, ReadOptions, without=("columns", "where", "size_pattern", "size_order", "files", "settings")
+)
 def tune(
-    table: Annotated[Path, typer.Argument(help="A row for each example.")],
+    table: Annotated[list[Path], typer.Argument(help="A row for each example.")],
     target: Annotated[str, typer.Option(metavar="HEADER", help="What the model predicts.")],
     metric: Annotated[str, typer.Option(metavar="NAME", help=_METRICS)],
     output: Annotated[Path | None, options.output("The table with its weights")] = None,

@@ -23,7 +23,7 @@ from sizerun.curves.tabulating import curve_table
 from sizerun.curves.trading import find_trading, trading_notes
 from sizerun.data.history import History
 from sizerun.errors import InputError
-from sizerun.io import Source, Sources, read_history
+from sizerun.io import Source, read_history
 from sizerun.messages import Setting, counted
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
@@ -34,8 +34,8 @@ from sizerun.settings.reading import ReadOptions
 
 @takes(CurveSettings, ReadOptions)
 def fit_curves(
-    sales: Sources,
-    stock: Sources | None = None,
+    sales: Source,
+    stock: Source | None = None,
     by: Sequence[str] | None = None,
     method: Method = "censored",
     *,

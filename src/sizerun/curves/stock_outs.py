@@ -12,7 +12,7 @@ from sizerun.curves.fit import fit_history
 from sizerun.curves.result import Curves
 from sizerun.data.calendar import day_name
 from sizerun.errors import InputError
-from sizerun.io import Source, Sources, read_history
+from sizerun.io import Source, read_history
 from sizerun.messages import Setting, column
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
@@ -87,8 +87,8 @@ class StockOuts:
 
 @takes(StockOutSettings, ReadOptions)
 def stockouts(
-    sales: Sources,
-    stock: Sources | None = None,
+    sales: Source,
+    stock: Source | None = None,
     *,
     catalog: Source | None = None,
     stores: Source | None = None,

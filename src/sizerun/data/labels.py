@@ -111,7 +111,7 @@ def as_labels(
     coded = [encode(column) for column in columns]
     texts = [{code: tidy(text) for code, text in column.texts.items()} for column in coded]
     labels = sorted({text for column in texts for text in column.values() if text})
-    meaning = meanings(labels) if meanings else {label: fold(label) for label in labels}
+    meaning = meanings(labels) if meanings else _usual_meanings(labels, texts)
     spelling: dict[Hashable, str | None] = {None: blank}
     for column, text, own in zip_longest(coded, texts, counts):
         uses = dict.fromkeys(sorted(text.values()), 0)
@@ -125,6 +125,17 @@ def as_labels(
         names |= {len(column.counts) - 1: blank} if column.counts[-1] else {}
     dtype = pl.Enum(sorted({name for names in spelt for name in names.values() if name is not None}))
     return [_respell(*column, dtype) for column in zip(columns, coded, spelt, strict=True)]
+
+
+def _usual_meanings(labels: list[str], columns: list[dict[int, str]]) -> Mapping[str, Hashable]:
+    """A spreadsheet drops the zeros of `001`. So that is another table's `1`, unless one table tells them apart."""
+    folded = {label: fold(label) for label in labels}
+    unpadded = {label: key.lstrip("0") or "0" for label, key in folded.items() if key.isdigit()}
+    if len(columns) < 2 or not unpadded:
+        return folded
+    numbers = ([label for label in column.values() if label in unpadded] for column in columns)
+    apart = any(len({*map(folded.get, own)}) > len({*map(unpadded.get, own)}) for own in numbers)
+    return folded if apart else folded | unpadded
 
 
 def cleaned(column: pl.Series, meaning: Callable[[str], str | None] = fold) -> pl.Series:

@@ -1,19 +1,20 @@
 """Parquet that is too large for memory, in chunks that are each read as they would be as part of the whole."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 from math import ceil
-from pathlib import Path
 
 import polars as pl
 
 from sizerun.data.catalog import NAMES
 from sizerun.data.disk import rows_at_once
-from sizerun.io.files import Chunk, Sheet, Source, in_batches, is_parquet, readable, scan_parquet
+from sizerun.io.by_cells import roles_by_cells
+from sizerun.io.files import Chunk, OneSource, Source, path_of, readable
+from sizerun.io.filetypes.parquet import in_batches, is_parquet, scan_parquet
 from sizerun.io.headers import assign_roles
-from sizerun.io.reader import Schema
 from sizerun.io.roles import TIME_ROLES
+from sizerun.io.schema import Schema
+from sizerun.io.sheets import Sheet
 from sizerun.settings.reading import ReadOptions
 
 _MOST_WITNESSES = 20_000
@@ -38,26 +39,27 @@ def is_large(source: Source | None) -> bool:
 
 def _files(source: Source | None) -> tuple[list[pl.LazyFrame], list[int]]:
     """The Parquet files of a source, if it has any, and their numbers of rows."""
-    if not isinstance(source, str | os.PathLike) or not is_parquet(path := Path(source)):
+    if not (path := path_of(source)) or not is_parquet(path):
         return [], []
     with readable(path):
         files = scan_parquet(path.resolve())
         return files, [file.select(pl.len()).collect().item() for file in files]
 
 
-def chunks_of(source: Source, schema: Schema, options: ReadOptions) -> list[Source]:
+def chunks_of(source: Source, schema: Schema, options: ReadOptions) -> list[OneSource]:
     """The chunks of a `source` that `is_large`, and otherwise none. Its `schema` and `options` say what to witness."""
     files, heights = _files(source)
     total = sum(heights)
-    if total <= rows_at_once(total) or not isinstance(source, str | os.PathLike):
+    if total <= rows_at_once(total) or not (path := path_of(source)):
         return []
-    with readable(path := Path(source)):
+    with readable(path):
         batches = in_batches([file for file, height in zip(files, heights, strict=True) if height])
         blank = pl.concat((pl.DataFrame(schema=one.collect_schema()) for one in batches), how="diagonal_relaxed")
         batches = [pl.concat([blank.lazy(), batch], how="diagonal_relaxed") for batch in batches]
-        head = batches[0].head(1_000).collect()
-        roles = assign_roles(Sheet(head, path.name), schema.roles, options.for_table(schema.name))
-        witnesses = _witnesses(batches, head[0], roles)
+        head, options = Sheet(batches[0].head(5_000).collect(), path.name), options.for_table(schema.name)
+        roles = assign_roles(head, schema.roles, options)
+        by_cells = roles_by_cells(head, roles, schema, options)[0]
+        witnesses = _witnesses(batches, head.frame[0], roles | by_cells)
     step = ceil(total / ceil(total / rows_at_once(total)))
     pieces: dict[int, list[pl.LazyFrame]] = {}
     before = 0
@@ -66,7 +68,7 @@ def chunks_of(source: Source, schema: Schema, options: ReadOptions) -> list[Sour
             first, stop = max(start - before, 0), min(start + step - before, height)
             pieces.setdefault(start, []).append(file.slice(first, stop - first))
         before += height
-    return [Chunk(own, witnesses, path, start) for start, own in pieces.items()]
+    return [Chunk(own, witnesses, path, start, by_cells) for start, own in pieces.items()]
 
 
 def _witnesses(batches: list[pl.LazyFrame], model: pl.DataFrame, roles: dict[str, str]) -> pl.DataFrame:

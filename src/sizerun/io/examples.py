@@ -11,9 +11,11 @@ from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io.cells.dates import parse_days
 from sizerun.io.cells.numbers import parse_counts
-from sizerun.io.files import Sheet, Source
+from sizerun.io.files import Source
 from sizerun.io.headers import find_header
-from sizerun.io.reader import Schema, Table, open_table
+from sizerun.io.reader import Table, open_table
+from sizerun.io.schema import Schema
+from sizerun.io.sheets import Sheet
 from sizerun.messages import Setting, listed
 from sizerun.notes import Note
 from sizerun.settings.reading import ReadOptions

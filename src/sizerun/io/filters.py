@@ -19,7 +19,14 @@ from sizerun.runtime.arrays import Flags
 from sizerun.settings.reading import DateOrder
 from sizerun.sizes import parse_size
 
-TOTAL_WORDS = r"(?:grand |sub[ -]?)?totals?|summe|gesamt|gesamtsumme|totale|totaal"
+TOTAL_WORDS = (
+    r"total (?:général|general|geral)|(?:grand |sub[ -]?)?totals?|summe|gesamt(?:summe|ergebnis)?|totale"
+    r"|(?:eind)?totaal|razem|totalt"
+)
+_CANCEL_WORDS = r"cancell?(?:ed|ad[oa])|void(?:ed)?$|storn(?:o|iert)|annul+(?:ée?|at[oa]|eerd)|anulad[oa]|anulowan[eoy]"
+_CANCELLED = re.compile(rf"(?:(?:order|wc|ge|buyer|seller|customer|auto)[-_ ]?)?(?:{_CANCEL_WORDS})(?![a-z])")
+_OF_SOMETHING_ELSE = re.compile(r"return|refund|retour|exchange|subscription|coupon|colou?r|name|title|tag|policy")
+_GLANCE, _MOST_STATUSES = 2_000, 40  # rows, and their distinct words
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -48,9 +55,25 @@ def totals_rows(keys: pl.DataFrame) -> Flags:
 
 
 def cancelled_rows(frame: pl.DataFrame, headers: Mapping[str, str]) -> Flags:
-    """The rows of a `frame` that a status calls cancelled, or the column that `headers` has for `cancelled`."""
-    rows = _any_of(frame, STATUSES, "cancel|void|storn|annul")
+    """The rows of a `frame` that a status calls cancelled, or the column that `headers` has for `cancelled`.
+
+    A status is known by its header, or else by having a few words of which one is `cancelled`.
+    """
+    rows = _any_of(frame, STATUSES, f"cancel|void|storn|annul|^failed$|{_CANCEL_WORDS}")
+    for column in frame.drop(headers.values()):
+        if _is_status(column):
+            rows |= matching(column, _CANCELLED.match)
     return rows | parse_flags(frame[headers["cancelled"]]).to_numpy() if "cancelled" in headers else rows
+
+
+def _is_status(column: pl.Series) -> bool:
+    """That of a return or a parcel is not the sale's."""
+    if (column.dtype != pl.String and not is_label(column.dtype)) or _OF_SOMETHING_ELSE.search(plain(column.name)):
+        return False
+    if column.head(_GLANCE).n_unique() > _MOST_STATUSES:
+        return False
+    words = possible_labels(column) if is_label(column.dtype) else column
+    return bool(words.str.contains(f"(?i){_CANCEL_WORDS}").any())
 
 
 def settled_rows(frame: pl.DataFrame) -> Flags:

@@ -7,8 +7,8 @@ import polars as pl
 
 from sizerun.data.text import plain
 from sizerun.errors import AmbiguousInputError, InputError
-from sizerun.io.files import Sheet
 from sizerun.io.roles import ALL_ROLES, Roles
+from sizerun.io.sheets import Sheet
 from sizerun.messages import Setting, column, listed
 from sizerun.settings.reading import ReadOptions
 
@@ -54,11 +54,9 @@ def assign_roles(sheet: Sheet, roles: Roles, options: ReadOptions) -> dict[str, 
         for header in (find_header(one, frame.columns) for one in reversed(wanted) if one)
         if header and role in roles
     }
-    # A bracketed unit, as in "Quantity (pcs)", is no part of the name. Nor is the mark of a repeated header.
+    known = set[str]().union(*(tier for tiers in roles.values() for tier in tiers))
     free = {
-        header: {plain(header), plain(re.sub(r"\((?![^)]*[%$€£]).*?\)", "", header))}
-        for header in frame.columns
-        if header not in found.values()
+        header: {plain(header)} & known or forms_of(header) for header in frame.columns if header not in found.values()
     }
     for role, tiers in roles.items():
         if role in found or "" in chosen.get(role, ()):
@@ -68,6 +66,11 @@ def assign_roles(sheet: Sheet, roles: Roles, options: ReadOptions) -> dict[str, 
                 found[role] = _only_one(frame, fits, role, sheet.name)
                 break
     return {role: found[role] for role in roles if role in found}
+
+
+def forms_of(header: str) -> set[str]:
+    """The `plain` names that a `header` may stand for. A bracketed unit, as in `Quantity (pcs)`, is no part of one."""
+    return {plain(header), plain(re.sub(r"\((?![^)]*[%$€£]).*?\)", "", header))}
 
 
 def _only_one(frame: pl.DataFrame, fits: list[str], role: str, name: str) -> str:

@@ -13,8 +13,9 @@ from sizerun.data.text import is_blank, words_of
 from sizerun.io.files import Source
 from sizerun.io.filters import matching
 from sizerun.io.headers import find_header, level_column
-from sizerun.io.reader import Schema, Table, open_table
+from sizerun.io.reader import Table, open_table
 from sizerun.io.roles import STORES
+from sizerun.io.schema import Schema
 from sizerun.notes import Note
 from sizerun.settings.reading import ReadOptions
 

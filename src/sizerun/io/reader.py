@@ -1,7 +1,7 @@
 """The one reader. A schema says what to look for, and a `Table` keeps account of every row."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,13 +11,17 @@ import polars as pl
 from sizerun.data.calendar import Calendar
 from sizerun.data.labels import as_text, cleaned, is_label
 from sizerun.errors import InputError
+from sizerun.io.by_cells import roles_by_cells, with_a_unit_in_each_row
 from sizerun.io.cells.dates import parse_days
 from sizerun.io.cells.numbers import parse_counts
-from sizerun.io.files import Sheet, Source, read_sheet
+from sizerun.io.files import Source
 from sizerun.io.filters import TOTAL_WORDS, totals_rows
 from sizerun.io.formats import wide
+from sizerun.io.gathering import as_one_table, read_sheets
 from sizerun.io.headers import assign_roles, chosen_headers, find_header, level_column, spellings
-from sizerun.io.roles import TIME_ROLES, Roles
+from sizerun.io.roles import TIME_ROLES
+from sizerun.io.schema import Schema
+from sizerun.io.sheets import Sheet, refuse_second_table
 from sizerun.messages import Piece, column, counted, listed
 from sizerun.notes import Note, Tally
 from sizerun.runtime.arrays import Flags
@@ -25,60 +29,68 @@ from sizerun.runtime.kernels import each
 from sizerun.settings.reading import ReadOptions
 
 _NAMING = ("style", "sku", "title", "variant", "size", "colour", "store", "pack")
+_COUNTS = ("units", "stock", "opening_stock", "closing_stock", "receipts", "returned")
+_MOST_HEADERS = 1_000  # that are looked at, of those that are repeated among the rows
 
 
-@dataclass(frozen=True)
-class Schema:
-    """What the reader must know of one kind of table."""
-
-    name: str
-    roles: Roles
-    """The columns that it may have, with their usual headers."""
-    needs: Sequence[Sequence[str]] = ()
-    """It must have a column for one role in each of these."""
-    figure: str | None = None
-    """The role whose figures may stand in a column for each size, or for each week."""
-    formats: Sequence[Callable[[Sheet], Sheet]] = ()
-    """Each makes an ordinary table of one maker's export, and leaves any other table as it is."""
-    is_report: bool = True
-    """Whether totals and footers may stand among its rows."""
-    may_be_empty: bool = False
-
-
-def open_table(source: Source, schema: Schema, options: ReadOptions, *, head: bool = False) -> "Table":
+def open_table(
+    source: Source, schema: Schema, options: ReadOptions, *, head: bool = False, stores: Collection[str] = ()
+) -> "Table":
     """Read a table, find its columns, and leave out its empty rows, repeated headers and totals.
 
     Args:
-        source: A file, a folder of Parquet, or a frame.
+        source: Its files, folders, archives or frames.
         schema: What kind of table it is.
         options: The user's choices, for all tables and for this one.
         head: Whether its first rows will do.
+        stores: Those that the task's other tables name. It may have a column for each.
     """
     options = options.for_table(schema.name)
-    known = spellings(schema.roles, options)
-    sheet = read_sheet(source, schema.name, known, options, empty=schema.may_be_empty, head=head)
-    for make_ordinary in schema.formats:
-        sheet = make_ordinary(sheet)
-    table = Table(sheet, assign_roles(sheet, schema.roles, options), options)
-    if schema.figure:
-        table = _stacked(table, schema, schema.figure)
-    for roles in schema.needs:
-        table.require(*roles)
+    sheet = as_one_table(read_sheets(source, schema, options, head=head), schema, options)
+    sheet, roles = _find_columns(sheet, schema, options, stores)
+    table = Table(sheet, roles, options, spellings(schema.roles, options))
+    for needed in schema.needs:
+        table.require(*needed)
     table.leave_out_furniture(is_report=schema.is_report)
+    if schema.figure and sheet.height is not None:
+        table.leave_out(_is_empty(sheet.frame[schema.figure], None).to_numpy())
     return table
+
+
+def _find_columns(
+    sheet: Sheet, schema: Schema, options: ReadOptions, stores: Collection[str]
+) -> tuple[Sheet, dict[str, str]]:
+    """The sheet with one figure in each row, and the header of each role."""
+    roles = assign_roles(sheet, schema.roles, options)
+    chosen = [find_header(name, sheet.frame.columns) or "" for name in chosen_headers(options).get("store", ())]
+    chosen = [header for header in chosen if header] or chosen * (chosen_headers(options).get("store") == [""])
+    if (figure := schema.figure) and (stacked := wide.stack(sheet, roles, schema.roles, figure, stores, chosen)):
+        sheet, across, labels = stacked
+        totals = [roles[role] for role in _COUNTS if roles.get(role, figure) != figure]  # its other counts
+        note = Note(
+            f"{sheet.name}: read as a column for each {across}{f': {listed(labels, 6)}' * (across == 'store')}."
+        )
+        sheet = replace(sheet, frame=sheet.frame.drop(totals, strict=False), notes=[*sheet.notes, note])
+        roles = assign_roles(sheet, schema.roles, options) | {across: across}
+    more, notes = roles_by_cells(sheet, roles, schema, options)
+    sheet, roles = replace(sheet, notes=[*sheet.notes, *notes]), roles | more
+    lacks_units = schema.name == "sales" and ["units"] in schema.needs and "units" not in roles
+    if lacks_units and (counted_rows := with_a_unit_in_each_row(sheet, roles, options)):
+        return counted_rows, roles | {"units": "units"}
+    return sheet, roles
 
 
 class Table:
     """A sheet, the header that has each role, the rows that still count, and notes on those that were left out."""
 
-    def __init__(self, sheet: Sheet, roles: dict[str, str], options: ReadOptions) -> None:
-        """`roles` has headers of the `sheet`, and `options` are those for this table alone."""
-        self.sheet, self.roles, self.options = sheet, roles, options
+    def __init__(self, sheet: Sheet, roles: dict[str, str], options: ReadOptions, known: set[str]) -> None:
+        """`roles` has headers of the `sheet`. The `options` and the `known` headers are those for this table alone."""
+        self.sheet, self.roles, self.options, self._known = sheet, roles, options, known
         self.name, self.frame = sheet.name, sheet.frame
         self.kept: Flags = ~sheet.witness_rows()
         self.units: pl.Series | None = None
         """Once set, notes count these as well as the rows."""
-        self.remarks: list[Note] = []
+        self.remarks = list(sheet.notes)
         self._labels: dict[str, pl.Series] = {}
 
     def __contains__(self, role: str) -> bool:
@@ -88,7 +100,8 @@ class Table:
     def notes(self) -> list[Note]:
         """How the columns were understood, and then the `remarks`."""
         understood = (role if role == header else f'{role} is "{header}"' for role, header in self.roles.items())
-        return [Note(f"{self.name}: columns understood: {', '.join(understood)}."), *self.remarks]
+        export = f" is {self.sheet.format}" if self.sheet.format else ""
+        return [Note(f"{self.name}{export}: columns understood: {', '.join(understood)}."), *self.remarks]
 
     @property
     def other_headers(self) -> list[str]:
@@ -166,6 +179,7 @@ class Table:
         if not rows.any() or not (bad := rows.fill_null(False).to_numpy() & self.kept).any():
             return
         at, header = int(np.argmax(bad)), self.roles.get(role, role)
+        refuse_second_table(self.sheet, at, self._known)
         cell = self.frame[header][at]
         shown = "blank" if cell is None or not str(cell).strip() else f'"{str(cell)[:60]}"'
         more = f" (and so in {counted(int(bad.sum()) - 1, 'more row')})" if bad.sum() > 1 else ""
@@ -185,7 +199,14 @@ class Table:
         self.leave_out(
             self._rows_where(headers if is_report else self.frame.columns, _is_empty), "empty" if is_report else ""
         )
-        self.leave_out(self._rows_where(headers[:2], _repeats_header))
+        repeats = self._rows_where(headers[:2], _repeats_header)
+        for at in np.flatnonzero(repeats)[: _MOST_HEADERS * (self.sheet.height is None and not self.sheet.format)]:
+            refuse_second_table(self.sheet, int(at), self._known)
+        self.leave_out(repeats)
+        if self.sheet.origins is not None and self.sheet.origins["spare"].count():
+            spare = self.sheet.traced()["spare"]
+            for why in spare.drop_nulls().unique(maintain_order=True):
+                self.leave_out((spare == why).fill_null(False).to_numpy(), why)
 
     def _is_list(self, role: str) -> bool:
         return self.frame[self.roles[role]].dtype.is_nested()
@@ -217,21 +238,6 @@ def flags_at(rows: pl.Series, height: int) -> Flags:
     flags = np.zeros(height, np.bool_)
     flags[rows.to_numpy()] = True
     return flags
-
-
-def _stacked(table: Table, schema: Schema, figure: str) -> Table:
-    """A table with a column for each size or week gets a row for each. Its other counts were totals, and go."""
-    stacked = wide.stack(table.sheet, table.roles, figure, weeks="week" in schema.roles)
-    if not stacked:
-        return table
-    sheet, across = stacked
-    counts = ("units", "stock", "opening_stock", "closing_stock", "receipts", "returned")
-    totals = [table.roles[role] for role in counts if table.roles.get(role, figure) != figure]
-    sheet = replace(sheet, frame=sheet.frame.drop(totals, strict=False))
-    result = Table(sheet, assign_roles(sheet, schema.roles, table.options), table.options)
-    result.remarks.append(Note(f"{sheet.name}: read as a column for each {across}."))
-    result.leave_out(_is_empty(sheet.frame[figure], None).to_numpy())
-    return result
 
 
 def _is_empty(cells: pl.Series, labels: pl.Series | None) -> pl.Series:

@@ -1,15 +1,26 @@
 """What shops call their columns."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from sizerun.data.text import plain
+from sizerun.io.languages import HEADERS
 
 Roles = Mapping[str, Sequence[set[str]]]
 """For each role, its spellings in tiers. An earlier tier wins; two headers in one tier are ambiguous."""
 
 
 def _tiers(*tiers: str) -> list[set[str]]:
-    return [{plain(spelling) for spelling in tier.split(",")} for tier in tiers]
+    forms = ({plain(form) for one in tier.split(",") for form in (one, _unaccented(one))} for tier in tiers)
+    return [tier - {"ref", "reference"} for tier in forms]  # in English, those are mostly an order's
+
+
+def _unaccented(spelling: str) -> str:
+    return "".join(letter for letter in unicodedata.normalize("NFD", spelling) if not unicodedata.combining(letter))
+
+
+def _in_all_languages(roles: Roles) -> Roles:
+    return {role: [*tiers, *_tiers(*HEADERS.get(role, ()))] for role, tiers in roles.items()}
 
 
 def _named(names: str, *later: str) -> list[set[str]]:
@@ -109,7 +120,7 @@ SALES: Roles = {
 }
 QUANTITIES = _tiers("units, qty, quantity")[0]
 """Headers that do not say what is counted."""
-_PRESENT_STOCK = _tiers("available, current stock, inventory quantity")
+_PRESENT_STOCK = _tiers("available, current stock, inventory quantity, in stock, total stock, total inventory")
 STOCK: Roles = {
     **PRODUCT,
     **_PLACE_AND_TIME,
@@ -136,8 +147,10 @@ STOCK: Roles = {
     "cancelled": SALES["cancelled"],
 }
 TIME_ROLES = ("date", "week", "month")
-STATUSES = _tiers("status, order status, item status, line status, financial status, po status, outcome")[0]
-LINE_KINDS = _tiers("type, transaction type, line type, sale kind, order or return")[0]
+STATUSES = _tiers(
+    "status, order status, item status, line status, financial status, po status, outcome, statut, estado, stato"
+)[0]
+LINE_KINDS = _tiers("type, event type, transaction type, line type, sale kind, order or return")[0]
 
 _CATEGORY = _tiers("category, kategorie, catégorie", "product type", "product category", "category name")
 _STYLE: Roles = {
@@ -259,4 +272,9 @@ STORES: Roles = {
     "like": _tiers("like, like store, sister store, model store, reference store"),
     "served_by": _tiers("served by, fulfilled by, fulfilled from, ships from, stock location"),
 }
+SALES, STOCK, CATALOG, DETAILS, ORDERS, RETURNS, QUERIES, BUYING, STORES = map(
+    _in_all_languages, (SALES, STOCK, CATALOG, DETAILS, ORDERS, RETURNS, QUERIES, BUYING, STORES)
+)
+SIZE_WORDS = PRODUCT["size"][0] | {one for one in _tiers(*HEADERS["size"])[0] if len(one) > 4}
+"""Those that an option's name may hold."""
 ALL_ROLES = tuple(dict.fromkeys([*SALES, *STOCK, *ADVISOR_ROLES, *BUYING, *DETAILS, *STORES]))

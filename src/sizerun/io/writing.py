@@ -17,9 +17,11 @@ EXCEL_ROWS = 1_048_575
 _FORMULA = r"^([=@\t\r]|[-+].*[^\d.])"
 
 
-def check_outputs(outputs: Iterable[tuple[Path | None, Sequence[str]]], inputs: Iterable[Path | None]) -> None:
+def check_outputs(
+    outputs: Iterable[tuple[Path | None, Sequence[str]]], inputs: Iterable[list[Path] | Path | None]
+) -> None:
     """Refuse, before any work is done, one of the `outputs` that lacks its endings or would replace `inputs`."""
-    taken = [path.resolve() for path in inputs if path]
+    taken = [path.resolve() for one in inputs for path in (one if isinstance(one, list) else [one]) if path]
     for path, endings in outputs:
         if not path:
             continue

@@ -64,9 +64,11 @@ def read_inputs(sources: Mapping[str, Source | None], options: ReadOptions, scra
         tables["catalog"] = RowsInMemory(_catalog_frame(catalog, levels, options))
     for schema in (one for one in (PLAN, PACKS, POSITION, DELIVERY, FLAGS) if one.name in given):
         own = (catalog, [*levels, *AREAS]) if schema is PLAN else (names, levels if schema is PACKS else [])
-        table = read_planning_table(
-            given[schema.name], schema, options, *own, scratch if schema in (PLAN, POSITION) else None
-        )
+        stores = [
+            name for rows in tables.values() if "store" in rows for name in rows.distinct("store")["store"] if name
+        ]
+        large = scratch if schema in (PLAN, POSITION) else None
+        table = read_planning_table(given[schema.name], schema, options, *own, large, stores)
         tables[schema.name] = table.rows
         notes += table.notes
     notes += catalog.notes if catalog else ()

@@ -12,7 +12,7 @@ from sizerun.messages import Setting, in_plain_words
 from sizerun.notes import Note
 from sizerun.server.records import Closed, Name, Text
 from sizerun.settings.fields import Declared
-from sizerun.settings.reading import OF_ONE_FILE, ReadOptions
+from sizerun.settings.reading import OF_ALL_FILES, OF_ONE_FILE, ReadOptions
 
 Model = TypeVar("Model", bound=type[BaseModel])
 FieldDefinition = tuple[Any, Any]
@@ -23,7 +23,7 @@ FileKind = Literal["sales", "stock", "catalog", "stores", "plan", "packs", "orde
 
 FILE_OPTIONS = [one for one in ReadOptions.declared() if one.name in OF_ONE_FILE]
 """The options for reading that each upload has for itself."""
-JOB_OPTIONS = [one for one in ReadOptions.declared() if one.name not in (*OF_ONE_FILE, "files")]
+JOB_OPTIONS = [one for one in ReadOptions.declared() if one.name in OF_ALL_FILES]
 """The options for reading that hold for all the files of a job."""
 
 _MOST_ITEMS = 500  # in a list

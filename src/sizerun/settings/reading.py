@@ -1,8 +1,12 @@
 """How to read a shop's tables, where the tables do not say."""
 
+import json
+import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
+from pathlib import Path
 from typing import Any, Literal
 
 from sizerun.errors import InputError
@@ -16,6 +20,7 @@ TABLES = (
     *("curves", "plan", "packs", "overrides", "current", "flags", "delivery"),
 )
 OF_ONE_FILE = ("columns", "date_order", "decimal", "encoding", "sheet", "size_pattern")
+OF_ALL_FILES = ("where", "size_order")
 
 _reading = partial(setting, topic="Reading the files")
 
@@ -58,6 +63,8 @@ def _options_by_table(given: Mapping[str, Mapping[str, Any]] | Sequence[str]) ->
         for names, known in (({table}, TABLES), (own.keys(), OF_ONE_FILE)):
             if odd := set(names) - set(known):
                 raise InputError(Setting("files"), f' has "{min(odd)}", which is none of {", ".join(known)}')
+        if own.get("columns"):
+            own["columns"] = _headers_by_role(own["columns"])
     return tables
 
 
@@ -85,9 +92,9 @@ class ReadOptions(Settings):
     )
     date_order: DateOrder | None = _reading(None, "The order of day, month and year.")
     decimal: Literal[".", ","] | None = _reading(None, "The decimal mark.")
-    encoding: str | None = _reading(None, "For text that is not UTF-8, UTF-16 or Windows-1252.", form="NAME")
+    encoding: str | None = _reading(None, "That of a text file whose names come out garbled, as cp1250.", form="NAME")
     sheet: Sequence[str] = _reading(
-        (), "The sheet to read in a workbook.", form="NAME", parse=_several, repeatable=True
+        (), "The sheet to read in a workbook, or each of its parts.", form="NAME", parse=_several, repeatable=True
     )
     files: Mapping[str, Mapping[str, Any]] = _reading(
         (),
@@ -97,10 +104,66 @@ class ReadOptions(Settings):
         repeatable=True,
     )
 
+    settings: Path | None = _reading(None, "A file of these options, as inspect saves it. Those given here win.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.settings:
+            saved = _load(Path(self.settings))
+            files = {
+                table: _laid_over(saved.files.get(table, {}), self, table) for table in {*saved.files, *self.files}
+            }
+            both = {"columns": {**saved.columns, **self.columns}, "where": [*saved.where, *self.where], "files": files}
+            for name, *_ in self.declared():
+                object.__setattr__(self, name, both.get(name, getattr(self, name) or getattr(saved, name)))
+            object.__setattr__(self, "settings", None)
+
+    def to_toml(self) -> str:
+        """The options as a file of `settings`."""
+        shared = {name: getattr(self, name) for name in (*OF_ALL_FILES, *OF_ONE_FILE)}
+        tables = (f"\n[{table}]\n{_toml_lines(own)}" for table, own in self.files.items() if any(own.values()))
+        return "".join(["# Give this file to any command of sizerun with --settings.\n", _toml_lines(shared), *tables])
+
     def for_table(self, table: str) -> "ReadOptions":
         """The options with those that `files` has for one `table` laid over them."""
         if table not in self.files:
             return self
         own = {name: value for name, value in self.files[table].items() if value}
-        own["columns"] = {**self.columns, **_headers_by_role(own.get("columns", {}))}
+        own["columns"] = {**self.columns, **own.get("columns", {})}
         return replace(self, **own)
+
+
+def _load(path: Path) -> ReadOptions:
+    try:
+        saved = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        files = {table: saved.pop(table) for table in TABLES if table in saved}
+        if odd := saved.keys() - {*OF_ONE_FILE, *OF_ALL_FILES}:
+            raise InputError(f'{path.name}: "{min(odd)}" is no option for reading, nor a table')
+        options = ReadOptions(**saved, files=files)
+        for own in (options, *map(options.for_table, files)):
+            texts = own.size_pattern, own.encoding, *own.where, *own.sheet, *chain(*own.columns.values())
+            if not all(isinstance(text, str | None) for text in texts):
+                raise TypeError("every value is text, in quotation marks")
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"{path.name}: is no file of settings that can be read ({error})") from error
+    return options
+
+
+def _laid_over(saved: Mapping[str, Any], given: ReadOptions, table: str) -> dict[str, Any]:
+    """What was `saved` for a `table`, as far as nothing that is `given` says otherwise."""
+    own = given.files.get(table, {})
+    columns = {role: one for role, one in saved.get("columns", {}).items() if role not in given.columns}
+    kept = {name: value for name, value in saved.items() if not getattr(given, name)}
+    return {**kept, **own, "columns": columns | own.get("columns", {})}
+
+
+def _toml_lines(options: Mapping[str, Any]) -> str:
+    """JSON's texts and lists are TOML's too."""
+    write = partial(json.dumps, ensure_ascii=False)
+    lines = [f"{name} = {write(value)}\n" for name, value in options.items() if value and name != "columns"]
+    for role, headers in options.get("columns", {}).items():
+        key, value = role if role.isidentifier() else write(role), headers if headers[1:] else headers[0]
+        lines.append(f"columns.{key} = {write(value)}\n")
+    return "".join(lines)

@@ -1,6 +1,7 @@
 """Sizes that stand inside a variant's title or a SKU."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -43,6 +44,24 @@ def split_title(title: str) -> Parts:
         if (parts := re.fullmatch(layout, title)) and (options := split_variant(parts[2])).size:
             return options._replace(style=parts[1])
     return Parts()
+
+
+def split_siblings(titles: Collection[str]) -> dict[str, Parts]:
+    """The sizes in some `titles` that differ from their siblings in that one word, if most titles do.
+
+    >>> split_siblings([f"{name} {size} Plum" for name in ("Maxi", "Slip") for size in "246"])["Slip 4 Plum"]
+    Parts(style='Slip Plum', colour=None, size='4')
+    """
+    families: dict[tuple[str, int], dict[str, str]] = {}
+    for title, own in ((title, title.split()) for title in titles):
+        for at in (at for at in range(1, len(own)) if parse_size(own[at]).known):
+            families.setdefault((" ".join(own[:at] + own[at + 1 :]), at), {})[title] = own[at]
+    runs = {family: sizes for family, sizes in families.items() if len(sizes) > 1}
+    uses = Counter(size for sizes in runs.values() for size in sizes.values())
+    # The numbers of a series of models are not shared by other styles, as sizes are.
+    runs = {family: sizes for family, sizes in runs.items() if sum(uses[size] > 1 for size in sizes.values()) > 1}
+    found = {title: Parts(style, None, size) for (style, _), sizes in runs.items() for title, size in sizes.items()}
+    return found if len(found) >= len(titles) / 2 else {}
 
 
 def split_skus(skus: Collection[str]) -> dict[str, Parts]:

@@ -181,9 +181,9 @@ def _one_size(text: str) -> Size | None:
 
 def _steps_from_medium(text: str) -> float | None:
     text = re.sub(r"(?<![sml])[ _-]", "", text).replace("extra", "x").replace("double", "2").replace("triple", "3")
-    parts = re.fullmatch(r"([1-9]\d?(?=x))?(x*)([a-z]+)", text)
-    if not parts:
-        return None
+    parts = re.fullmatch(r"([1-9]\d?(?=x))?(x*)([^\W\d]+)", text)
+    if text in words.OTHER_LETTERS or not parts:
+        return words.OTHER_LETTERS.get(text)
     word = parts[3]
     for meant in ("small", "medium", "large"):
         if (set(word), word[:1], word[-1:]) == (set(meant), meant[0], meant[-1]):

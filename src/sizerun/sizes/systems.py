@@ -19,7 +19,7 @@ def read_sizes(labels: Iterable[str], styles: Callable[[], Iterable[Collection[s
     whether `9M` is a shoe.
     """
     sizes = {label: parse_size(label) for label in labels}
-    for settle in (_settle_pairs, _settle_six_x, _settle_ranges, _settle_lengths, _settle_notes):
+    for settle in (_settle_pairs, _settle_languages, _settle_six_x, _settle_ranges, _settle_lengths, _settle_notes):
         sizes |= settle(sizes)
     sizes |= _settle_widths(sizes, styles)
     return sizes | _settle_scales(sizes, styles)
@@ -100,6 +100,15 @@ def _settle_pairs(sizes: dict[str, Size]) -> dict[str, Size]:
     """SM is small beside MD and LG, but S/M beside ML or LXL."""
     paired = any(label.casefold() in ("ml", "lxl") for label in sizes)
     return {label: parse_size("S/M") for label in sizes if paired and label.casefold() == "sm"}
+
+
+def _settle_languages(sizes: dict[str, Size]) -> dict[str, Size]:
+    """Beside G, P is small and no petite, and XG comes after any GG. Beside LL, 3L is XXL and no long 3."""
+    labels = {label.casefold(): label for label in sizes}
+    steps = {"p": -1} if {"g", "gg", "pp"} & labels.keys() and "s" not in labels else {}
+    steps |= {"xg": 3, "eg": 3, "xgg": 4, "egg": 4} if "gg" in labels else {}
+    steps |= {f"{count}l": count for count in range(2, 10)} if "ll" in labels else {}
+    return {labels[text]: Size("letter", step) for text, step in steps.items() if text in labels}
 
 
 def _settle_six_x(sizes: dict[str, Size]) -> dict[str, Size]:

@@ -12,7 +12,7 @@ from sizerun.curves.fit import fit_history
 from sizerun.curves.panel.study import Study
 from sizerun.data.calendar import day_name
 from sizerun.errors import InputError
-from sizerun.io import Source, Sources, read_history
+from sizerun.io import Source, read_history
 from sizerun.messages import counted
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
@@ -34,8 +34,8 @@ class Backtest:
 
 @takes(BacktestSettings, ReadOptions)
 def backtest(
-    sales: Sources,
-    stock: Sources | None = None,
+    sales: Source,
+    stock: Source | None = None,
     by: Sequence[str] | None = None,
     *,
     catalog: Source | None = None,

@@ -11,16 +11,24 @@ import numpy as np
 import polars as pl
 
 from sizerun.data.calendar import EPOCH, NO_DAY, Calendar
-from sizerun.data.labels import Coded, encode
+from sizerun.data.labels import Coded, encode, is_label
 from sizerun.data.text import fold, plain
 from sizerun.errors import AmbiguousInputError, InputError
-from sizerun.io.files import Sheet
+from sizerun.io.sheets import Sheet
 from sizerun.messages import Setting
 from sizerun.settings.reading import DateOrder
 
+_GLANCE = 1_000  # rows
 _YEARS = range(1971, 2101)
 _MONTHS = (
-    "jan|ene feb|fév mar|mär|mrz apr|avr|abr may|mai jun|juin jul|juil aug|aoû|ago sep oct|okt nov dec|dez|déc|dic"
+    "jan|ene|gen feb|fév|fev mar|mär|mrz|mrt|maart apr|avr|abr may|mai|mag|mei|maj jun|juin|giu jul|juil|lug "
+    "aug|aoû|aou|ago sep|set oct|okt|ott|out nov dec|dez|déc|dic"
+)
+_MONTH_NAME = (
+    r"jan(?:uar[yi]?|vier|eiro)?|ene(?:ro)?|gen(?:naio)?|f[eé][bv](?:ruar[yi]?|rier|rero|braio|ereiro|r)?"
+    r"|m[aä]r(?:ch|z|s|zo|ço)?|mrz|mrt|maart|a[pvb]r(?:ile?)?|ma[yij]o?|mag(?:gio)?|mei|ju[nl](?:[eyi]|io|ho)?|juin"
+    r"|juil(?:let)?|giu(?:gno)?|lug(?:lio)?|aug(?:ust(?:us)?)?|ao[ûu]t?|ago(?:sto)?|se[pt]t?(?:i?emb[er]{2}|embro)?"
+    r"|(?:o[ckt]t|out)(?:[ou]b[er]{2}|ubro)?|nov(?:i?emb[er]{2}|embro)?|d[eéi][cz](?:i?emb[er]{2}|embro)?"
 )
 _TIME = r"(?i)[T ,]+\d\d?:\d\d.*$"
 _WEEK = r"(?:week|wk|w|kw|cw)[ ._-]*"
@@ -101,6 +109,56 @@ def parse_day(text: str, role: str = "date", order: DateOrder | None = None) -> 
         if day.year in _YEARS:
             return Day((day - EPOCH).days, "dates", length)
     return None
+
+
+def names_period(name: str) -> bool:
+    """Whether the `name` of a sheet is a year, a quarter, a month, a week or a day.
+
+    >>> [names_period(name) for name in ("März", "Sales Jan 26", "2026-W14", "Q3", "Marketing", "Plan v2")]
+    [True, True, True, True, False, False]
+    """
+    period = rf"{_MONTH_NAME}|(?:19|20)\d\d(?:\d\d){{0,2}}|(?:{_WEEK}|q)\d\d?"
+    rest = re.sub(rf"(?<![^\W_])(?:{period})(?![^\W\d_])", "", fold(name))
+    return rest != fold(name) and not re.search(r"\b(?:v\d|copy|old|new|draft|final|plan|forecast|budget)", rest)
+
+
+def period_in_name(name: str) -> tuple[str, str] | None:
+    """The `date`, `week` or `month` that the `name` of a file or sheet gives with its year: that role, and its text.
+
+    >>> period_in_name("stock_2026-03-31.csv"), period_in_name("sales.xlsx, sheet March 2026")
+    (('date', '2026-03-31'), ('month', 'march 2026'))
+    """
+    year = r"(?<!\d)20\d\d"
+    forms = {
+        "date": rf"{year}([-_.]?)[01]\d\1[0-3]\d(?!\d)",
+        "week": rf"{year}[-_ ]?w\d\d?(?!\d)",
+        "month": rf"{year}[-_.][01]\d(?![-_.]?\d)|(?<![^\W_])(?:{_MONTH_NAME})[-_ ]?{year}",
+    }
+    for role, form in forms.items():
+        if (found := re.search(form, fold(name))) and parse_day(text := found[0].replace("_", "-"), role):
+            return role, text
+    return None
+
+
+def date_order_of(sheet: Sheet, header: str) -> DateOrder | None:
+    """The order of day and month that the cells of a `sheet` under a `header` show, if it could be in doubt."""
+    coded = encode(sheet.frame[header].cast(pl.String).str.replace(_TIME, ""))
+    return _date_order({code: fold(text) for code, text in coded.texts.items()}, coded, sheet)
+
+
+def holds_dates(column: pl.Series) -> bool:
+    """Whether nearly all the first cells of a `column` are dates, which no number could be taken for."""
+    if column.dtype.is_temporal():
+        return isinstance(column.dtype, pl.Date | pl.Datetime) and column.count() > 0
+    if column.dtype != pl.String and not is_label(column.dtype):
+        return False
+    texts = column.head(_GLANCE).cast(pl.String).str.replace(_TIME, "").drop_nulls().unique(maintain_order=True)
+    texts = texts.filter(texts.str.strip_chars() != "").head(20)
+    days = (
+        re.search(r"\d\D+\d", text) and (parse_day(text, "date", "dmy") or parse_day(text, "date", "mdy"))
+        for text in texts
+    )
+    return sum(bool(day and day.length == 1) for day in days) > 0.8 * len(texts)
 
 
 def _are_recent(dates: pl.Series) -> bool:

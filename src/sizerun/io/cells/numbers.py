@@ -10,10 +10,11 @@ import polars as pl
 from sizerun.data.labels import encode
 from sizerun.data.text import fold, is_blank
 from sizerun.errors import AmbiguousInputError
-from sizerun.io.files import Sheet
+from sizerun.io.sheets import Sheet
 from sizerun.messages import Setting
 
 _NO = {"0", "0,0", "false", "f", "no", "n", "nein", "non", "falsch", "faux"}
+_GLANCE = 5_000  # rows
 _THREE_DIGITS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -38,6 +39,16 @@ def parse_counts(
     mark = decimal or _decimal_mark((digits for _, digits in signed.values()), f"{sheet.name}, {header}")
     values = {code: _value(sign, digits, mark) for code, (sign, digits) in signed.items()}
     return pl.Series(coded.mapped(values, np.nan, dtype), nan_to_null=True)
+
+
+def small_counts(column: pl.Series) -> pl.Series | None:
+    """The first cells of a `column` as numbers, if nearly all are whole and could be counts of garments."""
+    cells = column.head(_GLANCE)
+    if not (cells.dtype.is_numeric() or cells.dtype == pl.String):
+        return None
+    texts = cells.cast(pl.String).str.strip_chars().replace(["", "-"], None)
+    counts = texts.str.extract(r"^(-?(?:0|[1-9]\d{0,4}))(?:[.,]0)?$").cast(pl.Int64)
+    return counts if counts.count() > 0.9 * texts.count() else None
 
 
 def parse_flags(column: pl.Series) -> pl.Series:

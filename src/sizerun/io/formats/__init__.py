@@ -1,1 +1,1 @@
-"""A file for each layout that is not an ordinary table."""
+"""A file for each maker's exports, which knows all their quirks; and one for wide tables."""

@@ -1,40 +1,53 @@
-"""Shopify's exports, made into ordinary tables. Both put a parent's fields on its first line only."""
+"""Shopify's exports. Those of orders and products put a parent's fields on its first line only."""
 
-from dataclasses import replace
+import re
 
 import polars as pl
 
 from sizerun.data.labels import translated
 from sizerun.data.text import plain
 from sizerun.io.cells.measures import parse_measure
-from sizerun.io.files import Sheet
+from sizerun.io.formats.export import (
+    AT,
+    SPARE,
+    Format,
+    Ordinary,
+    by_location,
+    fill_down,
+    having,
+    header_of,
+    text_of,
+    with_options,
+)
 from sizerun.io.headers import find_header
-from sizerun.io.roles import PRODUCT
-from sizerun.sizes import parse_size
+from sizerun.io.sheets import Sheet
 
 _ONLINE = "Online"
 _HALF_A_CENT = 0.005
+_HANDLE, _OPTION = "Handle|URL handle", ("Option1 Name", "Option1 Value")
+_OF_VARIANT = ("variant", "sku", "barcode", "price", "compareat", "costper", "inventory", "weight")
+_NO_LOCATION = re.compile(r"handle|title|option\d.*|sku|hscode|coo|variantpacked.*|binname")
+_AVAILABLE = "Available (not editable)", "Available"
+_ON_HAND = "On hand (current)", "On hand"
+_AT_SALE = "{} at time of sale"
+
+_has_orders = having("Name", "Lineitem quantity")
 
 
 def is_orders_export(sheet: Sheet) -> bool:
     """Whether a `sheet` has the headers of the orders export."""
-    return all(find_header(name, sheet.frame.columns) for name in ("Name", "Lineitem quantity"))
+    return _has_orders(sheet.frame)
 
 
-def fill_orders(sheet: Sheet) -> Sheet:
-    """The orders export with each order's fields on all its lines. Any other `sheet` is returned as it is."""
-    headers = sheet.frame.columns
-    if not is_orders_export(sheet) or not (order := find_header("Name", headers)):
-        return sheet
-    of_line = [header for header in headers if plain(header).startswith("lineitem") or plain(header) == "vendor"]
-    frame = _fill_down(sheet.frame, order, of_line)
-    if location := find_header("Location", headers):
-        frame = frame.with_columns(
-            pl.col(location).fill_null(pl.when(pl.col(order).is_not_null()).then(pl.lit(_ONLINE)))
-        )
-    if all(countries := [find_header(f"{kind} Country", headers) for kind in ("Shipping", "Billing")]):
+def _orders(frame: pl.DataFrame, _: str) -> Ordinary:
+    order = header_of(frame, "Name")
+    frame = fill_down(frame, order, [one for one in frame.columns if re.fullmatch("lineitem.*|vendor", plain(one))])
+    if location := header_of(frame, "Location"):
+        online = pl.when(pl.col(order).is_not_null()).then(pl.lit(_ONLINE))
+        frame = frame.with_columns(pl.col(location).fill_null(online))
+    if all(countries := [header_of(frame, f"{kind} Country") for kind in ("Shipping", "Billing")]):
         frame = frame.with_columns(pl.coalesce(countries))  # nothing may have been shipped
-    return replace(sheet, frame=frame, roles={"order": order, "id": ""})
+    return Ordinary(frame, {"order": order, "id": ""})
 
 
 def refund_outcomes(sheet: Sheet, decimal: str | None) -> pl.Series:
@@ -57,47 +70,71 @@ def refund_outcomes(sheet: Sheet, decimal: str | None) -> pl.Series:
     return pl.select(pl.when(whole).then(pl.lit("returned")).when(some).then(pl.lit("unknown"))).to_series()
 
 
-def flatten_products(sheet: Sheet) -> Sheet:
-    """The product export as a catalog with a row for each variant. Any other `sheet` is returned as it is."""
-    headers = sheet.frame.columns
-    handle = find_header("Handle", headers) or find_header("URL handle", headers)
-    options = [
-        (name, value)
-        for number in "123"
-        if (name := find_header(f"Option{number} Name", headers))
-        and (value := find_header(f"Option{number} Value", headers))
-    ]
-    if not handle or not options:
-        return sheet
-    values = [value for _, value in options]
-    of_variant = [header for header in headers if plain(header).startswith(("variant", "sku", "barcode"))]
-    frame = _fill_down(sheet.frame, handle, values + of_variant)
-    frame = frame.filter(pl.col(values[0]).is_not_null())  # the other rows hold further photos
-    variants = [
-        _read_options({name or "": value for name, value in zip(row[::2], row[1::2], strict=True) if value})
-        for row in frame.select(header for pair in options for header in pair).iter_rows()
-    ]
-    added = pl.DataFrame(variants, dict.fromkeys(["size", "colour", "variant"], pl.String), orient="row")
-    if kind := find_header("Type", headers):
-        added = added.with_columns(frame[kind].alias("group"))
-    return replace(sheet, frame=frame.with_columns(added))
+def _variants(frame: pl.DataFrame, own: list[str]) -> Ordinary:
+    """A row for each variant. Its fields that it does not have as its `own` are its product's."""
+    options = [(header_of(frame, f"Option{n} Name"), header_of(frame, f"Option{n} Value")) for n in "123"]
+    options = list(filter(all, options))
+    handle = header_of(frame, *_HANDLE.split("|"))
+    frame = fill_down(frame, handle, [*own, *(value for _, value in options)])
+    frame = frame.filter(pl.col(options[0][1]).is_not_null())  # the other rows hold further photos
+    roles = {"style": handle, "size": "size", "colour": "colour", "variant": "variant"}
+    return Ordinary(with_options(frame, options, " / "), roles)
 
 
-def _fill_down(frame: pl.DataFrame, parent: str, own: list[str]) -> pl.DataFrame:
-    frame = frame.with_columns(pl.all().cast(pl.String).str.strip_chars().replace("", None))
-    inherited = (pl.col(header) for header in frame.columns if header not in (*own, parent))
-    return frame.with_columns(column.fill_null(column.first(ignore_nulls=True).over(parent)) for column in inherited)
+def _products(frame: pl.DataFrame, table: str) -> Ordinary:
+    """Its metafields for size and colour list all those of the product, and say nothing of a variant."""
+    lists = (one for one in frame.columns if re.match(r"(?i)(\w+ )?(size|colou?r) \(product\.metafields", one))
+    frame, roles = _variants(frame.drop(lists), [one for one in frame.columns if plain(one).startswith(_OF_VARIANT)])
+    if kind := header_of(frame, "Type"):
+        frame = frame.with_columns(group=kind)
+    tracked = text_of(frame, "Variant Inventory Tracker", "Inventory tracker").is_not_null()
+    if (stock := header_of(frame, "Variant Inventory Qty", "Inventory quantity")) and table == "stock":
+        frame = frame.with_columns(pl.when(tracked | ~tracked.any()).then(stock))
+    return Ordinary(frame, roles | {"stock": stock})
 
 
-def _read_options(options: dict[str, str]) -> tuple[str | None, str | None, str]:
-    """A variant's size, colour and title. The size may be any option; all the others make up the colour."""
-    words = [*PRODUCT["size"][0], "waist", "band"]
-    sized = [name for name in options if any(word in plain(name) for word in words)]
-    sized = sized or [name for name, value in options.items() if parse_size(value).known][-1:]
-    size = options[sized[0]] if sized else None
-    for name, value in options.items():
-        glue = {"length": "x", "inseam": "x", "leg": "x", "cup": "", "cupsize": "", "width": " "}.get(plain(name))
-        if size and glue is not None and name != sized[0] and parse_size(size + glue + value).known:
-            size, sized = size + glue + value, [sized[0], name]
-    others = [value for name, value in options.items() if name not in sized and plain(name) != "title"]
-    return size, " / ".join(others) or None, " / ".join(options.values())
+def _inventory(frame: pl.DataFrame, table: str) -> Ordinary:
+    """It has a row, or else a column, for each location. What is on hand includes what is sold or damaged."""
+    frame, roles = _variants(
+        frame, [one for one in frame.columns if not re.fullmatch(r"title|option\dname", plain(one))]
+    )
+    if table == "catalog":
+        return Ordinary(frame.select(AT, *(one for one in frame.columns if one in roles or _names_product(one))), roles)
+    if not header_of(frame, "Location"):
+        free = (one for one in frame.columns if one not in (AT, *roles) and not _NO_LOCATION.fullmatch(plain(one)))
+        frame = by_location(frame, {one: one for one in free}, _AVAILABLE[1])
+    stock = header_of(frame, *_AVAILABLE, *_ON_HAND)
+    unstocked = text_of(frame, stock).str.to_lowercase() == "not stocked"
+    frame = frame.with_columns(pl.when(unstocked).then(pl.lit("not stocked there")).alias(SPARE))
+    return Ordinary(frame, roles | {"stock": stock, "on_order": "Incoming (not editable)"})
+
+
+def _names_product(header: str) -> bool:
+    return plain(header) in ("handle", "title", "sku")
+
+
+def _is_report(frame: pl.DataFrame) -> bool:
+    return any(re.search("attimeofsale$|atlocation$|^returnlineitem", plain(one)) for one in frame.columns)
+
+
+def _report(frame: pl.DataFrame, _: str) -> Ordinary:
+    """A query in ShopifyQL. Its fields have much the same names in the API and in the admin."""
+    names = {"title": "Product title", "variant": "Product variant title", "sku": "Product variant SKU"}
+    roles = {role: header_of(frame, name, _AT_SALE.format(name)) for role, name in names.items()}
+    roles["reason"] = header_of(frame, "Return line item reason")
+    for role, name in {"opening_stock": "Starting", "closing_stock": "Ending"}.items():
+        roles[role] = header_of(frame, f"{name} inventory units at location")
+    return Ordinary(frame, {role: header for role, header in roles.items() if header})
+
+
+FORMATS = [
+    Format("Shopify's orders export", ("sales", "orders", "returns"), _has_orders, _orders),
+    Format(
+        "Shopify's inventory export",
+        ("stock", "catalog"),
+        having(_HANDLE, *_OPTION, "|".join(["COO", *_AVAILABLE, *_ON_HAND])),
+        _inventory,
+    ),
+    Format("Shopify's product export", ("catalog", "stock"), having(_HANDLE, *_OPTION), _products),
+    Format("a report from Shopify", (), _is_report, _report),
+]

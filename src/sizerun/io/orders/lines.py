@@ -11,8 +11,9 @@ from sizerun.io.cells.dates import parse_days
 from sizerun.io.files import Source
 from sizerun.io.filters import matching
 from sizerun.io.headers import chosen_headers
-from sizerun.io.reader import Schema, Table, open_table
+from sizerun.io.reader import Table, open_table
 from sizerun.io.roles import ADVISOR_ROLES
+from sizerun.io.schema import Schema
 from sizerun.messages import Setting
 from sizerun.notes import Note
 from sizerun.settings.reading import ReadOptions

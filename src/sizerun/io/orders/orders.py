@@ -12,7 +12,6 @@ from sizerun.data.text import plain
 from sizerun.errors import InputError, NothingLeftError
 from sizerun.io import filters, roles
 from sizerun.io.files import Source
-from sizerun.io.formats import shopify
 from sizerun.io.headers import check_chosen, find_header
 from sizerun.io.orders.lines import (
     NAMING,
@@ -31,13 +30,14 @@ from sizerun.io.orders.returns import with_returns
 from sizerun.io.products.completion import complete_products, leave_out_unknown_products, naming_roles
 from sizerun.io.products.screening import order_traits
 from sizerun.io.products.traits import FACTS, complete_facts, describe_traits, named_traits, read_facts
-from sizerun.io.reader import Schema, Table, flags_at
+from sizerun.io.reader import Table, flags_at
+from sizerun.io.schema import Schema
 from sizerun.messages import Setting, listed
 from sizerun.notes import Note, discreet, discreet_errors
 from sizerun.settings.reading import ReadOptions
 
-ORDERS = Schema("orders", roles.ORDERS, [NAMING, ["customer"], ["date"]], formats=[shopify.fill_orders])
-RETURNS = Schema("returns", roles.RETURNS, [NAMING, ["order"]], formats=[shopify.fill_orders], may_be_empty=True)
+ORDERS = Schema("orders", roles.ORDERS, [NAMING, ["customer"], ["date"]])
+RETURNS = Schema("returns", roles.RETURNS, [NAMING, ["order"]], may_be_empty=True)
 
 _COLUMNS = ("row", "id", "customer", "style", "size", *FACTS, "day", "outcome", "outcome_day")
 

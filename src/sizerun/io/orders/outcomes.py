@@ -20,8 +20,8 @@ _CANCELLED, _UNRECOGNISED = "cancelled", "?"
 _READING = pl.Enum([*OUTCOMES, _CANCELLED, _UNRECOGNISED])
 _NO_RETURN = r"(?:not|no|never) return(?:ed|s)?"
 _SMALL, _LARGE = (
-    r"small|tight|snug|narrow|klein|eng|petit|pequeño",
-    r"large|big|loose|baggy|wide|gross|weit|grand|grande",
+    r"small|tight|snug|narrow|klein|eng|krap|petite?|serrée?|peque[ñn][oa]|piccol[oa]|strett[oa]|apertad[oa]|mał[yae]",
+    r"large|big|loose|baggy|wide|gross|weit|groot|wijd|grande?|ample|anch[oa]|duż[yae]",
 )
 _WORDS: list[tuple[str | None, str]] = [
     ("kept", rf"kept|keep|keeps|(?:good |perfect )?fits?|fitted|just right|true to size|perfect|{_NO_RETURN}"),
@@ -82,7 +82,10 @@ def _misfit(words: str) -> str | None:
     found = [
         outcome
         for outcome, how in (("too_small", _SMALL), ("too_large", _LARGE))
-        if re.search(rf"(?<!not )\b(?:too|to|zu|trop|demasiado|runs?|ran) ?(?:{how})\b|^(?:size )?(?:{how})$", words)
+        if re.search(
+            rf"(?<!not )\b(?:too?|zu|te|trop|troppo|demasiado|muy|muito|za|runs?|ran) ?(?:{how})\b|^(?:size )?(?:{how})$",
+            words,
+        )
     ]
     return found[0] if len(found) == 1 else None
 

@@ -22,8 +22,9 @@ from sizerun.io.orders.lines import (
     row_numbers,
 )
 from sizerun.io.products.traits import complete_facts, named_traits, read_facts
-from sizerun.io.reader import Schema, Table
+from sizerun.io.reader import Table
 from sizerun.io.roles import QUERIES
+from sizerun.io.schema import Schema
 from sizerun.notes import discreet, discreet_errors
 from sizerun.settings.reading import ReadOptions
 

@@ -1,5 +1,7 @@
 """A report of returns, joined to the order lines."""
 
+import re
+
 import polars as pl
 
 from sizerun.data.catalog import NAMES
@@ -45,7 +47,7 @@ def apply_report(
 
 def _read_report(report: Table, finder: Finder | None) -> pl.DataFrame:
     for column in report.frame:
-        if plain(column.name) in ("status", "returnstatus"):
+        if re.fullmatch(r"(return|rma)?(request)?stat(us|e)", plain(column.name)):
             refused = matching(column, lambda text: any(word in text for word in ("cancel", "declin", "reject")))
             report.leave_out(refused, "cancelled or declined")
     days = pl.lit(None, pl.Int32)

@@ -1,9 +1,7 @@
 """A table of curves: ours, a planner's own, or overrides."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import polars as pl
 
@@ -12,9 +10,11 @@ from sizerun.data.levels import ANY, named
 from sizerun.data.text import fold, plain
 from sizerun.errors import InputError
 from sizerun.io.cells.measures import parse_measure
-from sizerun.io.files import Source, sheet_names
+from sizerun.io.files import Source, path_of
+from sizerun.io.filetypes.workbooks import sheet_names
 from sizerun.io.planning.figures import read_figures, roles
-from sizerun.io.reader import Schema, open_table
+from sizerun.io.reader import open_table
+from sizerun.io.schema import Schema
 from sizerun.notes import Note
 from sizerun.settings.reading import ReadOptions
 
@@ -54,7 +54,7 @@ def read_curves(source: Source, name: str, options: ReadOptions, levels: Sequenc
     if isinstance(getattr(source, "table", None), pl.DataFrame):
         source, levels = source.table, getattr(source, "by", None)  # type: ignore[union-attr]
     options = options.for_table(name)
-    sheets = sheet_names(Path(source)) if isinstance(source, str | os.PathLike) else []
+    sheets = sheet_names(path) if (path := path_of(source)) else []
     if not {SHARES_SHEET, DETAILS_SHEET} <= set(sheets) or set(map(fold, sheets)) & set(map(fold, options.sheet)):
         return _read(source, name, options, levels)
     shares = _read(source, name, replace(options, sheet=SHARES_SHEET, files={}), None)

@@ -1,7 +1,7 @@
 """Plans, stock positions, deliveries, packs and flags."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,8 +21,9 @@ from sizerun.io.headers import find_header
 from sizerun.io.planning.figures import read_figures, roles
 from sizerun.io.products.completion import complete_products
 from sizerun.io.products.naming import identify
-from sizerun.io.reader import Schema, Table, open_table
+from sizerun.io.reader import Table, open_table
 from sizerun.io.roles import DELIVERED
+from sizerun.io.schema import Schema
 from sizerun.messages import Setting, listed
 from sizerun.notes import Note, merged
 from sizerun.runtime.scratch import Scratch
@@ -36,6 +37,7 @@ PLAN = Schema(
     "plan",
     roles(*_NAMING, "units", "colour", "group", "brand", "store", "demand", "price", "cost"),
     [_NAMING, ["units"]],
+    "units",
 )
 POSITION = Schema(
     "stock", roles(*_NAMING, "colour", "store", "size", *_HELD, "date", "week"), [_NAMING, _HELD], "stock"
@@ -63,6 +65,7 @@ def read_planning_table(
     catalog: Catalog | None = None,
     levels: Sequence[str] = (),
     scratch: Scratch | None = None,
+    stores: Collection[str] = (),
 ) -> PlanningTable:
     """Read one of a buy's tables.
 
@@ -73,8 +76,9 @@ def read_planning_table(
         catalog: Finds the style that a title or a SKU names.
         levels: Further columns to keep, if it has them.
         scratch: Where to keep the rows if they are too many for memory.
+        stores: Those that other tables name.
     """
-    read = partial(_read, schema, options, catalog, levels)
+    read = partial(_read, schema, options, catalog, levels, stores)
     rows: Rows
     if scratch and (chunks := chunks_of(source, schema, options)):
         rows, said = RowsOnDisk.of(read, chunks, scratch)
@@ -88,9 +92,14 @@ def read_planning_table(
 
 
 def _read(
-    schema: Schema, options: ReadOptions, catalog: Catalog | None, levels: Sequence[str], source: Source
+    schema: Schema,
+    options: ReadOptions,
+    catalog: Catalog | None,
+    levels: Sequence[str],
+    stores: Collection[str],
+    source: Source,
 ) -> tuple[pl.DataFrame, tuple[str, list[Note]]]:
-    table = open_table(source, schema, options)
+    table = open_table(source, schema, options, stores=stores)
     found = {level: find_header(level, table.other_headers) for level in levels if level not in table}
     table.roles |= {level: header for level, header in found.items() if header}
     if schema is PLAN and "style" in table and "sku" not in table:

@@ -9,21 +9,22 @@ from sizerun.data.labels import cleaned, encode
 from sizerun.data.text import is_unsized
 from sizerun.errors import InputError
 from sizerun.io.cells.lists import parse_sizes, split_sizes
-from sizerun.io.files import Sheet, Source
+from sizerun.io.files import Source
 from sizerun.io.filters import matching
-from sizerun.io.formats import shopify
 from sizerun.io.headers import assign_roles, level_column
 from sizerun.io.products.naming import identify
 from sizerun.io.products.screening import catalog_traits
 from sizerun.io.products.traits import describe_traits, read_facts
-from sizerun.io.reader import Schema, Table, open_table
+from sizerun.io.reader import Table, open_table
 from sizerun.io.roles import CATALOG, DETAILS
+from sizerun.io.schema import Schema
+from sizerun.io.sheets import Sheet
 from sizerun.messages import listed
 from sizerun.notes import discreet, discreet_errors
 from sizerun.settings.reading import ReadOptions
 from sizerun.sizes import parse_size
 
-SCHEMA = Schema("catalog", CATALOG, needs=[("style", "sku", "title")], formats=[shopify.flatten_products])
+SCHEMA = Schema("catalog", CATALOG, needs=[("style", "sku", "title")])
 
 
 @discreet_errors()

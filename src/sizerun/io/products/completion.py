@@ -1,5 +1,6 @@
 """Each row's style, colour and size, completed once for each distinct product."""
 
+import numpy as np
 import polars as pl
 
 from sizerun.data.catalog import NAMES, Catalog
@@ -10,12 +11,16 @@ from sizerun.errors import InputError
 from sizerun.io.filters import matching
 from sizerun.io.products.naming import identify
 from sizerun.io.reader import Table
-from sizerun.messages import Setting, column, listed
+from sizerun.messages import Piece, Setting, column, counted, listed
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Flags
 
 ALL_STYLES = "(all styles)"
 ONE_SIZE = "One Size"
+_FIND_SIZES = (
+    *("Name their column with ", column("size"), ", cut them out of a SKU with ", Setting("size_pattern")),
+    *(", or give a ", Setting("catalog")),
+)
 
 
 def naming_roles(table: Table) -> list[str]:
@@ -51,11 +56,8 @@ def complete_products(
     if names and not needs_sizes and not products["size"].count():
         products = products.with_columns(size=pl.lit(ONE_SIZE))
     if not names or not products["size"].count():
-        raise InputError(
-            *(f"{table.name}: found no sizes. Name their column with ", column("size")),
-            *(", cut them out of a SKU with ", Setting("size_pattern"), ", or give a ", Setting("catalog")),
-            f". The headers are {listed(table.frame.columns, 20)}",
-        )
+        headers = f". The headers are {listed(table.frame.columns, 20)}"
+        raise InputError(f"{table.name}: found no sizes. ", *_FIND_SIZES, headers)
     if not products["style"].count():
         products = products.with_columns(style=pl.lit(ALL_STYLES))
         table.remarks.append(Note(f"{table.name} has no styles, so all its rows are read as one style.", warning=True))
@@ -81,6 +83,22 @@ def leave_out_unknown_products(frame: pl.DataFrame, table: Table, *, catalogued:
     if catalogued and (unmatched := ~frame[MATCHED].to_numpy()).any():
         table.tell(unmatched, f"match nothing in the catalog{examples(unmatched)}", warning=True)
     if (unsized := matching(frame["size"], is_unsized)).any():
+        known = frame[MATCHED].to_numpy() if catalogued else np.zeros(frame.height, np.bool_)
+        cure = *_FIND_SIZES, ". If these goods have no size, say ", Setting("where", "size!=")
+        _refuse_losing_most(table, unsized & ~known, f"no size{examples(unsized & ~known)}", *cure)
         table.leave_out(unsized, f"no size{examples(unsized)}")
     if frame["style"].has_nulls():
-        table.leave_out(frame["style"].is_null().to_numpy(), "no style", warning=True)
+        nameless = frame["style"].is_null().to_numpy()
+        _refuse_losing_most(
+            table, nameless, "no style", "Fill it in on every row, or name another with ", column("style")
+        )
+        table.leave_out(nameless, "no style", warning=True)
+
+
+def _refuse_losing_most(table: Table, rows: Flags, lack: str, *cure: Piece) -> None:
+    """What is left would give a plausible answer for a small part of the shop."""
+    units = np.ones(len(rows)) if table.units is None else table.units.cast(pl.Float64).abs().fill_null(0).to_numpy()
+    counted_rows = table.kept & np.isfinite(units)
+    lost, whole = units[rows & counted_rows].sum(), units[counted_rows].sum()
+    if table.sheet.witnesses is None and whole / 2 < lost < whole:
+        raise InputError(f"{table.name}: {lost:,.0f} of {counted(whole, 'unit')} have {lack}. ", *cure)

@@ -9,12 +9,13 @@ import polars as pl
 from sizerun.data.labels import as_text, cleaned, translated
 from sizerun.data.text import is_blank, plain, tidy
 from sizerun.errors import InputError
-from sizerun.io.files import Sheet, Source
+from sizerun.io.files import Source, path_of, several
 from sizerun.io.headers import chosen_headers, find_header
 from sizerun.io.products.catalog import read_catalog
 from sizerun.io.products.screening import catalog_traits
 from sizerun.io.products.traits import trait_column
 from sizerun.io.roles import CATALOG
+from sizerun.io.sheets import Sheet
 from sizerun.messages import listed
 from sizerun.notes import Note
 from sizerun.settings.reading import ReadOptions
@@ -70,7 +71,8 @@ def _photos(table: pl.DataFrame, roles: Mapping[str, str], source: Source) -> di
         return {"link": pl.lit(None, pl.String), "bytes": pl.lit(column)}
     if column.dtype.is_nested():
         raise InputError(f"{roles['image']} must hold a path, a URL or the bytes of one photo")
-    folder = Path(source).parent if isinstance(source, str | Path) else Path()
+    path = path_of(several(source)[0]) or Path()
+    folder = path if path.is_dir() else path.parent
 
     def link(text: str) -> str | None:
         text = text.strip()

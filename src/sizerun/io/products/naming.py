@@ -10,7 +10,7 @@ from sizerun.data.finder import Finder, listing
 from sizerun.errors import InputError
 from sizerun.messages import Setting
 from sizerun.sizes import parse_size
-from sizerun.sizes.embedded import Parts, split_skus, split_title, split_variant
+from sizerun.sizes.embedded import Parts, split_siblings, split_skus, split_title, split_variant
 
 _CARRIERS = ("variant", "title", "sku", "style")
 
@@ -85,19 +85,34 @@ def _by_guess(role: str, texts: list[str]) -> dict[str, Parts]:
         return split_skus(texts)
     split = split_variant if role == "variant" else split_title
     found = {text: parts for text in texts if (parts := split(text)).size}
+    if role == "title" and len(found) < len(texts) / 2:
+        found |= split_siblings([text for text in texts if text not in found])
     return found or (split_skus(texts) if role == "style" else {})
 
 
 def _by_pattern(pattern: str, texts: list[str]) -> dict[str, Parts]:
+    """polars' engine takes time in proportion to the text, whatever the pattern. It cannot look around or back."""
+    column = pl.Series(texts, dtype=pl.String)
     try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise InputError(Setting("size_pattern", pattern), f" is not a regular expression: {error}") from error
-    group = compiled.groupindex.get("size", min(compiled.groups, 1))
-    found = {}
-    for text in texts:
-        if (match := compiled.search(text)) and match[group]:
-            named = match.groupdict()
-            rest = (text[: match.start(group)] + text[match.end(group) :]).strip(" -_/.")
-            found[text] = Parts(named.get("style") or rest, named.get("colour") or named.get("color"), match[group])
-    return found
+        matches = column.str.extract(pattern, 0)
+        groups = column.str.extract_groups(pattern).struct.unnest()
+    except pl.exceptions.PolarsError as error:
+        reason = re.search(r"error: ([^\n]+)\s*(?:\n|$)", str(error).partition("\n")[2])
+        problem = f" is not a regular expression that can be used: {reason[1] if reason else 'it is too large'}"
+        raise InputError(Setting("size_pattern", pattern), problem) from error
+    sizes = groups.get_column("size", default=groups.to_series() if groups.width else matches)
+    named = (groups.get_column(name, default=column.clear(len(texts))) for name in ("style", "colour", "color"))
+    return {
+        text: Parts(style or _rest(text, match, size), colour or color, size)
+        for text, match, size, style, colour, color in zip(texts, matches, sizes, *named, strict=True)
+        if size
+    }
+
+
+def _rest(text: str, match: str, size: str) -> str:
+    """A `text` without the `size` that a pattern found in its `match`. Of several places, it is the last whole word."""
+    start = text.rindex(match)
+    places = [at for at in range(start, start + len(match)) if text.startswith(size, at)]
+    words = [at for at in places if not (text[:at][-1:].isalnum() or text[at + len(size) :][:1].isalnum())]
+    at = (words or places)[-1]
+    return (text[:at] + text[at + len(size) :]).strip(" -_/.")

@@ -8,10 +8,10 @@ import polars as pl
 from sizerun.data.labels import as_text, cleaned
 from sizerun.data.text import plain, words_of
 from sizerun.errors import InputError
-from sizerun.io.files import Sheet
 from sizerun.io.headers import chosen_headers, find_header
 from sizerun.io.orders.outcomes import is_feedback
 from sizerun.io.products.traits import trait_column, trait_name
+from sizerun.io.sheets import Sheet
 from sizerun.messages import Setting
 from sizerun.settings.reading import ReadOptions
 
@@ -43,11 +43,13 @@ _BOOKKEEPING = re.compile(
     r"|sales|cost|tax|taxes|taxable|total|subtotal|amount|column|unnamed|index|parcel|package|included|grams)\b"
     r"|barcode|image|photo|picture|description|title|handle|inventory|stock|quantity|revenue|discount|currency|payment"
     r"|shipping|published|gift|^option ?\d|^variant\b|^price .* international|^(?:\w+ )?(?<!fabric )weight"
-    r"|^google shopping (?!gender|age group)"
+    r"|^google shopping (?!gender|age group)|on ?hand|available|committed|incoming|reserved|in transit|on order|\bsoh\b"
+    r"|\b(?:location|bin|warehouse|coo|hs code|bestand|voorraad)\b|backorder"
 )
 _NO_KIND = re.compile(
     r"\b(?:style|size|sizes|store|system|note|notes|step|rrp|qty|units|sold|sales|cost|tax|total|amount|rank|column)\b"
     r"|price|status|stock|inventory|quantity|currency|published|^option ?\d|^variant\b|image|grams|weight"
+    r"|on ?hand|available|committed|incoming|reserved"
 )
 _MOST_KINDS = 200
 _ADDRESS_OR_PHONE = r"\S@\S+\.\w|^\+\d[\d ()-]{7,}$|^\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}$|^\d{1,3}(\.\d{1,3}){3}$"

@@ -9,7 +9,7 @@ from sizerun.data.catalog import Catalog
 from sizerun.data.labels import encode, label_type, translated
 from sizerun.data.text import is_blank, plain, tidy
 from sizerun.io.cells.measures import parse_measure, stated_unit, unit_in
-from sizerun.io.files import Sheet
+from sizerun.io.sheets import Sheet
 from sizerun.messages import listed
 from sizerun.notes import Note
 

@@ -15,7 +15,7 @@ from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io.cells.dates import parse_day
 from sizerun.io.chunks import is_large
-from sizerun.io.files import Source, Sources, several
+from sizerun.io.files import Source, several
 from sizerun.io.filters import Condition
 from sizerun.io.headers import check_chosen, chosen_headers, level_column
 from sizerun.io.locations import read_locations
@@ -35,8 +35,8 @@ from sizerun.settings.reading import ReadOptions
 
 
 def read_history(
-    sales: Sources,
-    stock: Sources | None = None,
+    sales: Source,
+    stock: Source | None = None,
     catalog: Source | None = None,
     stores: Source | None = None,
     settings: HistorySettings | None = None,
@@ -68,7 +68,8 @@ def read_history(
     listing = None if catalog is None else read_catalog(catalog, options, [*names, *tested])
     locations = None if stores is None else read_locations(stores, options, names)
     scratch = Scratch() if not in_memory and (workers() or any(map(is_large, [*sales, *stock]))) else None
-    reader = LedgerReader(names, listing, options, scratch, for_stock_outs)
+    listed_stores = locations.rows.frame["store"].to_list() if locations else []
+    reader = LedgerReader(names, listing, options, scratch, for_stock_outs, listed_stores)
     sold, records, notes = reader.sales_and_stock(sales, stock, PRICED_SALES if priced else SALES)
 
     notes += [note for table in (listing, locations) if table for note in table.notes]

@@ -1,6 +1,6 @@
 """One table of sales or of stock, checked and brought into one shape."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -13,18 +13,18 @@ from sizerun.data.calendar import NO_DAY, Calendar
 from sizerun.data.catalog import Catalog
 from sizerun.data.disk import RowsOnDisk
 from sizerun.data.finder import MATCHED
+from sizerun.data.labels import labels_of
 from sizerun.data.rows import ROWS, Rows, RowsInMemory
 from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io import filters, roles
 from sizerun.io.cells.numbers import parse_flags
 from sizerun.io.chunks import chunks_of
-from sizerun.io.files import Source
-from sizerun.io.formats import shopify
+from sizerun.io.files import OneSource
 from sizerun.io.products.completion import complete_products, leave_out_unknown_products, naming_roles
 from sizerun.io.products.screening import style_attributes
 from sizerun.io.products.traits import trait_column
-from sizerun.io.reader import Schema, Table, open_table
+from sizerun.io.reader import Table, open_table
 from sizerun.io.sales.stock_columns import (
     CHANGE_ROLES,
     STOCK_ROLES,
@@ -32,6 +32,7 @@ from sizerun.io.sales.stock_columns import (
     order_within_days,
     settle_figure,
 )
+from sizerun.io.schema import Schema
 from sizerun.messages import column, listed
 from sizerun.notes import Note, merged
 from sizerun.runtime.scratch import Scratch
@@ -40,12 +41,12 @@ from sizerun.settings.reading import ReadOptions
 MOST_UNITS = 1e9
 _GLIMPSE = 2_000  # rows
 
-PRICED_SALES = Schema("sales", roles.SALES, [["units"]], "units", [shopify.fill_orders])
+PRICED_SALES = Schema("sales", roles.SALES, [["units"]], "units")
 SALES = replace(PRICED_SALES, roles={role: tiers for role, tiers in roles.SALES.items() if role != "price"})
 STOCK = Schema("stock", roles.STOCK, [(*STOCK_ROLES[::-1], *CHANGE_ROLES)], "stock")
 COUNTS_AS_SALES = replace(STOCK, name="sales", needs=[STOCK_ROLES[::-1]])
 """Counts that were given in place of sales. Their receipts stay a column of their own."""
-FINGERPRINT = "fingerprint"
+FINGERPRINT, FILE = "fingerprint", "file"
 
 
 class Signs(NamedTuple):
@@ -67,8 +68,10 @@ class Ledger:
 
     rows: Rows
     """As `History.sales` describes them. Receipts and movements stand in `stock`. Counts may have the columns of
-    `order_within_days`."""
+    `order_within_days`. Rows of several files have the number of their `FILE`."""
     name: str
+    files: list[str]
+    """The name of each file."""
     roles: dict[str, str]
     headers: list[str]
     columns: dict[str, str]
@@ -114,7 +117,7 @@ class Ledger:
 
 
 def read_ledger(
-    source: Source,
+    source: OneSource,
     schema: Schema,
     levels: Sequence[str],
     catalog: Catalog | None,
@@ -123,6 +126,7 @@ def read_ledger(
     *,
     for_stock_outs: bool = False,
     fingerprinted: bool = False,
+    stores: Collection[str] = (),
 ) -> Ledger:
     """Read sales or stock.
 
@@ -135,8 +139,9 @@ def read_ledger(
         scratch: Where to keep the rows, unless they are to stay in memory.
         for_stock_outs: Whether a table with no sizes at all will do, and its `times` are wanted.
         fingerprinted: Whether each row gets a `FINGERPRINT` of all its cells.
+        stores: Those that other tables name.
     """
-    read = partial(_read, schema, levels, catalog, options, for_stock_outs, fingerprinted)
+    read = partial(_read, schema, levels, catalog, options, for_stock_outs, fingerprinted, stores)
     if scratch is None:
         return read(source)[1]
     chunks = chunks_of(source, schema, options) or [source]
@@ -163,7 +168,9 @@ def joined(ledgers: Sequence[Ledger], rows: Rows) -> Ledger:
     )
 
 
-def _read_chunk(read: Callable[[Source], tuple[pl.DataFrame, Ledger]], chunk: Source) -> tuple[pl.DataFrame, Ledger]:
+def _read_chunk(
+    read: Callable[[OneSource], tuple[pl.DataFrame, Ledger]], chunk: OneSource
+) -> tuple[pl.DataFrame, Ledger]:
     frame, ledger = read(chunk)
     counts = cs.by_name("units", "returned", "stock", "receipts", require_all=False)
     return frame.cast({counts: pl.Float32}), replace(ledger, rows=RowsInMemory(pl.DataFrame()))
@@ -176,9 +183,10 @@ def _read(
     options: ReadOptions,
     for_stock_outs: bool,
     fingerprinted: bool,
-    source: Source,
+    stores: Collection[str],
+    source: OneSource,
 ) -> tuple[pl.DataFrame, Ledger]:
-    table = open_table(source, schema, options)
+    table = open_table(source, schema, options, stores=stores)
     selling, receipts_apart = "units" in schema.roles, schema == COUNTS_AS_SALES
     measure = "units" if selling else settle_figure(table)
     time = _drop_spare_roles(table, keeps_receipts=receipts_apart or measure == "receipts")
@@ -221,11 +229,15 @@ def _read(
             frame = frame.with_columns(order_within_days(table, time))
     if fingerprinted:
         frame = frame.with_columns(_fingerprints(table.frame))
+    files = [table.name]
+    if (origins := table.sheet.origins) is not None and isinstance(origins["file"].dtype, pl.Enum):
+        files = labels_of(origins["file"])
+        frame = frame.with_columns(table.sheet.traced()["file"].to_physical().cast(pl.UInt32).alias(FILE))
     unused = [one for one in table.other_headers if selling and one not in dict(found.values()).values()]
     attributes = style_attributes(table.frame.select(unused), frame["style"])
     frame = table.counting(frame.drop("sku", "title", "variant", MATCHED, strict=False))
     has_counts = "stock" in frame and frame["stock"].count() > 0
-    about = table.name, table.roles, table.frame.columns, columns, calendar, products, attributes, table.notes
+    about = table.name, files, table.roles, table.frame.columns, columns, calendar, products, attributes, table.notes
     return frame, Ledger(RowsInMemory(frame), *about, has_counts, signs, last_day, times)
 
 

@@ -13,9 +13,9 @@ import polars.selectors as cs
 from sizerun.data.by_style import Frames, each_partition, rewritten
 from sizerun.data.rows import ROWS, Rows, unify_labels
 from sizerun.errors import InputError
-from sizerun.io.sales.ledger import FINGERPRINT, Ledger, joined
+from sizerun.io.sales.ledger import FILE, FINGERPRINT, Ledger, joined
 from sizerun.io.stock.series import dated, product_and_place
-from sizerun.messages import column, counted
+from sizerun.messages import column, counted, listed
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Ints
 from sizerun.runtime.scratch import Scratch
@@ -71,6 +71,45 @@ def _once(days: pl.DataFrame, frames: Frames) -> pl.DataFrame:
     copies = dated(rows).join(days, "day", "left", maintain_order="left")["copies"].fill_null(1)
     nth = pl.int_range(pl.len()).over([name for name in rows.columns if name != "row"])
     return rows.filter(nth % copies == 0).drop(FINGERPRINT)
+
+
+def split_where_files_meet(ledger: Ledger, scratch: Scratch | None) -> list[Ledger]:
+    """A `ledger` of several files as one for each file that may overlap another, and one for the rest.
+
+    Files may overlap if they cover some of the same days in the same store. The rows go to any `scratch` folder.
+    """
+    if FILE not in ledger.rows:
+        return [ledger]
+    spans = pl.concat(each_partition(_spans, {"rows": ledger.rows}, scratch))
+    spans = spans.group_by(FILE, "store").agg(pl.min("first"), pl.max("last"))
+    pairs = spans.join(spans, "store", nulls_equal=True).filter(
+        pl.col(FILE) != pl.col(f"{FILE}_right"),
+        pl.col("first") <= pl.col("last_right"),
+        pl.col("first_right") <= pl.col("last"),
+    )
+    meeting = sorted(pairs[FILE].unique())
+    if not meeting:
+        return [replace(ledger, rows=ledger.rows.without([FILE]))]
+    groups = [[file] for file in meeting] + [rest for rest in [sorted({*spans[FILE]} - {*meeting})] if rest]
+    return [
+        replace(
+            ledger,
+            rows=rewritten(partial(_of_files, files), {"rows": ledger.rows}, scratch),
+            name=listed((ledger.files[file] for file in files), 3),
+            notes=[] if at else ledger.notes,
+        )
+        for at, files in enumerate(groups)
+    ]
+
+
+def _spans(frames: Frames) -> pl.DataFrame:
+    rows = dated(frames["rows"])
+    spans = rows.group_by(FILE, *{"store"} & {*rows.columns}).agg(first=pl.min("day"), last=pl.max("day"))
+    return spans.with_columns(store=pl.col("store").cast(pl.String) if "store" in rows else pl.lit(""))
+
+
+def _of_files(files: list[int], frames: Frames) -> pl.DataFrame:
+    return frames["rows"].filter(pl.col(FILE).is_in(files)).drop(FILE)
 
 
 class _Pair(NamedTuple):

@@ -10,7 +10,7 @@ from sizerun.data.by_style import Frames, each_partition
 from sizerun.data.disk import RowsOnDisk
 from sizerun.errors import InputError
 from sizerun.io.products.completion import ALL_STYLES
-from sizerun.io.sales.ledger import Ledger
+from sizerun.io.sales.ledger import FILE, Ledger
 from sizerun.io.sales.stock_columns import has_bare_quantity
 from sizerun.io.stock.series import keys_of
 from sizerun.messages import column
@@ -35,7 +35,14 @@ def sort_by_kind(files: Sequence[Ledger]) -> dict[str, list[Ledger]]:
 
 def with_plain_counts_settled(files: list[Ledger]) -> list[Ledger]:
     """Some `files` of one kind, in which a plain count of one day, or of none, is a closing figure."""
-    return [_as_closing(one) if one.stock_role == "stock" and one.rows.days().height <= 1 else one for one in files]
+    return [_as_closing(one) if one.stock_role == "stock" and _has_a_day_in_each_file(one) else one for one in files]
+
+
+def _has_a_day_in_each_file(ledger: Ledger) -> bool:
+    days = ledger.rows.days().height
+    if days <= 1 or days > len(ledger.files):
+        return days <= 1
+    return ledger.rows.load().select(FILE, "day").unique()[FILE].is_unique().all()
 
 
 def _as_closing(ledger: Ledger) -> Ledger:

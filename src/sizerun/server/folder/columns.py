@@ -1,19 +1,22 @@
 """Which column of an upload has each role: as the reader would find it, and as the planner has corrected it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from sizerun.errors import AmbiguousInputError, InputError
 from sizerun.io import locations
-from sizerun.io.files import Sheet, read_sheet
-from sizerun.io.headers import assign_roles, find_header, spellings
+from sizerun.io.by_cells import roles_by_cells
+from sizerun.io.gathering import read_sheets
+from sizerun.io.headers import assign_roles, find_header
 from sizerun.io.orders.orders import ORDERS, RETURNS
 from sizerun.io.planning.tables import PACKS, PLAN
 from sizerun.io.products import catalog
-from sizerun.io.reader import Schema
 from sizerun.io.roles import DETAILS
 from sizerun.io.sales.ledger import PRICED_SALES, STOCK
+from sizerun.io.schema import Schema
+from sizerun.io.sheets import Sheet
 from sizerun.messages import listed
 from sizerun.server.db.tables import Row
 from sizerun.server.settings import Reading
@@ -60,7 +63,7 @@ def preview_file(path: Path, kind: str, reading: Reading) -> Preview:
     """Read the head of the file at a `path` as a table of some `kind`. Refuses a `reading` that does not fit it.
 
     The workbench states every role, but the reader is told only where that overrules it. It may yet find what the
-    file's headers do not show: the sizes of a wide table, or of Shopify's product export.
+    file's headers do not show, such as the sizes of a wide table.
     """
     schema, stated = _SCHEMAS[kind], reading.model_dump(exclude_none=True)
     chosen: dict[str, str | None] = stated["columns"]
@@ -80,12 +83,13 @@ def preview_file(path: Path, kind: str, reading: Reading) -> Preview:
 
 
 def _head(path: Path, schema: Schema, options: ReadOptions) -> Sheet:
-    """The file's first rows as they stand in it, with the roles that its format settles."""
-    sheet = read_sheet(path, schema.name, spellings(schema.roles, options), options, head=True)
-    ordinary = sheet
-    for make_ordinary in schema.formats:
-        ordinary = make_ordinary(ordinary)
-    return replace(sheet, roles=ordinary.roles)
+    """The file's first rows as an ordinary table, with the roles that its format or its cells settle."""
+    sheet = read_sheets(path, schema, options, head=True)[0]
+    if not sheet.format:
+        with suppress(AmbiguousInputError):
+            by_cells = roles_by_cells(sheet, assign_roles(sheet, schema.roles, ReadOptions()), schema, ReadOptions())
+            return replace(sheet, roles=by_cells[0])
+    return sheet
 
 
 def _header(name: str, sheet: Sheet) -> str:

@@ -11,7 +11,7 @@ from sizerun.curves import Curves
 from sizerun.curves.table import COLUMNS
 from sizerun.data.levels import ANY
 from sizerun.errors import InputError, NotFoundError, NotReadyError
-from sizerun.io.files import read_sheet
+from sizerun.io.files import read_files
 from sizerun.io.planning.curves import read_curves
 from sizerun.server.folder.manifests import read_manifest, write_manifest
 from sizerun.server.shop import Shop
@@ -107,7 +107,7 @@ def _from_job(path: Path) -> Curves:
 
 def _from_command(path: Path) -> Curves:
     """A CSV has the table alone, so its curves have no chain's curves, lost sales by style or notes."""
-    sheet = read_sheet(path, "curves", {"size", "share"}, ReadOptions())
+    sheet = read_files(path, "curves", {"size", "share"}, ReadOptions())[0][0]
     headers = sheet.frame.columns
     if set(COLUMNS) - set(_NEW_IN_VERSION_2) - set(headers):
         raise NotReadyError(f"{path.name} is not from sizerun curves. Upload sales and find the curves")

@@ -12,7 +12,7 @@ from typing import get_args
 from sizerun.data.text import plain
 from sizerun.errors import InputError, NotFoundError
 from sizerun.io import roles
-from sizerun.io.files import check_unpacked
+from sizerun.io.filetypes.archives import check_unpacked
 from sizerun.server.folder.columns import Preview, preview_file
 from sizerun.server.settings import FileKind, Reading
 from sizerun.server.shop import Shop, Upload
@@ -61,7 +61,7 @@ def receiving(shop: Shop, name: str, reading: Reading) -> Iterator[Upload]:
 def accept(shop: Shop, kind: FileKind, upload: Upload) -> Preview:
     """Make an `upload` a `shop`'s file of some `kind`, if it can be read."""
     path = path_of(shop, upload)
-    check_unpacked(path, MOST_UNPACKED)
+    check_unpacked(path, path.name, MOST_UNPACKED)
     shown = preview_file(path, kind, upload.reading)
     upload.personal = kind in _OF_CUSTOMERS or not _CUSTOMER_HEADERS.isdisjoint(map(plain, shown.sheet.frame.columns))
     with shop.changing() as change:

@@ -1,0 +1,1 @@
+"""A file for each way in which a table is saved."""
