@@ -3,13 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sizerun.errors import SizerunError
+from sizerun.errors import SizerunError, needing
 from sizerun.runtime.executors import on_cluster
 
 if TYPE_CHECKING:
     from sizerun.curves import Backtest, Curves, StockOuts, backtest, fit_curves, override_curves, stockouts
     from sizerun.planning import Buy, allocate, buy, cluster_stores
     from sizerun.report import write_report, write_workbook
+    from sizerun.server.moving import move as move
 
 __all__ = [
     "Backtest",
@@ -32,6 +33,9 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """Import a part when it is first used, so that the command's help loads neither polars nor numba."""
+    if name == "move":  # not in __all__, so that `import *` needs no extra
+        with needing("serve"):
+            return import_module("sizerun.server.moving").move
     if name not in __all__:
         raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
     part = "planning" if name in ("Buy", "allocate", "buy", "cluster_stores") else "curves"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, serve, stockouts, weights
+from sizerun.cli import advisor, assistant, backtest, buying, curves, demo, move, serve, stockouts, weights
 from sizerun.cli.options import as_option
 from sizerun.cli.terminal import say
 from sizerun.errors import SizerunError
@@ -20,6 +20,7 @@ app.command()(buying.buy)
 app.command()(buying.allocate)
 app.command()(buying.clusters)
 app.command()(serve.serve)
+app.command()(move.move)
 app.add_typer(advisor.app, name="advisor")
 app.add_typer(assistant.app, name="assistant")
 app.add_typer(weights.app, name="weights")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from sizerun.server.access import Access
+    from sizerun.server.shop import Shop
 
 _KEY, _DATABASE, _SERVED = "SIZERUN_API_KEY", "SIZERUN_DATABASE", "SIZERUN_SERVED"
 
@@ -35,6 +36,9 @@ def serve(
         typer.Option(metavar="URL", envvar=_DATABASE, help="A postgresql:// URL.", show_default="DIR/shop.db"),
     ] = None,
     workers: Annotated[int, typer.Option(min=1, max=64, help="Processes that answer requests.")] = 1,
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Pair the folder with a database that is not its own. Deletes nothing.")
+    ] = False,
 ) -> None:
     """Open the workbench, the fitting room and the API."""
     origins = [one.rstrip("/").lower() for one in origin or ()]
@@ -51,8 +55,11 @@ def serve(
         with working() as progress:
             import uvicorn
 
+            from sizerun.server.shop import Shop
+
             progress("Opening the shop")
-            app = application()
+            shop = Shop(folder, database, adopt=adopt)
+            app = application(shop)
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         if not os.environ.get(_KEY, "").strip():
             say(f"{_KEY} is not set, so the key is the one in {folder / 'api.key'}. To sign in, open:")
@@ -76,13 +83,14 @@ def serve(
         )
 
 
-def application() -> "FastAPI":
-    """The app for the shop that `serve` has named in the environment. Each worker calls this."""
+def application(shop: "Shop | None" = None) -> "FastAPI":
+    """The app for a `shop`. Each worker calls this without one, and opens the shop that the environment names."""
     from sizerun.server.app import create_app
     from sizerun.server.shop import Shop
 
     folder, origins = json.loads(os.environ[_SERVED])
-    app = create_app(Shop(Path(folder), os.environ[_DATABASE]), _access(Path(folder), origins))
+    shop = shop or Shop(Path(folder), os.environ.get(_DATABASE))  # Windows passes on no empty variable
+    app = create_app(shop, _access(shop.folder, origins))
     gc.freeze()  # or each full collection would hold up requests for 0.2 s, while it walks the libraries' objects
     return app
 

@@ -66,9 +66,9 @@ def clear_out(shop: Shop) -> None:
     with shop.changing() as change:
         unfinished = change.connection.execute(JOBS.select().where(UNFINISHED)).all()
         kept_jobs = {job.id for job in unfinished} | _results_in_use(shop, change)
-        _delete_old_rows(change.connection, kept_jobs, busy=bool(unfinished))
         for job in set(change.connection.scalars(sa.select(JOBS.c.id))) - kept_jobs:
             shutil.rmtree(shop.results(job), ignore_errors=True)
+        _delete_old_rows(change.connection, kept_jobs, busy=bool(unfinished))
         _delete_uploads(shop, change, {one["id"] for job in unfinished for one in job.request["files"].values()})
 
 
@@ -99,9 +99,11 @@ def _delete_uploads(shop: Shop, change: Transaction, being_read: set[str]) -> No
         if upload and upload.personal and upload.time < now - _PERSONAL_UPLOAD_DAYS * DAY:
             files[kind] = None
     in_use = being_read | {upload.id for upload in files.values() if upload}
-    for folder in shop.folder.glob("uploads/" + "[0-9a-f]" * 16):
+    folders = [shop.folder / "uploads" / name for name in change.settings.pairing.uploads]
+    for folder in folders:
         if folder.name in in_use:
             continue
         is_arriving = (folder / ARRIVING).exists() and folder.stat().st_mtime > now - _ARRIVAL_SECONDS
         if not is_arriving:
             shutil.rmtree(folder, ignore_errors=True)
+    change.settings.pairing.uploads = [folder.name for folder in folders if folder.exists()]

@@ -10,12 +10,16 @@ from threading import Lock
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from sizerun.errors import OutputError
 from sizerun.io.orders.lines import customer_key
 from sizerun.runtime.storage import secret_in
-from sizerun.server.db.engine import connect
+from sizerun.server.db.engine import connect, name_of
 from sizerun.server.db.tables import JOBS, STATE
+from sizerun.server.pairing import HASH_KEY, Contents, Pairing, pair
 from sizerun.server.records import Policy
 from sizerun.server.settings import Reading
+
+OWN_DATABASE = "shop.db"
 
 
 class Upload(BaseModel):
@@ -47,6 +51,7 @@ class ShopSettings(BaseModel):
     """The revision at which a customer was last erased from an advisor."""
     undone: int = 0
     """The revision at which a label was last removed."""
+    pairing: Pairing = Pairing()
 
 
 @dataclass(frozen=True)
@@ -57,17 +62,77 @@ class Transaction:
     revision: int
     settings: ShopSettings
 
+    @property
+    def is_first(self) -> bool:
+        """Whether no shop has used the database before."""
+        return self.revision == 0 and not self.settings.pairing.fingerprint
+
+    def pair(self, folder: Path, *, adopt: bool = False) -> None:
+        """Pair the database with a `folder`. If they do not belong together, refuse them, unless told to `adopt`."""
+        jobs = self.connection.execute(sa.select(JOBS.c.id, JOBS.c.state, JOBS.c.request)).all()
+        in_use = {upload.id for upload in self.settings.files.values() if upload and upload.id}
+        read = {upload["id"] for job in jobs for upload in job.request["files"].values()}
+        contents = Contents(
+            is_new=self.is_first,
+            known=in_use | read | {job.id for job in jobs},
+            expected=in_use | {job.id for job in jobs if job.state == "done"},
+        )
+        pair(folder, name_of(self.connection.engine), self.settings.pairing, contents, adopt=adopt)
+
+
+def locked(connection: sa.Connection, *, counted: bool) -> Transaction:
+    """Take a shop's lock until a `connection` ends its transaction. If that is `counted`, the revision rises."""
+    locking = STATE.update().values(revision=STATE.c.revision + int(counted)).returning(*STATE.c)
+    revision, stored = connection.execute(locking).one()
+    return Transaction(connection, revision, ShopSettings.model_validate_json(stored))
+
+
+@contextmanager
+def transaction(engine: sa.Engine, *, counted: bool = True) -> Iterator[Transaction]:
+    """A change to the shop's database behind an `engine`, which raises its revision if it is `counted`."""
+    with engine.begin() as connection:
+        change = locked(connection, counted=counted)
+        before = change.settings.model_dump_json()
+        yield change
+        if (settings := change.settings.model_dump_json()) != before:
+            connection.execute(STATE.update().values(settings=settings))
+
+
+def database_url(folder: Path, database: str | None) -> str | sa.URL:
+    """The URL of a `database`, or else that of SQLite in a `folder`, in a file that only its owner can read."""
+    if database:
+        return database
+    path = folder / OWN_DATABASE
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be written ({error.strerror})") from error
+    return sa.URL.create("sqlite", database=str(path))
+
 
 class Shop:
     """One server's handle on a shop."""
 
-    def __init__(self, folder: Path, database: str | None = None) -> None:
-        """Open the shop in a `folder`. Without the URL of a `database`, that is SQLite in the same folder."""
+    def __init__(self, folder: Path, database: str | None = None, *, adopt: bool = False) -> None:
+        """Open a shop, or start one.
+
+        Args:
+            folder: Its keys, uploads and results are there.
+            database: The URL of its database. By default that is SQLite in the folder.
+            adopt: Take this database for the folder's own, even if it is not.
+        """
         self.folder = folder
-        self._secret = secret_in(folder / "hash.key").encode()
-        if not database:
-            (folder / "shop.db").touch(0o600)
-        self.engine = connect(database or sa.URL.create("sqlite", database=str(folder / "shop.db")))
+        self.engine = connect(database_url(folder, database))
+        try:
+            with transaction(self.engine, counted=False) as change:
+                if not adopt:
+                    change.settings.pairing.check_not_moved()
+                change.pair(folder, adopt=adopt)
+        except BaseException:
+            self.engine.dispose()
+            raise
+        self._secret = secret_in(folder / HASH_KEY).encode()
         self._writing = Lock()
         self._seen = -1, ShopSettings()
         self._select = sa.select(STATE)
@@ -78,13 +143,9 @@ class Shop:
 
         A change that is `counted` raises the revision, which tells each server to renew what it keeps in memory.
         """
-        with self._writing, self.engine.begin() as connection:
-            locking = STATE.update().values(revision=STATE.c.revision + int(counted)).returning(*STATE.c)
-            revision, stored = connection.execute(locking).one()
-            change = Transaction(connection, revision, ShopSettings.model_validate_json(stored))
+        with self._writing, transaction(self.engine, counted=counted) as change:
+            change.settings.pairing.check_not_moved()
             yield change
-            if (settings := change.settings.model_dump_json()) != stored:
-                connection.execute(STATE.update().values(settings=settings))
 
     def state(self, connection: sa.Connection) -> tuple[int, ShopSettings]:
         """The latest revision and its settings, read over a `connection`."""
@@ -92,6 +153,7 @@ class Shop:
         seen = self._seen  # another thread may replace it meanwhile
         if revision != seen[0]:
             seen = self._seen = revision, ShopSettings.model_validate_json(stored)
+        seen[1].pairing.check_not_moved()
         return seen
 
     @property

@@ -18,13 +18,27 @@ _KEYS_IN_A_STATEMENT = 500
 def connect(url: str | sa.URL) -> sa.Engine:
     """The database at a `url`, brought up to the latest migration."""
     try:
-        engine = _engine(sa.make_url(url))
+        engine = _engine(_parsed(url))
         _migrate(engine)
     except CommandError as error:
         raise InputError("The database is from a later sizerun. Upgrade sizerun to open it") from error
     except sa.exc.SQLAlchemyError as error:
-        raise InputError(f"The database cannot be opened ({str(error).splitlines()[0][:200]})") from error
+        raise InputError(f"The database cannot be opened ({cause_of(error)})") from error
     return engine
+
+
+def name_of(engine: sa.Engine) -> str:
+    """The database behind an `engine`, in words that hold no password."""
+    url = engine.url
+    if engine.name == "sqlite":
+        return str(Path(url.database or "").resolve())
+    host = url.host or url.query.get("host", "this host")
+    return f'the PostgreSQL database "{url.database or url.username}" on {host}, port {url.port or 5432}'
+
+
+def cause_of(error: sa.exc.SQLAlchemyError) -> str:
+    """The first line of an `error`. Later ones may quote a row."""
+    return str(error).splitlines()[0][:200]
 
 
 def rows_with(connection: sa.Connection, column: sa.Column[str], keys: Iterable[str]) -> Iterator[sa.Row[Any]]:
@@ -43,6 +57,18 @@ def replace_rows(connection: sa.Connection, table: sa.Table, rows: list[Row]) ->
     if rows:
         statement = insert.on_conflict_do_update(index_elements=table.primary_key, set_=dict(insert.excluded.items()))
         connection.execute(statement, rows)
+
+
+def _parsed(text: str | sa.URL) -> sa.URL:
+    """No part of a faulty URL is quoted, as the password may have been taken for the host or the port."""
+    form = "Write the database's URL as postgresql://USER:PASSWORD@HOST/NAME, with %40 for any @ in the password"
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InputError(form) from None
+    if url.host and "@" in f"{url.host}{url.database}":
+        raise InputError(form)
+    return url
 
 
 def _engine(url: sa.URL) -> sa.Engine:

@@ -47,7 +47,8 @@ def receiving(shop: Shop, name: str, reading: Reading) -> Iterator[Upload]:
     """Yield a `shop`'s new upload with a `name` and a `reading`, to write and `accept`. A failure leaves nothing."""
     upload = Upload(id=secrets.token_hex(8), name=_safe_name(name), reading=reading, time=time.time())
     folder = path_of(shop, upload).parent
-    with shop.changing(counted=False):  # so that it is not cleared out before it is marked
+    with shop.changing(counted=False) as change:  # so that it is not cleared out before it is marked
+        change.settings.pairing.uploads.append(folder.name)
         folder.mkdir(0o700, parents=True)
         (folder / ARRIVING).touch()
     try:
