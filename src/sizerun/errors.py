@@ -1,5 +1,6 @@
 """The exceptions that sizerun raises. Each message says what, where, and what to do."""
 
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -61,6 +62,11 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        if error.name == "torch" and (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
+            raise MissingExtraError(
+                "This needs PyTorch, which is not built for Intel Macs. Run it on Linux, Windows or Apple silicon, "
+                "where Python must be the arm64 build"
+            ) from error
         raise MissingExtraError(
             f'This needs {error.name}, which comes with the {extra} extra: pip install "sizerun[{extra}]", '
             f'or ".[{extra}]" in a clone'

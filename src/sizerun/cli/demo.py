@@ -48,7 +48,8 @@ def demo(
     say("This shop is made up, so the results can be checked against the truth.", bold=True)
     for finding in findings:
         say(finding)
-    serving = f", or run: sizerun serve {shlex.quote(str(folder))}" if find_spec("fastapi") else "."
+    can_serve = find_spec("fastapi") and find_spec("torch")
+    serving = f", or run: sizerun serve {shlex.quote(str(folder))}" if can_serve else "."
     say(f"Open {folder / 'report.html'} in a browser{serving}", bold=True)
 
 

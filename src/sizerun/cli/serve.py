@@ -51,19 +51,23 @@ def serve(
         except OSError as error:
             raise InputError(f"Cannot listen on {host}, port {port} ({error.strerror}). See --port") from error
         if workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory())
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = _private_folder(stack)
         with working() as progress:
             import uvicorn
 
+            from sizerun.runtime.kernels import kernels_are_kept
             from sizerun.server.shop import Shop
+            from sizerun.server.sign_ins import SignIns
 
+            if not kernels_are_kept():  # so that the jobs need not each compile their own
+                os.environ["NUMBA_CACHE_DIR"] = _private_folder(stack)
             progress("Opening the shop")
             shop = Shop(folder, database, adopt=adopt)
             app = application(shop)
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         if not os.environ.get(_KEY, "").strip():
             say(f"{_KEY} is not set, so the key is the one in {folder / 'api.key'}. To sign in, open:")
-            say(f"{address}/sign-in?token={_access(folder, origins).planner_token()}", colour="cyan")
+            say(f"{address}/sign-in?token={SignIns(shop, _access(folder, origins)).begin()}", colour="cyan")
         say(
             f"The workbench is at {address}, the fitting room at /fitting-room, and the API's docs at /docs.", bold=True
         )
@@ -93,6 +97,11 @@ def application(shop: "Shop | None" = None) -> "FastAPI":
     app = create_app(shop, _access(shop.folder, origins))
     gc.freeze()  # or each full collection would hold up requests for 0.2 s, while it walks the libraries' objects
     return app
+
+
+def _private_folder(stack: ExitStack) -> str:
+    """It goes when the `stack` closes, but for any file that is still open on Windows."""
+    return stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
 
 
 def _access(folder: Path, origins: list[str]) -> "Access":

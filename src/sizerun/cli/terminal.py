@@ -60,11 +60,13 @@ def say_written(*paths: Path | None, otherwise: str = "") -> None:
 @contextmanager
 def working() -> Iterator[Progress]:
     """Yield a function that shows what is being done: beside a spinner, or as occasional lines in a log."""
-    from sizerun.runtime.kernels import on_compile
+    from sizerun.runtime.kernels import kernels_are_kept, on_compile
 
     @cache
     def compiling() -> None:
-        say("Compiling for this machine, which takes up to a minute. Later runs skip this.", err=True)
+        cure = "To skip this in later runs, name a folder of your own in NUMBA_CACHE_DIR."
+        later = "Later runs skip this." if kernels_are_kept() else cure
+        say(f"Compiling for this machine, which takes up to a minute. {later}", err=True)
 
     last = time.monotonic()
 

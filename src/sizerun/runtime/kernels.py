@@ -15,6 +15,7 @@ import numpy as np
 from numba.core import event
 
 from sizerun.runtime.arrays import Ints
+from sizerun.runtime.caching import can_cache
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _T = TypeVar("_T")
@@ -27,8 +28,13 @@ _WORTH_A_THREAD, _SLICE = 100_000, 131_072  # array elements
 
 
 def kernel(function: _F) -> _F:
-    """Compile a numerical function on first use, and keep the machine code on disk."""
-    return cast(_F, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST)(function))
+    """Compile a numerical function on first use, and keep the machine code on disk if there is a safe place."""
+    return cast(_F, numba.njit(cache=can_cache(function), nogil=True, error_model="numpy", fastmath=_FAST)(function))
+
+
+def kernels_are_kept() -> bool:
+    """Whether this installation has a place for machine code, so that later runs need not compile it."""
+    return can_cache(kernel)
 
 
 def inlined(function: _F) -> _F:

@@ -40,13 +40,17 @@ class Access:
         """The customer whom a `token` stands for; None if it is not valid."""
         return _subject(self.token_secret, token, SHOPPER_SECONDS)
 
-    def planner_token(self) -> str:
-        """A token for the workbench. It takes both secrets, so that it gives no way to test guesses at a weak key."""
-        return _signed(self.token_secret + self.key, "planner", PLANNER_SECONDS)
+    def planner_token(self, sign_outs: int = 0) -> str:
+        """A token for the workbench of a shop that has had so many `sign_outs`.
 
-    def is_planner(self, token: str) -> bool:
-        """Whether a `token` is a valid one for the workbench."""
-        return _subject(self.token_secret + self.key, token, PLANNER_SECONDS) is not None
+        It takes both secrets, so that it gives no way to test guesses at a weak key.
+        """
+        return _signed(self.token_secret + self.key, str(sign_outs), PLANNER_SECONDS)
+
+    def planner(self, token: str) -> int | None:
+        """The count of sign-outs in a `token` for the workbench; None if it is forged or has expired."""
+        subject = _subject(self.token_secret + self.key, token, PLANNER_SECONDS)
+        return int(subject) if subject and subject.isdecimal() else None
 
 
 def same(one: str, other: str) -> bool:

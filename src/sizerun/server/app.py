@@ -19,6 +19,7 @@ from starlette.requests import ClientDisconnect
 from sizerun.errors import InputError, NotFoundError, NotReadyError, SizerunError
 from sizerun.messages import Setting
 from sizerun.server.access import Access
+from sizerun.server.db.engine import UNREACHABLE
 from sizerun.server.guard import Guard
 from sizerun.server.housekeeping import housekeeping
 from sizerun.server.metrics import ADVICE_PATH
@@ -26,6 +27,7 @@ from sizerun.server.routes import advice, files, orders, pages, planning, shoppe
 from sizerun.server.routes.context import RouteContext
 from sizerun.server.settings import in_workbench
 from sizerun.server.shop import Shop
+from sizerun.server.sign_ins import SignIns
 
 _STATUSES = {InputError: 422, NotFoundError: 404, NotReadyError: 409, SizerunError: 503}
 _REFUSALS = {
@@ -73,7 +75,7 @@ def create_app(shop: Shop, access: Access) -> FastAPI:
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     for error in (SizerunError, RequestValidationError, ValidationError, ClientDisconnect, sa.exc.OperationalError):
         app.add_exception_handler(error, _explain)
-    app.add_middleware(Guard, access=access)
+    app.add_middleware(Guard, sign_ins=SignIns(shop, access))
     if access.origins:
         allowed: dict[str, Any] = {"allow_methods": ["GET", "POST"], "allow_headers": ["Authorization"]}
         app.add_middleware(CORSMiddleware, allow_origins=access.origins, **allowed)
@@ -93,7 +95,7 @@ def _explain(_: Request, error: Exception) -> JSONResponse:
         return _refusal(status, error.worded(in_workbench), *named)
     if isinstance(error, ClientDisconnect):
         return _refusal(400, "The request was cut short")
-    return _refusal(503, "The database cannot be reached. Try again")
+    return _refusal(503, UNREACHABLE)
 
 
 def _refusal(status: int, detail: str, *settings: str) -> JSONResponse:

@@ -3,12 +3,17 @@
 import time
 from collections import defaultdict
 
+import sqlalchemy as sa
+from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sizerun.server.access import COOKIE, Access
+from sizerun.errors import SizerunError
+from sizerun.server.access import COOKIE
+from sizerun.server.db.engine import UNREACHABLE
+from sizerun.server.sign_ins import SignIns
 
 MOST_BYTES, MOST_UPLOADED, MOST_HOOKED, MOST_KEYLESS = 16 * 2**20, 500 * 2**20, 4 * 2**20, 2**16
 """The bytes in a request with the key, in an upload, in a webhook, and in any other request without the key."""
@@ -27,10 +32,11 @@ class Guard:
     A route may set `genuine` there, as for a signed webhook, and the request then does not count towards the rate.
     """
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        """It stands before an `app`, and admits the callers who have `access`."""
+    def __init__(self, app: ASGIApp, sign_ins: SignIns) -> None:
+        """It stands before an `app`, and admits the callers who have the key or one of the `sign_ins`."""
         self.app = app
-        self.access = access
+        self.sign_ins = sign_ins
+        self.access = sign_ins.access
         self.minute = 0
         self.counts = defaultdict[str, float](float)
         """The requests without the key from each address, in this minute."""
@@ -42,9 +48,6 @@ class Guard:
         headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
         path = scope["path"]
         caller = scope["client"][0] if scope.get("client") else ""
-        keyed = self._keyed(headers, scope["method"])
-        scope["keyed"] = keyed
-        most = _most_bytes(path, keyed)
         received = 0
 
         async def counted() -> Message:
@@ -59,12 +62,14 @@ class Guard:
             if message["type"] == "http.response.start":
                 private = [] if path.startswith(_LIGHT) else [(b"cache-control", b"no-store")]
                 message["headers"] = [*message["headers"], *_HEADERS, *private]
-                if scope.get("genuine") and not keyed:
+                if scope.get("genuine") and not scope["keyed"]:
                     self.counts[caller] -= 1
             await send(message)
 
         try:
             self._check_origin(headers, path)
+            keyed = scope["keyed"] = await self._keyed(headers, scope["method"])
+            most = _most_bytes(path, keyed)
             if not keyed:
                 self._check_stranger(caller, path)
             if int(headers.get("content-length", 0)) > most:
@@ -74,13 +79,20 @@ class Guard:
             return await response(scope, receive, marked)
         return await self.app(scope, counted, marked)
 
-    def _keyed(self, headers: dict[str, str], method: str) -> bool:
+    async def _keyed(self, headers: dict[str, str], method: str) -> bool:
         """A cookie counts for a change only if the browser says that one of our own pages asked for it."""
         scheme, _, key = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self.access.is_key(key.strip())
         cookie = cookie_parser(headers.get("cookie", "")).get(COOKIE, "")
-        return bool(cookie) and (method in ("GET", "HEAD") or _is_own(headers)) and self.access.is_planner(cookie)
+        if not cookie or not (method in ("GET", "HEAD") or _is_own(headers)):
+            return False
+        try:
+            return await run_in_threadpool(self.sign_ins.is_valid, cookie)
+        except sa.exc.OperationalError:
+            raise HTTPException(503, UNREACHABLE) from None
+        except SizerunError as error:
+            raise HTTPException(503, str(error)) from None
 
     def _check_origin(self, headers: dict[str, str], path: str) -> None:
         if "origin" in headers and not _is_own(headers):

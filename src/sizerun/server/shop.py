@@ -51,6 +51,8 @@ class ShopSettings(BaseModel):
     """The revision at which a customer was last erased from an advisor."""
     undone: int = 0
     """The revision at which a label was last removed."""
+    sign_outs: int = 0
+    """How often someone has signed out of the workbench."""
     pairing: Pairing = Pairing()
 
 

@@ -12,6 +12,8 @@ from alembic.util import CommandError
 from sizerun.errors import InputError
 from sizerun.server.db.tables import Row
 
+UNREACHABLE = "The database cannot be reached. Try again"
+
 _KEYS_IN_A_STATEMENT = 500
 
 

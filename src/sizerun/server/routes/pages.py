@@ -1,5 +1,6 @@
 """Routes for the pages. They hold no data themselves, and fetch it from the other routes."""
 
+import mimetypes
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -15,9 +16,12 @@ from sizerun.server.folder.advisors import advisor_folder
 from sizerun.server.folder.buys import latest_buy
 from sizerun.server.folder.curves import latest_curves
 from sizerun.server.routes.context import RouteContext
+from sizerun.server.sign_ins import SignIns
 
 STATIC = Path(__file__).parent.with_name("static")
 
+_MEDIA_TYPES = {"js": "text/javascript", "css": "text/css", "html": "text/html"}
+"""Python takes these from Windows' registry, which may call a script plain text. A browser then refuses to run it."""
 _POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; form-action 'none'"
 )
@@ -26,6 +30,9 @@ _POLICY = (
 def routes(context: RouteContext) -> APIRouter:
     """These routes, for the server with a `context`."""
     api, shop, access = APIRouter(include_in_schema=False), context.shop, context.access
+    sign_ins = SignIns(shop, access)
+    for ending, kind in _MEDIA_TYPES.items():
+        mimetypes.add_type(kind, f".{ending}")
 
     @api.get("/")
     async def workbench() -> FileResponse:
@@ -43,29 +50,31 @@ def routes(context: RouteContext) -> APIRouter:
 
     @api.get("/static/report.{ending}")
     def report_file(ending: Literal["js", "css"]) -> Response:
-        kind = "text/javascript" if ending == "js" else "text/css"
+        kind = _MEDIA_TYPES[ending]
         return Response(_report_files()[ending], headers={"Cache-Control": "max-age=3600"}, media_type=kind)
 
-    def signed_in(request: Request, response: Response) -> Response:
+    def signed_in(request: Request, response: Response, token: str) -> Response:
         secure = request.url.scheme == "https"
-        response.set_cookie(
-            COOKIE, access.planner_token(), PLANNER_SECONDS, secure=secure, httponly=True, samesite="strict"
-        )
+        response.set_cookie(COOKIE, token, PLANNER_SECONDS, secure=secure, httponly=True, samesite="strict")
         return response
 
     @api.get("/sign-in")
-    async def follow_link(request: Request, token: str = "") -> Response:
+    def follow_link(request: Request, token: str = "") -> Response:
         home = RedirectResponse("/", 303)
-        return signed_in(request, home) if access.is_planner(token) else home
+        renewed = sign_ins.renewed(token)
+        return signed_in(request, home, renewed) if renewed else home
 
     @api.post("/sign-in")
-    async def sign_in(request: Request, key: Annotated[str, Body(embed=True)]) -> Response:
+    def sign_in(request: Request, key: Annotated[str, Body(embed=True)]) -> Response:
         if not access.is_key(key.strip()):
             raise HTTPException(401, "That is not the key")
-        return signed_in(request, Response(status_code=204))
+        return signed_in(request, Response(status_code=204), sign_ins.begin())
 
     @api.delete("/sign-in", status_code=204)
-    async def sign_out(response: Response) -> None:
+    def sign_out(request: Request, response: Response) -> None:
+        """A stranger can sign nobody out."""
+        if request.scope["keyed"] or sign_ins.is_valid(request.cookies.get(COOKIE, "")):
+            sign_ins.end_all()
         response.delete_cookie(COOKIE)
 
     @api.get("/v1/charts")
