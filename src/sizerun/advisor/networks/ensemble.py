@@ -11,9 +11,8 @@ import torch
 
 from sizerun.advisor.features.examples import Examples
 from sizerun.advisor.history.memory import Knowledge
+from sizerun.advisor.networks.devices import place
 from sizerun.advisor.networks.network import Dropout, Feed, Network
-from sizerun.errors import InputError
-from sizerun.messages import Setting
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.runtime.kernels import each
 from sizerun.settings.advisor import NetworkName, NetworkSettings
@@ -40,11 +39,8 @@ def new_network(knowledge: Knowledge, settings: NetworkSettings, seed: int) -> N
     with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         network = kind(knowledge, settings.width)
-    try:
-        return network.to(settings.device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    except (RuntimeError, AssertionError) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(Setting("device", settings.device), f": torch cannot use it ({reason})") from error
+    place(network, settings.device)
+    return network
 
 
 @dataclass(frozen=True)

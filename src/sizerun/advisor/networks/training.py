@@ -9,6 +9,7 @@ from torch import Tensor
 
 from sizerun.advisor.features.training_set import MOST_EXAMPLES, TrainingSet
 from sizerun.advisor.history.lines import KEPT
+from sizerun.advisor.networks.devices import training_on
 from sizerun.advisor.networks.ensemble import Ensemble, network_class, new_network
 from sizerun.advisor.networks.network import ABSENT, Dropout, Feed, Network
 from sizerun.runtime.arrays import Floats, Ints
@@ -69,8 +70,8 @@ def train(
     batches = list(schedule(training_set, rows[weight[rows] > 0], feed, settings, seed))
     weight /= weight[weight > 0].mean() * max(map(len, batches))
 
-    optimizer = torch.optim.AdamW(network.parameters(), recipe.rate, weight_decay=recipe.decay, fused=True)
-    with network.threads():
+    with training_on(network, settings.device), network.threads():
+        optimizer = torch.optim.AdamW(network.parameters(), recipe.rate, weight_decay=recipe.decay, fused=True)
         for step, batch in enumerate(batches):
             done = step / len(batches)
             optimizer.param_groups[0]["lr"] = recipe.rate * min((done + 1 / len(batches)) / _WARM_UP, 1 - done)

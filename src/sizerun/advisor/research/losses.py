@@ -1,5 +1,6 @@
 """Losses under which doubtful purchases count for less, within one training."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,7 +21,7 @@ class OnlineWeighting:
         classes = (logits > ABSENT).sum(1).cpu().numpy()
         clean = clean_chance(chance, classes, self.noise)
         self.noise += 0.05 * (1 - clean.mean() - self.noise)
-        return losses * torch.from_numpy(clean / (1 - self.noise)).to(losses)
+        return losses * torch.from_numpy(np.asarray(clean / (1 - self.noise), np.float32)).to(losses)
 
 
 def abstaining(price: float) -> Loss:
