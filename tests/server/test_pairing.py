@@ -102,6 +102,14 @@ def test_an_old_backup_is_refused_and_adopting_it_deletes_nothing(tmp_path):
     Shop(shop.folder, f"sqlite:///{backup}")
 
 
+def test_a_released_shop_opens_with_an_upload_that_was_not_yet_cleared_out(tmp_path):
+    shop = Shop(tmp_path)
+    replaced, latest = upload(shop), upload(shop)
+    as_released(shop)
+    clear_out(Shop(tmp_path))
+    assert (latest.exists(), (tmp_path / "set-aside" / replaced.relative_to(tmp_path)).exists()) == (True, True)
+
+
 def test_only_the_uploads_that_the_database_began_are_cleared_out(tmp_path):
     shop = Shop(tmp_path)
     replaced, latest = upload(shop), upload(shop)
@@ -187,7 +195,9 @@ def test_a_faulty_url_does_not_show_its_password(url):
 def test_a_move_neither_prints_nor_stores_the_password(released, database, run):
     password = sa.make_url(database).password or "hunter2"
     url = sa.make_url(database).set(password=password).render_as_string(hide_password=False)
-    said = [run("move", released, url)[1] for _ in ("moves", "is refused")]
+    slips = [[url], [released, url, url], [released, url]]
+    said = [run("move", *arguments) for arguments in ([released, url], *slips)]
+    assert [code for code, _ in said] == [0, 1, 1, 1]
     with pytest.raises(SizerunError, match="has moved to the PostgreSQL database") as refusal:
         Shop(released)
     assert password not in f"{said}{refusal.value}"

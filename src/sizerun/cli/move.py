@@ -6,21 +6,25 @@ from typing import Annotated
 import typer
 
 from sizerun.cli.terminal import say, working
+from sizerun.errors import InputError
 from sizerun.messages import counted
 
 _OWN = "DIR/shop.db"
 
 
 def move(
+    context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The shop's folder.")],
     target: Annotated[
-        str | None, typer.Argument(metavar="[URL]", help="An empty database to move to.", show_default=_OWN)
+        str | None, typer.Argument(metavar="URL", help="An empty database to move to.", show_default=_OWN)
     ] = None,
     source: Annotated[
         str | None, typer.Option(metavar="URL", help="The database that the shop has now.", show_default=_OWN)
     ] = None,
 ) -> None:
     """Move a shop from SQLite to PostgreSQL, or back, whole or not at all."""
+    if context.args:  # typer's own refusal would quote a URL with its password
+        raise InputError("Give one URL, which is the database to move to. Name the present one with --source")
     with working() as progress:
         import sizerun
 

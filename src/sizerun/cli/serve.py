@@ -4,7 +4,9 @@ import gc
 import json
 import os
 import re
+import signal
 import socket
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -101,6 +103,7 @@ def application(shop: "Shop | None" = None) -> "FastAPI":
 
 def _private_folder(stack: ExitStack) -> str:
     """It goes when the `stack` closes, but for any file that is still open on Windows."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn ends by raising it again, which would skip the stack
     return stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
 
 

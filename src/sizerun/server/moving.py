@@ -33,7 +33,7 @@ def move(folder: str | os.PathLike[str], target: str | None = None, *, source: s
     """
     folder = Path(folder)
     if not (folder / HASH_KEY).is_file():
-        raise InputError(f"{folder}: is not a shop's folder, as it has no {HASH_KEY}")
+        raise InputError(f"The folder is not a shop's, as it has no {HASH_KEY}")  # unnamed: it may be a misplaced URL
     if not source and not (folder / OWN_DATABASE).is_file():
         raise InputError(f"{folder}: has no {OWN_DATABASE}. Name the shop's database with ", Setting("source"))
     with ExitStack() as stack:

@@ -65,7 +65,7 @@ def pair(folder: Path, database: str, pairing: Pairing, contents: Contents, *, a
         pairing.moved_to = None
     elif problem := _mismatch(folder, pairing, contents, stored, unknown):
         raise InputError(
-            f"{folder} does not go with {database}: {problem}. Nothing was changed. If the right one is lost for good, "
+            f"{folder} does not go with {database}: {problem}. Nothing was deleted. If the right one is lost for good, "
             "sizerun serve pairs these two with ",
             Setting("adopt", True),
         )
