@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from sizerun.errors import SizerunError
+from sizerun.errors import SizerunError, needing
 from sizerun.runtime.executors import on_cluster
 
 if TYPE_CHECKING:
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from sizerun.io.inspection import Inspection, inspect
     from sizerun.planning import Buy, allocate, buy, cluster_stores
     from sizerun.report import write_report, write_workbook
+    from sizerun.server.moving import move as move
 
 __all__ = [
     "Backtest",
@@ -40,6 +41,9 @@ _PARTS = {
 
 def __getattr__(name: str) -> object:
     """Import a part when it is first used, so that the command's help loads neither polars nor numba."""
+    if name == "move":  # not in __all__, so that `import *` needs no extra
+        with needing("serve"):
+            return import_module("sizerun.server.moving").move
     if name not in __all__:
         raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
     part = next((part for part, names in _PARTS.items() if name in names), "curves")

@@ -4,7 +4,9 @@ import gc
 import json
 import os
 import re
+import signal
 import socket
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from fastapi import FastAPI
 
     from sizerun.server.access import Access
+    from sizerun.server.shop import Shop
 
 _KEY, _DATABASE, _SERVED = "SIZERUN_API_KEY", "SIZERUN_DATABASE", "SIZERUN_SERVED"
 
@@ -35,6 +38,9 @@ def serve(
         typer.Option(metavar="URL", envvar=_DATABASE, help="A postgresql:// URL.", show_default="DIR/shop.db"),
     ] = None,
     workers: Annotated[int, typer.Option(min=1, max=64, help="Processes that answer requests.")] = 1,
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Pair the folder with a database that is not its own. Deletes nothing.")
+    ] = False,
 ) -> None:
     """Open the workbench, the fitting room and the API."""
     origins = [one.rstrip("/").lower() for one in origin or ()]
@@ -47,16 +53,23 @@ def serve(
         except OSError as error:
             raise InputError(f"Cannot listen on {host}, port {port} ({error.strerror}). See --port") from error
         if workers > 1:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory())
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = _private_folder(stack)
         with working() as progress:
             import uvicorn
 
+            from sizerun.runtime.kernels import kernels_are_kept
+            from sizerun.server.shop import Shop
+            from sizerun.server.sign_ins import SignIns
+
+            if not kernels_are_kept():  # so that the jobs need not each compile their own
+                os.environ["NUMBA_CACHE_DIR"] = _private_folder(stack)
             progress("Opening the shop")
-            app = application()
+            shop = Shop(folder, database, adopt=adopt)
+            app = application(shop)
         address = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         if not os.environ.get(_KEY, "").strip():
             say(f"{_KEY} is not set, so the key is the one in {folder / 'api.key'}. To sign in, open:")
-            say(f"{address}/sign-in?token={_access(folder, origins).planner_token()}", colour="cyan")
+            say(f"{address}/sign-in?token={SignIns(shop, _access(folder, origins)).begin()}", colour="cyan")
         say(
             f"The workbench is at {address}, the fitting room at /fitting-room, and the API's docs at /docs.", bold=True
         )
@@ -76,15 +89,22 @@ def serve(
         )
 
 
-def application() -> "FastAPI":
-    """The app for the shop that `serve` has named in the environment. Each worker calls this."""
+def application(shop: "Shop | None" = None) -> "FastAPI":
+    """The app for a `shop`. Each worker calls this without one, and opens the shop that the environment names."""
     from sizerun.server.app import create_app
     from sizerun.server.shop import Shop
 
     folder, origins = json.loads(os.environ[_SERVED])
-    app = create_app(Shop(Path(folder), os.environ[_DATABASE]), _access(Path(folder), origins))
+    shop = shop or Shop(Path(folder), os.environ.get(_DATABASE))  # Windows passes on no empty variable
+    app = create_app(shop, _access(shop.folder, origins))
     gc.freeze()  # or each full collection would hold up requests for 0.2 s, while it walks the libraries' objects
     return app
+
+
+def _private_folder(stack: ExitStack) -> str:
+    """It goes when the `stack` closes, but for any file that is still open on Windows."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # uvicorn ends by raising it again, which would skip the stack
+    return stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True))
 
 
 def _access(folder: Path, origins: list[str]) -> "Access":

@@ -19,6 +19,7 @@ _SAMPLE = 10_000  # rows
 _CANCELLED, _UNRECOGNISED = "cancelled", "?"
 _READING = pl.Enum([*OUTCOMES, _CANCELLED, _UNRECOGNISED])
 _NO_RETURN = r"(?:not|no|never) return(?:ed|s)?"
+_TOO = "too?|zu|te|trop|troppo|demasiado|muy|muito|za|runs?|ran"
 _SMALL, _LARGE = (
     r"small|tight|snug|narrow|klein|eng|krap|petite?|serrée?|peque[ñn][oa]|piccol[oa]|strett[oa]|apertad[oa]|mał[yae]",
     r"large|big|loose|baggy|wide|gross|weit|groot|wijd|grande?|ample|anch[oa]|duż[yae]",
