@@ -2,6 +2,7 @@
 
 import zipfile
 from datetime import date, timedelta
+from functools import partial
 
 import openpyxl
 import pandas as pd
@@ -110,7 +111,7 @@ def test_a_workbook_is_read_from_the_sheet_and_row_that_have_the_header(tmp_path
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "LARGEST_WORKBOOK", 1000)
+    monkeypatch.setattr(files, "unpacked", partial(files.unpacked, most=1000))
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", " " * 2000)
     with pytest.raises(InputError, match="unpacks to more"):
@@ -152,7 +153,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(text, message, option, wr
         (dates("13/01/2026", "01/19/2026"), "row 4.*order of the others"),
         (CLEAN.replace(",10,1200", ",10,5,1200"), "row 3: has more cells"),
         (CLEAN.replace("Leeds", '"Leeds'), "row 4: a quotation mark"),
-        (CLEAN.replace("units", "how many"), 'columns={"units": "HEADER"}'),
+        (CLEAN.replace("units", "how many"), 'columns={"units": "how many"}'),
         (CLEAN.replace("size", "fit"), "found no sizes"),
         ("", "is empty"),
         ("date,style,size,units\n", "has no rows"),

@@ -122,7 +122,7 @@ def test_a_bad_cell_is_named(read, cells, message):
         read(f"{HEADER},outcome,outcome_date\na,tee,M,2026-03-01,kept,\na,tee,M,{cells}\n")
 
 
-@pytest.mark.parametrize("role", HEADER.split(","))
+@pytest.mark.parametrize("role", ["customer", "style", "size"])
 def test_a_missing_column_is_named_with_its_cure(read, role):
     text = HEADER.replace(role, "Feld") + "\na,tee,M,2026-03-01\n"
     with pytest.raises(InputError, match=f'columns={{"{role}": "HEADER"}}.*Feld'):

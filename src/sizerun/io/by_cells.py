@@ -60,14 +60,14 @@ def roles_by_cells(
         likely = [header for header in possible if _OF_THE_SALE.search(words_of(header))]
         roles |= _only(likely or possible, "date", sheet)
         notes += _passed_over(dates * (not roles), "dates", "date", sheet)
+    if settled.isdisjoint(("size", "variant")) and "size" in schema.roles:
+        roles |= _only([one.name for one in free if _holds_sizes(one)], "size", sheet)
     if "stock" in schema.roles and settled.isdisjoint((*_LEVELS, "movement")):
         counts = pl.DataFrame([one.alias(own.name) for own in free if (one := small_counts(own)) is not None])
         named = [header for header in counts.columns if _STOCK.search(words_of(header))]
-        levels = _levels_by_header(named, sheet) or _levels_by_falls(counts, sheet, found)
+        levels = _levels_by_header(named, sheet) or _levels_by_falls(counts, sheet, found | roles)
         roles |= {role if role in schema.roles else "stock": header for role, header in levels.items()}
         notes += _passed_over(named * (not levels), "stock", "closing_stock", sheet)
-    if settled.isdisjoint(("size", "variant")) and "size" in schema.roles:
-        roles |= _only([one.name for one in free if _holds_sizes(one)], "size", sheet)
     return roles, notes
 
 

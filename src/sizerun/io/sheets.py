@@ -27,6 +27,8 @@ class Sheet:
     """The number of the first row of data, as the user would count it."""
     height: int | None = None
     """The height that the table had, where its columns have since been stacked."""
+    stacked: Sequence[str] = ()
+    """The headers of those columns."""
     witnesses: int | None = None
     """In a chunk of a larger table, how many of the last rows are only there to show how other rows are written."""
     roles: Mapping[str, str] = field(default_factory=dict)

@@ -122,7 +122,7 @@ class ReadOptions(Settings):
         """The options as a file of `settings`."""
         shared = {name: getattr(self, name) for name in (*OF_ALL_FILES, *OF_ONE_FILE)}
         tables = (f"\n[{table}]\n{_toml_lines(own)}" for table, own in self.files.items() if any(own.values()))
-        return "".join(["# Give this file to any command of sizerun with --settings.\n", _toml_lines(shared), *tables])
+        return "".join(["# How sizerun reads this shop's files.\n", _toml_lines(shared), *tables])
 
     def for_table(self, table: str) -> "ReadOptions":
         """The options with those that `files` has for one `table` laid over them."""

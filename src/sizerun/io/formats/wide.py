@@ -61,7 +61,11 @@ def stack(
         .with_columns(pl.col(role).replace(labels))
     )
     roles_left = {own: header for own, header in sheet.roles.items() if own not in (role, measure)}
-    return replace(sheet, frame=frame, height=sheet.frame.height, roles=roles_left), role, list(labels.values())
+    return (
+        replace(sheet, frame=frame, height=sheet.frame.height, stacked=list(labels), roles=roles_left),
+        role,
+        list(labels.values()),
+    )
 
 
 def _is_period(label: str) -> bool:

@@ -84,7 +84,7 @@ def _misfit(words: str) -> str | None:
         outcome
         for outcome, how in (("too_small", _SMALL), ("too_large", _LARGE))
         if re.search(
-            rf"(?<!not )\b(?:too?|zu|te|trop|troppo|demasiado|muy|muito|za|runs?|ran) ?(?:{how})\b|^(?:size )?(?:{how})$",
+            rf"(?<!not )\b(?:{_TOO}) ?(?:{how})\b|^(?:size )?(?:{how})$",
             words,
         )
     ]

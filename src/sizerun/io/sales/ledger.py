@@ -237,7 +237,17 @@ def _read(
     attributes = style_attributes(table.frame.select(unused), frame["style"])
     frame = table.counting(frame.drop("sku", "title", "variant", MATCHED, strict=False))
     has_counts = "stock" in frame and frame["stock"].count() > 0
-    about = table.name, files, table.roles, table.frame.columns, columns, calendar, products, attributes, table.notes
+    about = (
+        table.name,
+        files,
+        table.roles,
+        [*table.frame.columns, *table.sheet.stacked],
+        columns,
+        calendar,
+        products,
+        attributes,
+        table.notes,
+    )
     return frame, Ledger(RowsInMemory(frame), *about, has_counts, signs, last_day, times)
 
 
