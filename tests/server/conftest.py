@@ -45,6 +45,11 @@ class Client(httpx.Client):
     def advice(self, **query):
         return self.ask("POST", "/v1/advice", query)
 
+    def lines(self, customer, *fields):
+        """Some fields of each of a customer's lines, in order."""
+        orders = self.get(f"/v1/customers/{customer}").json().get("orders", [])
+        return sorted((tuple(map(one.get, fields or ("style", "size", "outcome"))) for one in orders), key=str)
+
     def upload(self, kind, table, name=None):
         text = table if isinstance(table, str) else table.write_csv()
         return self.ask("PUT", f"/v1/files/{kind}", params={"name": name or f"{kind}.csv"}, content=text)
@@ -74,7 +79,7 @@ def start(tmp_path, connect):
 
     def start(database=None, origins=("https://shop.example",)):
         shop = Shop(tmp_path, database)
-        app = create_app(shop, Access("key", "token secret", "hook secret", origins))
+        app = create_app(shop, Access("key", "token secret", "app secret, hook secret", origins, "a &amp; b"))
         server = uvicorn.Server(uvicorn.Config(app, "127.0.0.1", 0, http=LimitedHeaders, log_level="error"))
         (thread := threading.Thread(target=server.run)).start()
         stack.callback(lambda: (setattr(server, "should_exit", True), thread.join(), shop.engine.dispose()))

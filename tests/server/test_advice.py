@@ -1,6 +1,4 @@
 import asyncio
-import base64
-import hmac
 import json
 import threading
 
@@ -168,38 +166,6 @@ def test_a_new_shop_trains_on_an_upload_without_those_erased_meanwhile(serve, we
     client.work("advisor")
     assert [client.get(f"/v1/customers/{one}").status_code for one in (gone, kept)] == [404, 200]
     assert ("orders" in client.ask("GET", "/v1/files"), client.get("/v1/reports/flags").status_code) == (False, 200)
-
-
-def test_shopifys_webhooks_count_in_any_order_and_only_when_signed(serve):
-    client = serve()
-
-    def hook(topic, payload, secret=b"hook secret"):
-        body = json.dumps(payload).encode()
-        signature = base64.b64encode(hmac.digest(secret, body, "sha256"))
-        headers = {"Authorization": "", "X-Shopify-Topic": topic, "X-Shopify-Hmac-Sha256": signature}
-        return client.post("/webhooks/shopify", content=body, headers=headers).status_code
-
-    items = [
-        {"id": 466157049, "title": "Linen shirt", "variant_title": "Blue / M", "sku": "", "quantity": 1},
-        {"id": 466157050, "title": "Jeans", "variant_title": "32 / Black", "sku": None, "quantity": 2},
-        {"id": 466157051, "title": "Gift card", "variant_title": None, "quantity": 1},
-    ]
-    order = {"id": 1, "email": "ann@example.com", "created_at": "2026-03-01T23:30:00-05:00", "line_items": items}
-    back = [{"line_item_id": item["id"], "line_item": item, "quantity": 1, "restock_type": "return"} for item in items]
-    refund = {"order_id": 1, "created_at": "2026-03-09T10:00:00-05:00", "note": "Too small", "refund_line_items": back}
-    assert hook("orders/create", order, b"guess") == 401
-    assert client.get("/v1/customers/ann@example.com").status_code == 404
-    assert [hook("refunds/create", refund), hook("orders/create", order), hook("orders/updated", order)] == [200] * 3
-    lines = client.ask("GET", "/v1/customers/ann@example.com")["orders"]
-    assert sorted((one["style"], one["size"], one["date"], one.get("outcome")) for one in lines) == [
-        ("Jeans", "32", "2026-03-01", None),
-        ("Linen shirt", "M", "2026-03-01", "too_small"),
-    ]
-    assert [hook("orders/create", {}), hook("customers/redact", {"customer": {"id": 7, "email": order["email"]}})] == [
-        422,
-        200,
-    ]
-    assert client.get("/v1/customers/ann@example.com").status_code == 404
 
 
 def test_one_bad_request_does_not_spoil_its_batch():

@@ -1,60 +1,52 @@
-"""Customers' own parts of an advisor's history: to show, to add to, and to erase."""
+"""Customers' own parts of an advisor's history: to find, to read as advice does, and to erase."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.history.keys import keys_of, pseudonyms
-from sizerun.advisor.history.lines import arrange, as_text
+from sizerun.advisor.history.keys import keys_of
+from sizerun.advisor.history.lines import arrange
 from sizerun.advisor.history.memory import remember
 from sizerun.advisor.history.purchases import PurchaseHistory
 from sizerun.advisor.model import Advisor
 from sizerun.advisor.saving.folder import HISTORY
-from sizerun.data.catalog import Catalog
-from sizerun.data.text import fold
-from sizerun.errors import NothingLeftError
-from sizerun.io import read_orders
-from sizerun.runtime.arrays import counting_from
+from sizerun.runtime.arrays import Ints, counting_from
 from sizerun.runtime.storage import replacing
-from sizerun.settings.reading import ReadOptions
+
+REFERENCES = ("id", "order", "order_id")
+"""The columns by which another source may refer to a line."""
 
 _LAST_DAY = 2**20 - 1
 
 
-def lines_of(advisor: Advisor, customers: Sequence[str]) -> pl.DataFrame:
-    """The lines that an `advisor` has of some `customers`, with each one's place in that list as its `customer`."""
-    keys = keys_of(pseudonyms(pl.Series(customers, dtype=pl.String), advisor.secret))
-    first, stop = advisor.memory.lines.before(keys, np.full(len(keys), _LAST_DAY))
-    lines = as_text(advisor.memory.lines.frame[counting_from(first, stop - first)])
-    return lines.with_columns(customer=pl.Series(np.repeat(np.arange(len(keys)), stop - first)).cast(pl.String))
+class HistoryIndex:
+    """Finds lines in an advisor's history, in a time that hardly depends on its length."""
 
+    def __init__(self, advisor: Advisor) -> None:
+        """Index the history of an `advisor`."""
+        self.lines = advisor.memory.lines
+        frame = self.lines.frame.with_row_index("at")
+        parts = [frame.select("at", text=pl.col(name).cast(pl.String)) for name in REFERENCES if name in frame.columns]
+        entries = pl.concat(parts).drop_nulls().select("at", key=pl.col("text").hash()).sort("key")
+        self._keys, self._rows = entries["key"].to_numpy(), entries["at"].to_numpy()
 
-def updated(
-    history: pl.DataFrame | None, sent: pl.DataFrame, catalog: Catalog | None, traits: Sequence[str] | None
-) -> pl.DataFrame | None:
-    """A `history` with order lines that were `sent` later, which are read with a `catalog` and the advisor's `traits`.
+    def of_customers(self, names: Sequence[str]) -> Ints:
+        """The rows of the customers whom the history knows by some `names`."""
+        keys = keys_of(pl.Series(names, dtype=pl.String))
+        first, stop = self.lines.before(keys, np.full(len(keys), _LAST_DAY))
+        return counting_from(first, stop - first)
 
-    Each takes the place of its own earlier self: the line with its id, or one with no id that has its customer, style,
-    size and day.
-    """
-    try:
-        outcome = pl.col("outcome").replace("cancelled", None)
-        newer = as_text(read_orders(sent.with_columns(outcome), catalog, ReadOptions(), traits=traits).frame)
-    except NothingLeftError:
-        return history
-    history = newer.clear() if history is None else as_text(history)
-    twin = ["customer", "style", "size", "day"]
-    named, nameless = history.filter(pl.col("id").is_not_null()), history.filter(pl.col("id").is_null())
-    known = newer.select(twin).join(nameless.unique(twin, keep="first"), twin, "left", maintain_order="left")
-    standing = ~pl.col("id").is_in(sent.filter(outcome="cancelled")["id"].implode())
-    parts = [
-        named.join(newer, ["customer", "id"], "anti").join(newer, ["id", "style", "day"], "anti"),
-        nameless.join(newer, twin, "anti"),
-        newer.with_columns(pl.col(name).fill_null(known[name]) for name in ("outcome", "outcome_day")).filter(standing),
-    ]
-    return pl.concat(parts, how="diagonal_relaxed")
+    def referred_to(self, references: Iterable[str]) -> Ints:
+        """The rows that have one of some `references` as their id, or as their order's number or id."""
+        keys = pl.Series(list(references), dtype=pl.String).hash().to_numpy()
+        first, stop = self._keys.searchsorted(keys), self._keys.searchsorted(keys, "right")
+        return self._rows[counting_from(first, stop - first)].astype(np.int64)
+
+    def take(self, *rows: Ints) -> pl.DataFrame:
+        """The lines in some sets of `rows`, each of them once."""
+        return self.lines.frame[np.unique(np.concatenate(rows))]
 
 
 def histories_of(advisor: Advisor, lines: pl.DataFrame, count: int) -> list[PurchaseHistory]:
@@ -70,19 +62,19 @@ def histories_of(advisor: Advisor, lines: pl.DataFrame, count: int) -> list[Purc
     return [history.part(np.arange(*span)) for span in zip(first, stop, strict=True)]
 
 
-def saved_customers(folder: Path, like: Sequence[str] | None = None) -> list[str]:
-    """The customers of the advisor in a `folder`: all, or at least those that are spelt `like` some names."""
-    customers = pl.scan_parquet(folder / HISTORY, glob=False).select(name=pl.col("customer").cast(pl.String))
-    if like is not None:
-        name = pl.col("name")
-        customers = customers.filter(
-            name.str.to_lowercase().is_in(list(map(fold, like))) | name.str.contains(r"[^0-9A-Za-z_:-]")
-        )
-    return customers.drop_nulls().unique().collect()["name"].to_list()
+def saved_history(folder: Path) -> pl.LazyFrame:
+    """The history of the advisor in a `folder`."""
+    return pl.scan_parquet(folder / HISTORY, glob=False)
 
 
-def forget(folder: Path, customers: list[str]) -> None:
-    """Take some `customers` out of the history of the advisor in a `folder`. Its weights and its counts stay."""
-    history = pl.read_parquet(folder / HISTORY, glob=False)
+def rewrite_history(folder: Path, change: Callable[[pl.DataFrame], pl.DataFrame]) -> bool:
+    """Make a `change` to the history of the advisor in a `folder`, and say if it made a difference.
+
+    The advisor's weights and its counts stay.
+    """
+    history = saved_history(folder).collect()
+    if (changed := change(history)).equals(history):
+        return False
     with replacing(folder / HISTORY) as scratch:
-        history.filter(~pl.col("customer").is_in(customers).fill_null(False)).write_parquet(scratch)
+        changed.write_parquet(scratch)
+    return True

@@ -92,4 +92,5 @@ def _access(folder: Path, origins: list[str]) -> "Access":
     from sizerun.server.access import Access
 
     key = os.environ.get(_KEY, "").strip() or secret_in(folder / "api.key")
-    return Access(key, secret_in(folder / "token.key"), os.environ.get("SIZERUN_SHOPIFY_SECRET"), tuple(origins))
+    shopify, woocommerce = os.environ.get("SIZERUN_SHOPIFY_SECRET"), os.environ.get("SIZERUN_WOOCOMMERCE_SECRET")
+    return Access(key, secret_in(folder / "token.key"), shopify, tuple(origins), woocommerce)

@@ -55,3 +55,13 @@ def plain(header: str) -> str:
 def words_of(text: str) -> str:
     """A `text`'s words in lower case: `SIZE_TOO_SMALL` and `sizeTooSmall` are `size too small`."""
     return " ".join(re.findall(r"[^\W_]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))))
+
+
+def slug(name: str) -> str:
+    """A product's `name` as a web shop writes it in an address.
+
+    >>> slug("Men's Café Shirt (2-pack)")
+    'mens-cafe-shirt-2-pack'
+    """
+    bare = re.sub("['\"\u0300-\u036f]", "", unicodedata.normalize("NFD", fold(name)))
+    return "-".join(re.findall(r"\w+", unicodedata.normalize("NFC", bare))) or name

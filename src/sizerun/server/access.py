@@ -27,6 +27,8 @@ class Access:
     """Shopify signs its webhooks with it."""
     origins: tuple[str, ...] = ()
     """The other sites whose pages may call the shoppers' endpoints."""
+    woocommerce_secret: str | None = field(default=None, repr=False)
+    """WooCommerce signs its webhooks with it."""
 
     def is_key(self, text: str) -> bool:
         """Whether some `text` is the API key."""

@@ -22,7 +22,8 @@ from sizerun.server.access import Access
 from sizerun.server.guard import Guard
 from sizerun.server.housekeeping import housekeeping
 from sizerun.server.metrics import ADVICE_PATH
-from sizerun.server.routes import advice, files, orders, pages, planning, shoppers
+from sizerun.server.records import faults_in
+from sizerun.server.routes import advice, files, orders, pages, planning, shoppers, webhooks
 from sizerun.server.routes.context import RouteContext
 from sizerun.server.settings import in_workbench
 from sizerun.server.shop import Shop
@@ -68,7 +69,7 @@ def create_app(shop: Shop, access: Access) -> FastAPI:
     # The busiest route skips FastAPI's own work on a request, which would cost as much as the advice. Its twin
     # in `routes.advice` only documents it.
     app.add_route(ADVICE_PATH, context.answer, ["POST"], include_in_schema=False)
-    for part in (advice, orders, shoppers, files, planning, pages):
+    for part in (advice, orders, webhooks, shoppers, files, planning, pages):
         app.include_router(part.routes(context))
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     for error in (SizerunError, RequestValidationError, ValidationError, ClientDisconnect, sa.exc.OperationalError):
@@ -85,8 +86,7 @@ def create_app(shop: Shop, access: Access) -> FastAPI:
 def _explain(_: Request, error: Exception) -> JSONResponse:
     """The refusal for an error. What was sent is not echoed."""
     if isinstance(error, RequestValidationError | ValidationError):
-        faults = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors()[:10])
-        return _refusal(422, "; ".join(faults))
+        return _refusal(422, faults_in(error.errors()))
     if isinstance(error, SizerunError):
         status = next(code for kind, code in _STATUSES.items() if isinstance(error, kind))
         named = dict.fromkeys(piece.name for piece in error.args if isinstance(piece, Setting))

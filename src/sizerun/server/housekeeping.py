@@ -9,16 +9,16 @@ from contextlib import contextmanager
 
 import sqlalchemy as sa
 
-from sizerun.server.db.tables import ADVICE, DIALOGS, ERASURES, JOBS
+from sizerun.server.db.tables import ADVICE, DATA_REQUESTS, DIALOGS, JOBS
 from sizerun.server.folder.uploads import ARRIVING
 from sizerun.server.jobs.queue import UNFINISHED
 from sizerun.server.jobs.runner import Runner
+from sizerun.server.ledger.erasures import DAY
 from sizerun.server.live.advising import LiveAdvisor
-from sizerun.server.live.scores import DAY
 from sizerun.server.shop import Shop, Transaction
 
 _LOG_DAYS = 400  # for advice and for jobs
-_DIALOG_DAYS, _ERASURE_DAYS, _PERSONAL_UPLOAD_DAYS = 1, 2, 1
+_DIALOG_DAYS, _DATA_REQUEST_DAYS, _PERSONAL_UPLOAD_DAYS = 1, 30, 1
 _RESULTS_KEPT = 3  # of each kind of job
 _ARRIVAL_SECONDS = 3_600  # that an upload may take
 
@@ -66,7 +66,7 @@ def clear_out(shop: Shop) -> None:
     with shop.changing() as change:
         unfinished = change.connection.execute(JOBS.select().where(UNFINISHED)).all()
         kept_jobs = {job.id for job in unfinished} | _results_in_use(shop, change)
-        _delete_old_rows(change.connection, kept_jobs, busy=bool(unfinished))
+        _delete_old_rows(change.connection, kept_jobs)
         for job in set(change.connection.scalars(sa.select(JOBS.c.id))) - kept_jobs:
             shutil.rmtree(shop.results(job), ignore_errors=True)
         _delete_uploads(shop, change, {one["id"] for job in unfinished for one in job.request["files"].values()})
@@ -79,17 +79,14 @@ def _results_in_use(shop: Shop, change: Transaction) -> set[str]:
     return latest | {change.settings.advisor} if change.settings.advisor else latest
 
 
-def _delete_old_rows(connection: sa.Connection, kept_jobs: set[str], *, busy: bool) -> None:
-    """Erasures stay while the shop is `busy` with a job, which may have read the customers that they name."""
-
+def _delete_old_rows(connection: sa.Connection, kept_jobs: set[str]) -> None:
     def older(table: sa.Table, days: int) -> sa.Delete:
         return table.delete().where(table.c.time < time.time() - days * DAY)
 
     connection.execute(older(ADVICE, _LOG_DAYS))
     connection.execute(older(JOBS, _LOG_DAYS).where(JOBS.c.id.not_in(kept_jobs)))
     connection.execute(older(DIALOGS, _DIALOG_DAYS))
-    if not busy:
-        connection.execute(older(ERASURES, _ERASURE_DAYS))
+    connection.execute(older(DATA_REQUESTS, _DATA_REQUEST_DAYS))
 
 
 def _delete_uploads(shop: Shop, change: Transaction, being_read: set[str]) -> None:

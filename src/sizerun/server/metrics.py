@@ -44,10 +44,10 @@ class Metrics:
         for decision, count in Counter("held_out" if "held_out" in one else one["decision"] for one in answers).items():
             self.advice.labels(decision).inc(count)
 
-    def count_orders(self, counts: dict[str, int]) -> None:
-        """Add the `counts` of the order lines that were added, changed and unchanged."""
-        for result, count in counts.items():
-            self.orders.labels(result).inc(count)
+    def count_orders(self, answer: Row) -> None:
+        """Add what an `answer` counts of order lines that were added, changed and unchanged."""
+        for result in answer.keys() & {"added", "changed", "unchanged"}:
+            self.orders.labels(result).inc(answer[result])
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """The number of jobs in each state. The registry calls this."""

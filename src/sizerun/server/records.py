@@ -2,9 +2,12 @@
 
 import datetime as dt
 import re
-from typing import Annotated, Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+
+from sizerun.data.calendar import EPOCH
 
 _PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
 
@@ -18,6 +21,16 @@ def _without_time(value: object) -> object:
 
 Day = Annotated[dt.date, Field(ge=dt.date(1971, 1, 1), le=dt.date(2100, 12, 31)), BeforeValidator(_without_time)]
 Outcome = Literal["kept", "returned", "too_small", "too_large", "cancelled", "unknown"]
+
+
+def day_number(day: dt.date) -> int:
+    """A `day` as the advisor counts it: from the start of 1970."""
+    return (day - EPOCH).days
+
+
+def faults_in(errors: Sequence[Mapping[str, Any]]) -> str:
+    """The first of pydantic's `errors` in words, without what was sent."""
+    return "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}".removeprefix(": ") for one in errors[:10])
 
 
 class Closed(BaseModel):
@@ -40,14 +53,33 @@ class _OpenRecord(BaseModel):
 
 class Order(_OpenRecord):
     """One order line. A new one needs its `style`, `size` and `date`. Sent again, it changes only the fields
-    that it has."""
+    that it has. It needs an `id` of its own, or its order's number or id."""
 
-    id: Name
+    id: Name | None = None
+    order: Annotated[Text | None, Field(description="The order's number, as an export has it.")] = None
+    order_id: Annotated[Text | None, Field(description="The order's id in Shopify or WooCommerce.")] = None
     style: Name | None = None
+    sku: Text | None = None
     size: Name | None = None
     date: Day | None = None
     outcome: Outcome | None = None
     outcome_date: Day | None = None
+
+    @model_validator(mode="after")
+    def _identified(self) -> Self:
+        if not self.name:
+            raise ValueError("a line needs an id, or its order")
+        return self
+
+    @property
+    def name(self) -> str:
+        """What it is stored under."""
+        return self.id or self.order or self.order_id or ""
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether it has all that a new line needs."""
+        return bool(self.style and self.size and self.date)
 
 
 class Query(_OpenRecord):
@@ -63,13 +95,18 @@ class Query(_OpenRecord):
 
 
 class StockLevel(BaseModel):
-    """The units that can be ordered of a `style` in a `size`, or of a `sku` of the catalog."""
+    """The units that can be ordered of a `style` in a `size`, or of a `sku` of the catalog.
+
+    They may be those of one `colour`, or in one `store`.
+    """
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     style: Name | None = None
     size: Name | None = None
     sku: Name | None = None
+    colour: Annotated[Text | None, Field(validation_alias=AliasChoices("colour", "color"))] = None
+    store: Annotated[Text | None, Field(validation_alias=AliasChoices("store", "location"))] = None
     units: Annotated[int, Field(ge=-(10**9), le=10**9, validation_alias=AliasChoices("units", "stock"))]
 
 

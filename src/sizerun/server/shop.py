@@ -45,6 +45,10 @@ class ShopSettings(BaseModel):
     """The latest day in any order line that was sent."""
     erased: int = 0
     """The revision at which a customer was last erased from an advisor."""
+    regrouped: int = 0
+    """The revision at which order lines last went to another customer or style, or were erased."""
+    screened: bool = False
+    """Whether the uploads and advisors that an earlier sizerun stored have been searched for contact data."""
     undone: int = 0
     """The revision at which a label was last removed."""
 

@@ -9,6 +9,7 @@ from sizerun.advisor.history.assortment import ALWAYS, DESCRIPTION, NEVER, Assor
 from sizerun.advisor.history.keys import key, keys_of, slots
 from sizerun.advisor.history.memory import Memory
 from sizerun.runtime.arrays import Flags, Ints, Records, elements, offsets
+from sizerun.sizes import Size, parse_size
 
 
 class QueriedRuns(NamedTuple):
@@ -59,7 +60,11 @@ def runs_of(queries: pl.DataFrame, day: Ints, memory: Memory) -> QueriedRuns:
         offers=offers,
         labels=assortment.labels.gather(held),
     )
-    rows = np.flatnonzero(runs.guessed | _stocks_other_sizes(runs, day) | _given(queries, "wears"))
+    unusual = _stocks_other_sizes(runs, day)
+    if unusual.any():
+        runs.in_stock.update(_with_both_axes(runs, np.flatnonzero(unusual)))
+        unusual = _stocks_other_sizes(runs, day)
+    rows = np.flatnonzero(runs.guessed | unusual | _given(queries, "wears"))
     return _with_made_up_runs(runs, rows, queries, style, day, memory) if len(rows) else runs
 
 
@@ -85,6 +90,20 @@ def _stocks_other_sizes(runs: QueriedRuns, day: Ints) -> Flags:
     return unusual
 
 
+def _with_both_axes(runs: QueriedRuns, rows: Ints) -> dict[int, list[str]]:
+    """What the queries in some rows have in stock. A bare waist or band stands for all its lengths or cups."""
+    labels, start = runs.labels.to_list(), offsets(runs.lengths)
+    found = {}
+    for row in rows.tolist():
+        sizes = {label: parse_size(label) for label in labels[start[runs.run[row]] : start[runs.run[row] + 1]]}
+        meant: dict[Size, list[str]] = {}
+        for label, size in sizes.items():
+            if size.has_second_axis and (bare := Size("number", size.position)) not in sizes.values():
+                meant.setdefault(bare, []).append(label)
+        found[row] = [whole for label in runs.in_stock[row] for whole in meant.get(parse_size(label), [label])]
+    return found
+
+
 def _with_made_up_runs(
     runs: QueriedRuns, rows: Ints, queries: pl.DataFrame, style: Ints, day: Ints, memory: Memory
 ) -> QueriedRuns:
@@ -93,9 +112,9 @@ def _with_made_up_runs(
     run = runs.run.copy()
     worn_count = runs.worn_count.copy()
     worn_runs: list[int] = []
-    described = queries[rows].select(DESCRIPTION, "^(style|sizes|wears)$").iter_rows(named=True)
+    described = queries[rows].select(DESCRIPTION, "^(style|wears)$").iter_rows(named=True)
     for row, query in zip(rows, described, strict=True):
-        own, worn = made_up.add(query, style[row], day[row], runs.guessed[row])
+        own, worn = made_up.add(query | {"sizes": runs.in_stock.get(row)}, style[row], day[row], runs.guessed[row])
         if own:
             run[row] = len(runs.lengths) + own
         worn_count[row] = len(worn)

@@ -11,6 +11,9 @@ from sizerun.data.labels import encode
 from sizerun.data.text import fold
 from sizerun.runtime.arrays import Ints
 
+PSEUDONYM = "hash:"
+"""What stands for an e-mail address begins with this."""
+
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -44,13 +47,22 @@ def slots(index: Ints, keys: Ints) -> Ints:
     return np.where(index[at] == keys, at, 0)
 
 
+def pseudonym(name: str, secret: bytes) -> str:
+    """What a history has for a customer's `name`: for an e-mail address, a hash keyed by the `secret`."""
+    return (
+        PSEUDONYM + hmac.digest(secret, fold(name).encode(errors="replace"), "sha256")[:16].hex()
+        if "@" in name
+        else name
+    )
+
+
 def pseudonyms(customers: pl.Series, secret: bytes) -> pl.Series:
-    """The `customers`, with a hash keyed by the `secret` in the place of each e-mail address."""
+    """The `pseudonym` of each of some `customers`, by a `secret`."""
     if len(customers) < 200 and not any("@" in str(name) for name in customers.to_list()):
         return customers
     names = customers.drop_nulls().unique().cast(pl.String)
     addresses = names.filter(names.str.contains("@", literal=True))
     if addresses.is_empty():
         return customers
-    hashes = [f"hash:{hmac.digest(secret, fold(address).encode(), 'sha256')[:16].hex()}" for address in addresses]
+    hashes = [pseudonym(address, secret) for address in addresses]
     return customers.cast(pl.String).replace(addresses, hashes)

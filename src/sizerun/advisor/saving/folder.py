@@ -24,7 +24,8 @@ from sizerun.notes import Note
 from sizerun.runtime.storage import read_manifest, saving, undamaged
 from sizerun.settings.advisor import AdvisorSettings
 
-KIND, VERSION = "advisor", 1
+KIND, VERSION = "advisor", 2
+"""The history of version 1 has no order numbers or SKUs."""
 
 HISTORY = "history.parquet"
 _ARRAYS, _SECRET = "weights.safetensors", "hash.key"
@@ -34,7 +35,7 @@ _STORED_NAMES = {"scales": "ladders", "scale": "ladder", "size_ids.weight": "run
 _CODE_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class AdvisorParts:
     """All that an advisor is made of."""
 
@@ -50,6 +51,10 @@ class AdvisorParts:
     secret: bytes
     """The key of the hashes that stand for e-mail addresses."""
     notes: list[Note]
+
+    def __repr__(self) -> str:
+        """It shows neither the secret nor any customer."""
+        return f"<{type(self).__name__}: {self.memory.lines.frame.height:,} order lines, {self.settings}>"
 
 
 def save(advisor: AdvisorParts, folder: Path) -> None:

@@ -1,10 +1,12 @@
 """What tables of orders, returns and queries have in common."""
 
+import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
+from sizerun.data.calendar import EPOCH
 from sizerun.data.text import fold, is_blank
 from sizerun.errors import InputError
 from sizerun.io.cells.dates import parse_days
@@ -31,6 +33,8 @@ class Orders:
     frame: pl.DataFrame
     name: str
     notes: list[Note]
+    cancelled: pl.DataFrame | None = None
+    """The lines that the table calls cancelled, with that as their outcome. An earlier table may still have them."""
 
 
 def open_lines(source: Source, schema: Schema, options: ReadOptions) -> Table:
@@ -80,6 +84,11 @@ def read_dates(table: Table, roles: Sequence[str]) -> list[pl.Series]:
         return list(map(days, columns))
     together = days(pl.concat(columns))
     return [together.slice(at * height, height) for at in range(len(columns))]
+
+
+def last_possible_day() -> int:
+    """The number of the latest day that it can be anywhere. A later date is a slip, and would age every purchase."""
+    return (dt.date.today() - EPOCH).days + 1
 
 
 def refuse_bad_dates(table: Table, days: pl.Series, role: str, *, blank: bool) -> None:

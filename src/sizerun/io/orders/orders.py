@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from sizerun.data.calendar import day_name
 from sizerun.data.catalog import Catalog
 from sizerun.data.finder import Finder
 from sizerun.data.labels import cleaned, is_label
@@ -19,6 +20,7 @@ from sizerun.io.orders.lines import (
     TOO_EARLY,
     Orders,
     customer_key,
+    last_possible_day,
     line_ids,
     open_lines,
     read_dates,
@@ -27,6 +29,7 @@ from sizerun.io.orders.lines import (
     row_numbers,
 )
 from sizerun.io.orders.outcomes import read_outcomes, states_outcomes
+from sizerun.io.orders.pairing import order_keys
 from sizerun.io.orders.returns import with_returns
 from sizerun.io.products.completion import complete_products, leave_out_unknown_products, naming_roles
 from sizerun.io.products.screening import order_traits
@@ -34,6 +37,7 @@ from sizerun.io.products.traits import FACTS, complete_facts, describe_traits, n
 from sizerun.io.reader import Schema, Table, flags_at
 from sizerun.messages import Setting, listed
 from sizerun.notes import Note, discreet, discreet_errors
+from sizerun.runtime.arrays import Flags
 from sizerun.settings.reading import ReadOptions
 
 ORDERS = Schema("orders", roles.ORDERS, [NAMING, ["customer"], ["date"]], formats=[shopify.fill_orders])
@@ -57,6 +61,10 @@ def read_orders(
     (null for a guest), `style`, `size`, `brand`, `category` and `market`; Int32 `day` and `outcome_day` (days since
     1970); `outcome` (one of `OUTCOMES`, or null); and a Float32 or label column for each trait.
 
+    As far as the table has them, it also has what finds a line again in another source: the `order`'s number and
+    the platform's `order_id`, both from `order_keys`; whether the line is `alone`, the only unit of that order; and
+    the `sku`.
+
     Args:
         source: A file or a frame.
         catalog: Completes the products. It is read with its `facts`.
@@ -72,8 +80,12 @@ def read_orders(
         check_chosen(options, table.frame.columns + others)
     lines, products = _read_lines(table, catalog)
     lines = _settle_ids(table, lines)
+    references = _references(table, lines)
+    counted = table.kept.copy()
     table.leave_out(filters.cancelled_rows(table.frame, table.roles), "cancelled")
     lines = lines.with_columns(outcome=read_outcomes(table))
+    cancelled = lines.select("id", "customer", "style", "size", "day", *references, outcome=pl.lit("cancelled"))
+    cancelled = cancelled.filter(counted & ~table.kept & (lines["units"] > 0).to_numpy())
     lines = lines.with_columns(_facts(table, lines, catalog, traits))
     for condition in map(filters.Condition.parse, options.where):
         holds = condition.holds(_tested(condition, lines, table), table.options.date_order)
@@ -82,11 +94,12 @@ def read_orders(
     _check_dates(table, lines)
 
     finder = catalog.finder if catalog else None if products is None else Finder(products)
-    lines = with_returns(table, lines, report, finder).select(*_COLUMNS, pl.col("^(attribute|body):.*$"))
+    lines = with_returns(table, lines, report, finder).select(*_COLUMNS, pl.col("^(attribute|body):.*$"), *references)
+    lines = _without_future_outcome_days(table, lines)
     if not table.kept.any():
         reasons = (piece for note in table.notes for piece in (" ", *note.pieces))
         raise NothingLeftError(f"{table.name}: no rows are left.", *reasons)
-    return Orders(table.counting(lines), table.name, discreet(table.notes))
+    return Orders(table.counting(lines), table.name, discreet(table.notes), cancelled)
 
 
 def _find_feedback(table: Table) -> None:
@@ -130,6 +143,18 @@ def _settle_ids(table: Table, lines: pl.DataFrame) -> pl.DataFrame:
     return lines
 
 
+def _references(table: Table, lines: pl.DataFrame) -> list[pl.Series]:
+    """The columns that find a line again. An `Id` or `Order ID` with no other role is the platform's own."""
+    found = [lines["sku"]] if "sku" in lines else []
+    if "order" in table or ("id" in table and not lines["id"].count()):
+        found.append(order_keys(table.text("order" if "order" in table else "id")).alias("order"))
+    if header := find_header("Order ID", table.other_headers) or find_header("Id", table.other_headers):
+        ids = order_keys(table.frame[header]).alias("order_id")
+        ids = ids.set(ids.str.contains("e+", literal=True), None)  # a spreadsheet has rounded it to 5.1E+12
+        found += [ids, (ids.is_unique() & (lines["units"] == 1)).alias("alone")]
+    return found
+
+
 def _facts(table: Table, lines: pl.DataFrame, catalog: Catalog | None, traits: Sequence[str] | None) -> list[pl.Series]:
     free = table.other_headers
     if traits is None:
@@ -165,3 +190,18 @@ def _check_dates(table: Table, lines: pl.DataFrame) -> None:
     if "outcome_date" in table:
         refuse_bad_dates(table, lines["outcome_day"], "outcome_date", blank=True)
         table.refuse(lines["outcome_day"] < lines["day"], "outcome_date", *TOO_EARLY)
+    future, example = _in_future(table, lines["day"])
+    table.leave_out(future, f"dated in the future ({example})", warning=True)
+
+
+def _without_future_outcome_days(table: Table, lines: pl.DataFrame) -> pl.DataFrame:
+    future, example = _in_future(table, lines["outcome_day"])
+    table.tell(future, f"with an outcome dated in the future, which counts as undated ({example})", warning=True)
+    return lines.with_columns(lines["outcome_day"].set(pl.Series(future), None))
+
+
+def _in_future(table: Table, days: pl.Series) -> tuple[Flags, str]:
+    """The rows that count and whose `days` are yet to come, and words that name the first."""
+    rows = (days > last_possible_day()).fill_null(False).to_numpy() & table.kept
+    first = int(rows.argmax())
+    return rows, f"such as {day_name(days[first], 'dates')} in row {row_numbers(table)[first]}" if rows.any() else ""

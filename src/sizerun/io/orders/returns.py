@@ -50,6 +50,15 @@ def with_returns(table: Table, lines: pl.DataFrame, report: Table | None, finder
     return lines
 
 
+def with_later_report(lines: pl.DataFrame, report: Table, finder: Finder | None) -> pl.DataFrame:
+    """Some merged `lines` with the outcomes of a `report`, whose products a `finder` finds."""
+    names = lines.select("sku", title=None, variant=None).cast(pl.String)
+    order = pl.coalesce("order", order_keys(lines["id"]))
+    known = lines.select("style", "size", "day", "outcome", "outcome_day", order, units=1)
+    marked, _ = apply_report(report, known, names.with_columns(counts=True), finder)
+    return lines.with_columns(marked.select("outcome", "outcome_day"))
+
+
 def _apply_refund_lines(table: Table, lines: pl.DataFrame, refunds: Flags) -> pl.DataFrame:
     """Each of the `refunds` returns the latest purchase of its style and size, in its order or by its customer."""
     known = lines.with_row_index("at").with_columns(counts=True)

@@ -126,6 +126,19 @@ def style_attributes(cells: pl.DataFrame, styles: pl.Series) -> pl.DataFrame:
     return table.group_by("style", maintain_order=True).first(ignore_nulls=True).cast(pl.String)
 
 
+def usual_trait(header: str) -> str | None:
+    """Our name for a `header` that is known for body data or for an attribute; None for any other."""
+    if _BODY.fullmatch(plain(header)) or header.startswith("body:"):
+        return trait_name("body", header)
+    return trait_name("attribute", header) if _is_usual(header) else None
+
+
+def is_contact_data(header: str, cell: object = "") -> bool:
+    """Whether a `header`, or a `cell` under it, looks like a way to name or reach a person."""
+    words = "" if _USUAL.fullmatch(plain(_words(header))) else re.sub(r"^customer ?(?=\w)", "", _words(header))
+    return bool(_CONTACT.search(words) or re.search(_ADDRESS_OR_PHONE, str(cell)))
+
+
 def _sorts_styles(column: pl.Series, styles: pl.Series) -> bool:
     """Whether a column has a few short values, and nearly every style only one of them."""
     if not 1 < column.n_unique() <= _MOST_KINDS or _holds(column, rf"{_ADDRESS_OR_PHONE}|^\d+[.,]\d+$|.{{60}}", 0):

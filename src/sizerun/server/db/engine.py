@@ -29,10 +29,18 @@ def connect(url: str | sa.URL) -> sa.Engine:
 
 def rows_with(connection: sa.Connection, column: sa.Column[str], keys: Iterable[str]) -> Iterator[sa.Row[Any]]:
     """The rows whose `column` holds one of some `keys`, read over a `connection`."""
-    distinct = list(set(keys))
-    for at in range(0, len(distinct), _KEYS_IN_A_STATEMENT):
-        some = distinct[at : at + _KEYS_IN_A_STATEMENT]
+    for some in _in_parts(keys):
         yield from connection.execute(column.table.select().where(column.in_(some)))
+
+
+def delete_rows(connection: sa.Connection, column: sa.Column[str], keys: Iterable[str]) -> int:
+    """Delete over a `connection` the rows whose `column` holds one of some `keys`, and count them."""
+    return sum(connection.execute(column.table.delete().where(column.in_(some))).rowcount for some in _in_parts(keys))
+
+
+def _in_parts(keys: Iterable[str]) -> list[list[str]]:
+    distinct = list(set(keys))
+    return [distinct[at : at + _KEYS_IN_A_STATEMENT] for at in range(0, len(distinct), _KEYS_IN_A_STATEMENT)]
 
 
 def replace_rows(connection: sa.Connection, table: sa.Table, rows: list[Row]) -> None:

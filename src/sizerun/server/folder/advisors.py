@@ -23,12 +23,17 @@ def versions(shop: Shop) -> dict[str, float]:
     return dict(sorted(times.items(), key=lambda pair: -pair[1]))
 
 
+def folder_fingerprint(shop: Shop) -> str | None:
+    """What tells the advisor in a `shop`'s own folder from any other; None if there is none."""
+    folder = advisor_folder(shop, IN_FOLDER)
+    if not (folder / MANIFEST).is_file():
+        return None
+    return shop.hashed(secret_of(folder).hex())[:8].hex()  # each training by a command draws a new secret
+
+
 def choose_at_start(shop: Shop) -> None:
     """Use the advisor in a `shop`'s own folder if it is new, and the latest if the one in use is gone."""
-    present, fingerprint = versions(shop), None
-    if IN_FOLDER in present:
-        secret = secret_of(advisor_folder(shop, IN_FOLDER))  # each training by a command draws a new one
-        fingerprint = shop.hashed(secret.hex())[:8].hex()
+    present, fingerprint = versions(shop), folder_fingerprint(shop)
     with shop.changing() as change:
         if fingerprint and fingerprint != change.settings.imported:
             change.settings.advisor = IN_FOLDER

@@ -79,9 +79,14 @@ def preview_file(path: Path, kind: str, reading: Reading) -> Preview:
     return Preview(path.name, sheet, reading, headers, unsettled, choices | dict.fromkeys(denied, ""))
 
 
+def as_it_stands(path: Path, kind: str, options: ReadOptions, *, head: bool = False) -> Sheet:
+    """The rows, or only the `head`, of a `kind` of table at a `path`, read by some `options` but not yet understood."""
+    return read_sheet(path, kind, spellings(_SCHEMAS[kind].roles, options), options, head=head)
+
+
 def _head(path: Path, schema: Schema, options: ReadOptions) -> Sheet:
     """The file's first rows as they stand in it, with the roles that its format settles."""
-    sheet = read_sheet(path, schema.name, spellings(schema.roles, options), options, head=True)
+    sheet = as_it_stands(path, schema.name, options, head=True)
     ordinary = sheet
     for make_ordinary in schema.formats:
         ordinary = make_ordinary(ordinary)

@@ -4,16 +4,17 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from sizerun.data.text import plain
 from sizerun.errors import InputError, NotFoundError
-from sizerun.io import roles
 from sizerun.io.files import check_unpacked
+from sizerun.runtime.storage import replacing
 from sizerun.server.folder.columns import Preview, preview_file
+from sizerun.server.folder.personal import OF_CUSTOMERS, names_customers, without_customers
 from sizerun.server.settings import FileKind, Reading
 from sizerun.server.shop import Shop, Upload
 
@@ -23,8 +24,6 @@ MOST_UNPACKED = 2**29
 """The bytes that an uploaded workbook may unpack to."""
 
 _ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet")
-_OF_CUSTOMERS = ("orders", "returns")
-_CUSTOMER_HEADERS = set[str]().union(*roles.ORDERS["customer"])
 
 
 def files_in_use(shop: Shop) -> dict[str, Upload]:
@@ -32,14 +31,17 @@ def files_in_use(shop: Shop) -> dict[str, Upload]:
 
     The folder's own orders and returns are never used, as they may hold customers who have been erased.
     """
-    own = {kind: Upload(name=f"{kind}.csv") for kind in get_args(FileKind) if kind not in _OF_CUSTOMERS}
+    own = {kind: Upload(name=f"{kind}.csv") for kind in get_args(FileKind) if kind not in OF_CUSTOMERS}
     known = own | shop.settings.files
     return {kind: upload for kind, upload in known.items() if upload and path_of(shop, upload).is_file()}
 
 
 def path_of(shop: Shop, upload: Upload) -> Path:
-    """Where a `shop` keeps an `upload`."""
-    return shop.folder / "uploads" / upload.id / upload.name if upload.id else shop.folder / upload.name
+    """Where a `shop` keeps an `upload`. Once a customer is erased from it, the rest of it is kept as Parquet."""
+    if not upload.id:
+        return shop.folder / upload.name
+    path = shop.folder / "uploads" / upload.id / upload.name
+    return rest if (rest := _rest_of(path, upload)).exists() else path
 
 
 @contextmanager
@@ -63,7 +65,7 @@ def accept(shop: Shop, kind: FileKind, upload: Upload) -> Preview:
     path = path_of(shop, upload)
     check_unpacked(path, MOST_UNPACKED)
     shown = preview_file(path, kind, upload.reading)
-    upload.personal = kind in _OF_CUSTOMERS or not _CUSTOMER_HEADERS.isdisjoint(map(plain, shown.sheet.frame.columns))
+    upload.personal = names_customers(kind, shown.sheet)
     with shop.changing() as change:
         change.settings.files[kind] = upload
         if kind == "sales":  # the folder's own stock and stores go with its own sales
@@ -74,8 +76,12 @@ def accept(shop: Shop, kind: FileKind, upload: Upload) -> Preview:
 
 def preview(shop: Shop, kind: FileKind) -> Preview:
     """How a `shop`'s file of some `kind` is understood."""
-    upload = _in_use(shop, kind)
-    return preview_file(path_of(shop, upload), kind, upload.reading)
+    return preview_of(shop, kind, _in_use(shop, kind))
+
+
+def preview_of(shop: Shop, kind: str, upload: Upload) -> Preview:
+    """How a `shop`'s `upload` of some `kind` is understood."""
+    return replace(preview_file(path_of(shop, upload), kind, upload.reading), name=upload.name)
 
 
 def set_reading(shop: Shop, kind: FileKind, reading: Reading) -> Preview:
@@ -91,6 +97,35 @@ def remove(shop: Shop, kind: FileKind) -> None:
     """Stop using a `shop`'s file of some `kind`. An upload is then cleared out, and the folder's own file stays."""
     with shop.changing() as change:
         change.settings.files[kind] = None
+
+
+def erase_from(shop: Shop, kind: str, upload: Upload, names: Collection[str], orders: Collection[str]) -> bool:
+    """Take a customer's rows out of an upload, and say if it had any. One that cannot be read is deleted.
+
+    Args:
+        shop: Whose upload it is.
+        kind: What kind of table it is.
+        upload: The upload.
+        names: Those by which the file may know the customer.
+        orders: The numbers and ids of their orders.
+    """
+    if not (path := path_of(shop, upload)).is_file():
+        return False
+    try:
+        rest = without_customers(path, kind, upload.reading, names, orders)
+    except InputError:
+        path.unlink()
+        return False
+    if rest is None:
+        return False
+    with replacing(_rest_of(path, upload)) as scratch:
+        rest.write_parquet(scratch)
+    path.with_name(upload.name).unlink(missing_ok=True)
+    return True
+
+
+def _rest_of(path: Path, upload: Upload) -> Path:
+    return path.with_name(f"{upload.name}.parquet")
 
 
 def _in_use(shop: Shop, kind: FileKind) -> Upload:

@@ -44,9 +44,12 @@ class BuyJob(_Request):
 
 
 class AdvisorJob(_Request):
-    """An advisor from the uploaded orders, or else the history of the one in use, with the orders that were sent."""
+    """An advisor from the history of the one in use, any uploaded orders and returns, and the orders that were sent."""
 
     kind: Literal["advisor"]
+    replace_history: Annotated[
+        bool, Field(title="Replace history", description="Forget the earlier files, and learn from the uploaded one.")
+    ] = False
     may_read = ("orders", "returns", "catalog")
 
 

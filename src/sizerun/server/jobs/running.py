@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import sqlalchemy as sa
+
 from sizerun.server.db.tables import JOBS, Row
 from sizerun.server.folder.columns import preview_file
 from sizerun.server.folder.uploads import path_of
@@ -22,15 +24,17 @@ class RunningJob:
     settings: Row
     uploads: dict[str, Upload]
     """The file of each kind that the shop had when the job was queued."""
+    queued: float
+    """When that was, in seconds since 1970."""
 
     @staticmethod
     def load(shop: Shop, name: str) -> "RunningJob":
         """The job of a `shop` whose id is `name`."""
         with shop.engine.connect() as connection:
-            request = connection.execute(JOBS.select().where(JOBS.c.id == name)).one().request
+            request, queued = connection.execute(sa.select(JOBS.c.request, JOBS.c.time).where(JOBS.c.id == name)).one()
         uploads = {kind: Upload.model_validate(one) for kind, one in request["files"].items()}
         settings = {field: value for field, value in request.items() if field not in ("kind", "files")}
-        return RunningJob(shop, name, request["kind"], settings, uploads)
+        return RunningJob(shop, name, request["kind"], settings, uploads, queued)
 
     @property
     def folder(self) -> Path:

@@ -47,7 +47,7 @@ def _finish(job: RunningJob, notes: list[Note]) -> None:
         if job.kind == "advisor":
             from sizerun.server.live.erasing import erase_again
 
-            erase_again(job.shop, change, job.folder / "advisor")
+            erase_again(job.shop, change, job.folder / "advisor", job.queued)
             change.settings.advisor = job.name
         for kind, upload in job.uploads.items():
             if upload.personal and change.settings.files.get(kind) == upload:

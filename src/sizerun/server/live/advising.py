@@ -1,7 +1,7 @@
 """Size advice from the advisor in use, the orders that were sent since, and the stock."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -12,19 +12,18 @@ import sqlalchemy as sa
 
 from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import Promise
-from sizerun.advisor.customers import histories_of, lines_of, updated
 from sizerun.advisor.features.cases import Live
-from sizerun.advisor.history.purchases import PurchaseHistory
 from sizerun.errors import NotReadyError
-from sizerun.server.db.engine import rows_with
-from sizerun.server.db.tables import ERASURES, ORDERS, Row
+from sizerun.server.db.tables import Row
 from sizerun.server.folder.advisors import advisor_folder
+from sizerun.server.ledger.customers import own_marks
+from sizerun.server.ledger.reading import Ledger
 from sizerun.server.live.advice_log import AdviceLog
-from sizerun.server.live.orders import day_number, sent_frame
+from sizerun.server.live.histories import LiveHistories
 from sizerun.server.live.queries import product_text, query_frame, read_products
 from sizerun.server.live.recent import MOST_REMEMBERED, RecentValues
 from sizerun.server.live.stock import Availability
-from sizerun.server.records import Query
+from sizerun.server.records import Query, day_number
 from sizerun.server.shop import Shop, ShopSettings
 
 _QUERIES_AT_ONCE, _PREPARED_AT_ONCE = 5_000, 200
@@ -40,10 +39,13 @@ class _LoadedAdvisor:
     """The shop's revision when it was loaded. It has none of the customers who were erased by then."""
     promise: Callable[[float | None, float | None], Promise]
     """`Advisor.promise`, cached."""
+    histories: LiveHistories
     products: RecentValues[Row] = field(default_factory=RecentValues)
     """Queries as they were read, by their `product_text`."""
-    histories: RecentValues[PurchaseHistory | None] = field(default_factory=RecentValues)
-    """Each owner's purchases, with those that were sent. None if the advisor's own history is all there is."""
+
+    def read(self, texts: Iterable[str]) -> dict[str, Row]:
+        """The queries with some `texts` from `product_text`."""
+        return self.products.of(texts, partial(read_products, self.advisor, self.histories.ledger.styles))
 
 
 class LiveAdvisor:
@@ -59,10 +61,7 @@ class LiveAdvisor:
         self._loaded: _LoadedAdvisor | None = None
         self._revision = -1
         """The shop's revision that this server has caught up with."""
-        self._erased: dict[str, int] = {}
-        """The revision at which each owner was erased."""
-        self._changed: set[str] = set()
-        """The owners of whom the advisor's own history is not all there is to know."""
+        self._without_advisor = Ledger(shop, None)
         self._sold_out_styles: set[int] = set()
         self._loading, self._catching_up = Lock(), Lock()
         self.refresh()
@@ -71,6 +70,11 @@ class LiveAdvisor:
     def advisor(self) -> Advisor | None:
         """The advisor that is loaded, if any is."""
         return self._loaded.advisor if self._loaded else None
+
+    @property
+    def ledger(self) -> Ledger:
+        """The shop's order lines, with the history of the advisor that is loaded."""
+        return self._loaded.histories.ledger if self._loaded else self._without_advisor
 
     def require_advisor(self) -> Advisor:
         """The advisor that is loaded. Refuses if none is."""
@@ -87,11 +91,11 @@ class LiveAdvisor:
             is_current = old and old.version == version and old.revision >= settings.erased
             if settings.advisor and not is_current:
                 advisor = Advisor.load(advisor_folder(self.shop, settings.advisor), "cpu")
-                loaded = _LoadedAdvisor(advisor, version, revision, lru_cache(4)(advisor.promise))
+                histories = LiveHistories(self.shop, advisor, revision)
+                loaded = _LoadedAdvisor(advisor, version, revision, lru_cache(4)(advisor.promise), histories)
                 _warm_up(loaded)
                 with self._catching_up:
                     self._loaded = loaded
-                    self._erased = {owner: at for owner, at in self._erased.items() if at > revision}
                     self._sold_out_styles = self.stock.sold_out_styles(advisor)
         return self.advisor
 
@@ -117,15 +121,15 @@ class LiveAdvisor:
         return [row for block in blocks for row in self._advise(block, shown)]
 
     def _advise(self, queries: list[Query], shown: bool) -> list[Row]:
-        owners = [self.shop.owner(query.customer) for query in queries]
-        customers = [query.customer if owner else None for owner, query in zip(owners, queries, strict=True)]
         texts = [product_text(query) for query in queries]
         with self._catching_up, self.shop.engine.connect() as connection:
             settings = self._catch_up(connection)
             loaded, revision = self._loaded, self._revision
             assert loaded
-            read = loaded.products.of(texts, partial(read_products, loaded.advisor))
-            histories = self._histories(connection, loaded, owners, customers)
+            marks = [own_marks(self.shop, query.customer, loaded.advisor.secret) for query in queries]
+            customers = [query.customer if own else None for own, query in zip(marks, queries, strict=True)]
+            read = loaded.read(texts)
+            histories = loaded.histories.of(connection, customers, marks)
         advisor = loaded.advisor
         today = advisor.memory.today
         days = [day_number(query.date) if query.date else None for query in queries]
@@ -138,6 +142,7 @@ class LiveAdvisor:
         frame = query_frame(products, customers, days, advisor.traits)
         answers = _as_rows(queries, advisor.advise(frame, promise, live=Live(histories, sold_out)))
         if shown:
+            owners = (own[0] if own else None for own in marks)
             asked = zip(owners, (row["style"] for row in products), (day or today for day in days), strict=True)
             self.log.record(answers, asked, settings.policy.hold_out, revision)
         return answers
@@ -145,52 +150,12 @@ class LiveAdvisor:
     def _catch_up(self, connection: sa.Connection) -> ShopSettings:
         """Take in the orders, erasures and stock that have been stored since the last call."""
         revision, settings = self.shop.state(connection)
-        since = self._revision
-        if revision == since:
-            return settings
-        erasures = sa.select(ERASURES.c.owner, ERASURES.c.revision).where(ERASURES.c.revision > since)
-        erased = dict(connection.execute(erasures).all())
-        self._erased |= erased
-        ordered = connection.scalars(sa.select(ORDERS.c.owner).where(ORDERS.c.revision > since).distinct())
-        for owner in (*ordered, *erased):
-            self._changed.add(owner)
-            if self._loaded:
-                self._loaded.histories.pop(owner, None)
-        if self.stock.catch_up(connection, since):
+        if self._loaded:
+            self._loaded.histories.catch_up(connection, revision, settings)
+        if revision != self._revision and self.stock.catch_up(connection, self._revision):
             self._sold_out_styles = self.stock.sold_out_styles(self.advisor)
         self._revision = revision
         return settings
-
-    def _histories(
-        self, connection: sa.Connection, loaded: _LoadedAdvisor, owners: list[str | None], customers: list[str | None]
-    ) -> dict[int, PurchaseHistory]:
-        """By the index of a query, its customer's purchases, where they differ from those that the advisor has."""
-        pairs = zip(owners, customers, strict=True)
-        changed = {owner: customer for owner, customer in pairs if owner and customer and owner in self._changed}
-
-        def read(new: list[str]) -> list[PurchaseHistory | None]:
-            return self._read_histories(connection, loaded, {owner: changed[owner] for owner in new})
-
-        known = loaded.histories.of(changed, read)
-        return {at: history for at, owner in enumerate(owners) if owner and (history := known.get(owner)) is not None}
-
-    def _read_histories(
-        self, connection: sa.Connection, loaded: _LoadedAdvisor, customers: dict[str, str]
-    ) -> list[PurchaseHistory | None]:
-        """The purchases of each of some `customers`, given by their owners; None where nothing is new."""
-        advisor = loaded.advisor
-        sent = list(rows_with(connection, ORDERS.c.owner, customers))
-        # These are gone from the saved advisor, but not yet from the one in memory.
-        erased = {owner for owner in customers if self._erased.get(owner, 0) > loaded.revision}
-        numbers = {owner: str(at) for at, owner in enumerate(erased | {row.owner for row in sent})}
-        if not numbers:
-            return [None] * len(customers)
-        lines = lines_of(advisor, ["" if owner in erased else customers[owner] for owner in numbers])
-        if sent:
-            with_sent = updated(lines, sent_frame(sent, numbers, advisor.traits), advisor.catalog, advisor.traits)
-            lines = lines if with_sent is None else with_sent
-        histories = dict(zip(numbers, histories_of(advisor, lines, len(numbers)), strict=True))
-        return [histories.get(owner) for owner in customers]
 
 
 def _warm_up(loaded: _LoadedAdvisor) -> None:
@@ -199,7 +164,7 @@ def _warm_up(loaded: _LoadedAdvisor) -> None:
     advisor.predict(pl.DataFrame({"style": ["?"]}))
     styles = advisor.memory.assortment.styles.sort("since")["style"].drop_nulls().tail(MOST_REMEMBERED // 2)
     with suppress(ValueError):  # a name that no request could give
-        loaded.products.of((product_text(Query(style=style)) for style in styles), partial(read_products, advisor))
+        loaded.read(product_text(Query(style=style)) for style in styles)
 
 
 def _as_rows(queries: list[Query], advice: dict[str, pl.Series]) -> list[Row]:

@@ -7,7 +7,8 @@ from sizerun.advisor.history.keys import key
 from sizerun.errors import InputError
 from sizerun.io.cells.lists import SIZES, WEARS
 from sizerun.server.db.tables import Row
-from sizerun.server.live.orders import frame_of
+from sizerun.server.ledger.fields import frame_of
+from sizerun.server.ledger.products import StyleNames
 from sizerun.server.records import Query
 
 _PERSONAL = {"customer", "id", "date"}
@@ -18,14 +19,18 @@ def product_text(query: Query) -> str:
     return query.model_dump_json(exclude=_PERSONAL)
 
 
-def read_products(advisor: Advisor, texts: list[str]) -> list[Row]:
-    """Some `texts` from `product_text` as an `advisor` reads them, each with the `key` of its style."""
+def read_products(advisor: Advisor, styles: StyleNames, texts: list[str]) -> list[Row]:
+    """Some `texts` from `product_text` as an `advisor` reads them, under its names for the `styles`.
+
+    Each has the `key` by which its stock is found.
+    """
     rows = [Query.model_validate_json(text).model_dump(mode="json") for text in texts]
     read = advisor.read(frame_of(rows, Query.model_fields, advisor.traits))
     if read.height != len(texts):  # the reader took a row for a repeated header
         raise InputError('A query\'s style may not be the word "style"')
     labels = pl.col("style", "brand", "category", "market", "^(attribute|body):.*$").cast(pl.String)
-    return [row | {"key": key(row["style"])} for row in read.select("sizes", "wears", labels).to_dicts()]
+    products = read.select("sizes", "wears", labels).to_dicts()
+    return [row | {"key": key(row["style"]), "style": styles.known_as(row["style"])} for row in products]
 
 
 def query_frame(

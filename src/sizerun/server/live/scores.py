@@ -5,27 +5,30 @@ import time
 import polars as pl
 import sqlalchemy as sa
 
-from sizerun.advisor import Advisor
 from sizerun.advisor.calibration import DECISIONS, RECOMMEND
 from sizerun.advisor.history.keys import keys_of
 from sizerun.curves.estimators.estimate import Z90
+from sizerun.data.labels import translated
+from sizerun.io.orders.merging import mergeable
+from sizerun.runtime.arrays import Ints
+from sizerun.server.db.engine import rows_with
 from sizerun.server.db.tables import ADVICE, ORDERS, Row
-from sizerun.server.shop import Shop
+from sizerun.server.ledger.customers import owners_of, with_aliases
+from sizerun.server.ledger.erasures import DAY
+from sizerun.server.ledger.rows import keyed, references_in, rows_referred_to
+from sizerun.server.live.advising import LiveAdvisor
 
-DAY = 86_400
-"""In seconds."""
 
+def live_scores(advising: LiveAdvisor, days: int) -> Row:
+    """How a shop's advice of the last `days` did. `docs/service.md` defines each figure.
 
-def live_scores(shop: Shop, advisor: Advisor, days: int) -> Row:
-    """How a `shop`'s advice of the last `days` did. `docs/service.md` defines each figure.
-
-    The `advisor` says which names are one style or one size, and when a line with no outcome counts as kept.
+    The advisor in `advising` says which names are one style or size, and when a line with no outcome counts as kept.
     """
     recent = ADVICE.c.time > time.time() - days * DAY
     shown = sa.select(ADVICE.c.decision, sa.func.count()).where(recent, ADVICE.c.held_out.is_not(True))
-    with shop.engine.connect() as connection:
+    with advising.shop.engine.connect() as connection:
         counts = dict.fromkeys(DECISIONS, 0) | dict(connection.execute(shown.group_by(ADVICE.c.decision)).all())
-        lines = _advised_lines(connection, advisor, recent)
+        lines = _advised_lines(connection, advising, recent)
 
     kept, followed = pl.col("outcome") == "kept", pl.col("size") == pl.col("advised")
     shows_fit = kept | (followed & pl.col("outcome").is_in(["too_small", "too_large"]))
@@ -58,54 +61,53 @@ def _effect(advised: Row, held: Row) -> Row | None:
     return {"change": change, "low": change - margin, "high": change + margin}
 
 
-def _advised_lines(connection: sa.Connection, advisor: Advisor, recent: sa.ColumnElement[bool]) -> pl.DataFrame:
+def _advised_lines(connection: sa.Connection, advising: LiveAdvisor, recent: sa.ColumnElement[bool]) -> pl.DataFrame:
     """The settled order lines that arrived after advice on their style, each with the latest such advice."""
-    asked = (
-        sa.select(ADVICE)
-        .where(recent, ADVICE.c.owner.in_(sa.select(ORDERS.c.owner)))
-        .order_by(ADVICE.c.revision, ADVICE.c.time)
-    )
-    sent = (
-        sa.select(ORDERS).where(ORDERS.c.owner.in_(sa.select(ADVICE.c.owner).where(recent))).order_by(ORDERS.c.arrived)
-    )
-    text, fields = pl.String(), ("style", "size", "date", "outcome")
-    advice = pl.DataFrame(
-        [row[:-1] for row in connection.execute(asked)],  # without the time
-        {
-            "owner": text,
-            "style": text,
-            "advised": text,
-            "decision": text,
-            "held_out": pl.Boolean(),
-            "day": pl.Int64(),
-            "revision": pl.Int64(),
-        },
-        orient="row",
-    )
-    lines = pl.DataFrame(
-        [(row.owner, row.arrived, *map(row.line.get, fields)) for row in connection.execute(sent)],
-        {"owner": text, "arrived": pl.Int64(), **dict.fromkeys(fields, text)},
-        orient="row",
-    )
+    advisor, ledger, text = advising.require_advisor(), advising.ledger, pl.String()
+    columns: dict[str, pl.DataType] = {
+        "owner": text,
+        "style": text,
+        "size": text,
+        "decision": text,
+        "held_out": pl.Boolean(),
+    }
+    columns |= {"day": pl.Int64(), "revision": pl.Int64()}
+    asked = sa.select(*(ADVICE.c[name] for name in columns)).where(recent, ADVICE.c.owner.is_not(None))
+    logged = connection.execute(asked.order_by(ADVICE.c.revision, ADVICE.c.time))
+    advice = pl.DataFrame(list(map(tuple, logged)), columns, orient="row")
+    owners = owners_of(connection, advice["owner"].unique())
+    rows = keyed(rows_with(connection, ORDERS.c.owner, with_aliases(connection, owners)))
+    rows |= rows_referred_to(connection, references_in(rows.values()))
+    lines = ledger.merge(connection, mergeable(None), rows, owners)
+
+    def style_keys(frame: pl.DataFrame) -> Ints:
+        return keys_of(translated(frame["style"], ledger.styles.known_as, pl.String))
+
     size_keys = advisor.memory.knowledge.scales.size_keys
-    day = pl.col("date").str.to_date("%Y-%m-%d").cast(pl.Int64)
-    styles = lines.select("style", pl.lit(None, text).alias("variant"), sku=None, title=None, listing=None)
-    styles = advisor.catalog.finder.complete(styles.cast(text)) if advisor.catalog else styles
-    overdue = day + advisor.settings.return_window < time.time() / DAY
-    lines = lines.with_columns(
-        style=keys_of(styles["style"]),
+    overdue = pl.col("day") + advisor.settings.return_window < time.time() / DAY
+    lines = lines.select(
+        "arrived",
+        owner="customer",
+        ordered="day",
+        style=style_keys(lines),
         size=size_keys(lines["size"]),
         outcome=pl.coalesce("outcome", pl.when(overdue).then(pl.lit("kept"))),
     )
-    advice = advice.with_columns(style=keys_of(advice["style"]), advised=size_keys(advice["advised"]))
-    return lines.join_asof(
-        advice,
-        left_on="arrived",
-        right_on="revision",
-        by=["owner", "style"],
-        allow_exact_matches=False,
-        check_sortedness=False,
-    ).filter(day >= pl.col("day") - 1, ~pl.col("outcome").is_in(["cancelled", "unknown"]))
+    advice = advice.with_columns(
+        translated(advice["owner"], owners.get, pl.String), style=style_keys(advice), size=size_keys(advice["size"])
+    )
+    return (
+        lines.sort("arrived")
+        .join_asof(
+            advice.rename({"size": "advised"}),
+            left_on="arrived",
+            right_on="revision",
+            by=["owner", "style"],
+            allow_exact_matches=False,
+            check_sortedness=False,
+        )
+        .filter(pl.col("ordered") >= pl.col("day") - 1, ~pl.col("outcome").is_in(["cancelled", "unknown"]))
+    )
 
 
 def _return_rate(lines: pl.DataFrame) -> Row:

@@ -61,7 +61,7 @@ def routes(context: RouteContext) -> APIRouter:
     def show_scores(days: Annotated[int, InQuery(ge=1, le=400)] = 90) -> dict[str, Any]:
         """Live coverage and accuracy, and with a hold-out group the effect on returns."""
         advising.log.flush()
-        return live_scores(shop, advising.require_advisor(), days)
+        return live_scores(advising, days)
 
     @api.get("/v1/advisor")
     def show_advisor() -> dict[str, Any]:

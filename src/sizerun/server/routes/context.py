@@ -11,6 +11,7 @@ from sizerun.server.folder.advisors import choose_at_start
 from sizerun.server.live.advising import LiveAdvisor
 from sizerun.server.live.batching import Batcher
 from sizerun.server.live.dialogs import Dialogs
+from sizerun.server.live.erasing import screen_stored
 from sizerun.server.metrics import Metrics
 from sizerun.server.records import Query
 from sizerun.server.shop import Shop
@@ -24,6 +25,7 @@ class RouteContext:
 
     def __init__(self, shop: Shop, access: Access) -> None:
         """Load the advisor of a `shop`, which is to be served to the callers who have `access`."""
+        screen_stored(shop)
         choose_at_start(shop)
         self.shop = shop
         self.access = access

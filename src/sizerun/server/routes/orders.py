@@ -1,20 +1,19 @@
 """Routes for orders, stock and customers."""
 
-import base64
-import hmac
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Header, HTTPException, Request
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Body
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from sizerun.errors import NotFoundError
-from sizerun.server.access import SHOPPER_SECONDS, same
-from sizerun.server.live import erasing, orders, shopify, stock
-from sizerun.server.records import Closed, Name, Order, StockLevel
+from sizerun.server.access import SHOPPER_SECONDS
+from sizerun.server.ledger import sending
+from sizerun.server.live import erasing, stock
+from sizerun.server.live.data_requests import data_requests
+from sizerun.server.records import Closed, Name, Order, StockLevel, faults_in
 from sizerun.server.routes.context import MOST_ROWS, RouteContext
 
 _UNKNOWN = "Nothing is known of this customer"
-_ORDER_TOPICS = ("create", "updated", "paid", "cancelled", "fulfilled", "partially_fulfilled")
 
 
 class Customer(Closed):
@@ -23,25 +22,39 @@ class Customer(Closed):
     customer: Name
 
 
+def _or_bad_return(sent: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """A return that cannot be read does not refuse the lines beside it."""
+    try:
+        return validate(sent)
+    except ValidationError as error:
+        if not (isinstance(sent, dict) and sent.get("outcome") and not sent.get("date")):
+            raise
+        name = sent.get("id") or sent.get("order")
+        return sending.BadReturn(name and str(name)[:300].encode(errors="replace").decode(), faults_in(error.errors()))
+
+
+_Lines = Annotated[list[Annotated[Order, WrapValidator(_or_bad_return)]], Body(max_length=MOST_ROWS)]
+
+
 def routes(context: RouteContext) -> APIRouter:
     """These routes, for the server with a `context`."""
     api, shop, advising = APIRouter(tags=["Orders and customers"]), context.shop, context.advising
 
-    def store(lines: list[Order], *, unordered: bool = False) -> dict[str, int]:
-        counts = orders.add_orders(shop, lines, None if unordered else advising.advisor, unordered=unordered)
-        advising.expected.extend({line.customer for line in lines})
-        context.metrics.count_orders(counts)
-        return counts
+    @api.post("/v1/orders", response_model_exclude_defaults=True)
+    def add_orders(lines: _Lines) -> sending.Receipt:
+        """Store order lines, or later outcomes of them. Sending a line twice does no harm.
 
-    @api.post("/v1/orders")
-    def add_orders(lines: Annotated[list[Order], Body(max_length=MOST_ROWS)]) -> dict[str, int]:
-        """Store order lines, or later outcomes of them, all or none. Sending a line twice does no harm."""
-        return store(lines)
+        A return that cannot be used is listed under `refused`. Any other bad line refuses the whole request.
+        """
+        receipt = sending.add_orders(advising.ledger, lines)
+        advising.expected.extend({line.customer for line in lines if isinstance(line, Order)})
+        context.metrics.count_orders(dict(receipt))
+        return receipt
 
     @api.post("/v1/stock")
     def set_stock(levels: Annotated[list[StockLevel], Body(max_length=MOST_ROWS)]) -> dict[str, int]:
-        """A size with 0 units is no longer advised. One that was never sent counts as in stock."""
-        return {"sizes": stock.set_stock(shop, levels, advising.advisor)}
+        """A size with no units in any colour or store is no longer advised. One that was never sent is in stock."""
+        return {"sizes": stock.set_stock(advising.ledger, levels)}
 
     @api.post("/v1/tokens")
     def make_token(asked: Customer) -> dict[str, str | int]:
@@ -50,47 +63,25 @@ def routes(context: RouteContext) -> APIRouter:
 
     @api.get("/v1/customers/{customer:path}")
     def show_customer(customer: str) -> dict[str, list[dict[str, Any]]]:
-        """A customer's order lines: those that were sent, and those that the advisor was trained on."""
-        if lines := orders.orders_of(shop, customer, advising.refresh()):
-            return {"orders": lines}
-        raise NotFoundError(_UNKNOWN)
-
-    def erase(customer: str) -> bool:
-        advising.log.flush()
-        return erasing.erase(shop, customer)
+        """A customer's order lines, each of them once, whether they came by file, by the API or by webhook."""
+        advising.refresh()
+        ledger = advising.ledger
+        with shop.engine.connect() as connection:
+            lines = ledger.shown(connection, ledger.customers(connection, [customer]).values())
+        if not lines:
+            raise NotFoundError(_UNKNOWN)
+        return {"orders": [line | {"customer": customer} for line in lines]}
 
     @api.delete("/v1/customers/{customer:path}", status_code=204)
     def erase_customer(customer: str) -> None:
-        """Erase a customer from the database, the log of advice, and every stored model."""
-        if not erase(customer):
+        """Erase a customer from the database, the log of advice, the uploads, and every stored model."""
+        advising.log.flush()
+        if not erasing.erase(shop, [customer]):
             raise NotFoundError(_UNKNOWN)
 
-    def receive(topic: str, body: bytes) -> dict[str, int]:
-        if topic == "customers/redact":
-            customer = shopify.Redaction.model_validate_json(body).customer
-            were_known = [erase(name) for name in (customer.email, customer.id) if name]
-            return {"erased": int(any(were_known))}
-        if topic != "refunds/create" and topic.removeprefix("orders/") not in _ORDER_TOPICS:
-            return {}
-        kind = shopify.Refund if topic == "refunds/create" else shopify.ShopifyOrder
-        lines = kind.model_validate_json(body).lines(advising.advisor)
-        return store(lines, unordered=True)
-
-    @api.post("/webhooks/shopify")
-    async def shopify_webhook(
-        request: Request,
-        x_shopify_topic: Annotated[str, Header()] = "",
-        x_shopify_hmac_sha256: Annotated[str, Header()] = "",
-    ) -> dict[str, int]:
-        """Shopify's `orders/*`, `refunds/create` and `customers/redact`, in JSON. The signature stands for the key."""
-        body, secret = await request.body(), context.access.shopify_secret
-        if not secret or not same(x_shopify_hmac_sha256, _shopify_signature(secret, body)):
-            raise HTTPException(401, "The signature is not that of SIZERUN_SHOPIFY_SECRET")
-        request.scope["genuine"] = True
-        return await run_in_threadpool(receive, x_shopify_topic, body)
+    @api.get("/v1/data-requests")
+    def list_data_requests() -> list[dict[str, Any]]:
+        """What was known of each customer who asked Shopify for their data in the last 30 days."""
+        return data_requests(shop)
 
     return api
-
-
-def _shopify_signature(secret: str, body: bytes) -> str:
-    return base64.b64encode(hmac.digest(secret.encode(), body, "sha256")).decode()

@@ -9,7 +9,7 @@ const HINTS = {
   plan: "Units by style, for the chain or each store",
   packs: "Optional: pack, size and units",
   orders: "Customer, style, size, date and outcome",
-  returns: "Optional: a returns report for those orders",
+  returns: "Optional: a returns report, for these orders or earlier ones",
 };
 const MAIN = ["style", "size", "units", "customer", "outcome"];
 const named = (role) => role[0].toUpperCase() + role.slice(1).replace("_", " ");

@@ -1,0 +1,1 @@
+"""The webhooks of shop platforms. All that is peculiar to a platform is in its own file."""
