@@ -19,7 +19,10 @@ from sizerun.assistant import Assistant
 from sizerun.curves.table import COLUMNS
 from sizerun.server.access import Access
 from sizerun.server.app import create_app
+from sizerun.server.live.advising import LiveAdvisor
 from sizerun.server.shop import Shop
+from sizerun.server.webhooks import shopify
+from sizerun.server.webhooks.delivery import Delivery
 
 
 @pytest.fixture
@@ -81,6 +84,28 @@ def test_the_shop_opens_with_every_row_and_gives_the_released_answers(stored, ex
             response = client.request(request["method"], request["path"], json=request["body"])
             assert response.is_success, response.text
             assert_unchanged(response.json(), request["answer"], request["path"])
+
+
+def test_contact_data_that_was_stored_is_gone_and_a_stored_shopify_line_takes_its_return(stored, expected):
+    folder = stored / "shop"
+    line = {"style": "T-shirts 101", "size": "M", "date": "2026-06-10", "height_cm": 170}
+    personal = {"email": "telltale@example.com", "name": "Telltale", "Telefon": 4930123456, "empfänger": "Telltale"}
+    with closing(sqlite3.connect(folder / "shop.db")) as database, database:
+        copy = "insert into orders select ?, owner, ?, arrived, revision from orders where id = 'a1'"
+        database.executemany(
+            copy, [("a2", json.dumps(line | personal)), ("shopify:5", json.dumps(line | {"size": "L"}))]
+        )
+    history = folder / "advisor/history.parquet"
+    pl.read_parquet(history).with_columns(pl.lit("Telltale").alias("body:name")).write_parquet(history)
+    back = [{"fulfillment_line_item": {"line_item": {"id": 5}}, "return_reason": "size_too_large"}]
+    body = json.dumps({"id": 1, "order": {"id": 2}, "return_line_items": back}).encode()
+    with serving(folder) as client:
+        shopify.receive(Delivery("returns/approve", body, LiveAdvisor(Shop(folder))), is_test=False)
+        lines = {one["id"]: one for one in client.get("/v1/customers/kept@example.com").json()["orders"]}
+        assert not any(b"elltale" in path.read_bytes() for path in folder.glob("shop.db*"))
+    assert lines["a2"] == line | {"id": "a2", "customer": "kept@example.com"}
+    assert (lines["shopify:5"]["date"], lines["shopify:5"]["outcome"]) == (line["date"], "too_large")
+    assert pl.read_parquet(history)["body:name"].count() == 0
 
 
 def test_the_stored_results_download_and_the_jobs_run_again_on_the_stored_uploads(stored):

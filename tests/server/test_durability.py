@@ -6,10 +6,16 @@ import time
 
 import httpx
 import pytest
+import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
-from sizerun.server.db.tables import SCHEMA
+from sizerun.advisor.history.keys import key
+from sizerun.server.db import engine
+from sizerun.server.db.tables import ORDERS, SCHEMA
+from sizerun.server.live.stock import Availability
 from sizerun.server.jobs import runner
 from sizerun.server.shop import Shop
 
@@ -17,6 +23,27 @@ from sizerun.server.shop import Shop
 def test_the_migrations_give_the_schema(tmp_path, database):
     with Shop(tmp_path, database).engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), SCHEMA) == []
+
+
+def test_a_database_of_version_2_keeps_its_orders_and_its_stock(tmp_path, database):
+    url = database or f"sqlite:///{tmp_path / 'shop.db'}"
+    config, line = Config(), {"style": "Tee", "size": "M", "date": "2026-01-05"}
+    config.set_main_option("script_location", "sizerun.server.db:migrations")
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "2")
+        old = sa.table("orders", sa.column("id"), sa.column("line", sa.JSON))
+        connection.execute(old.insert(), [{"id": name, "line": line | {"phone": "1"}} for name in ("7", "shopify:7")])
+        connection.exec_driver_sql("insert into stock values ('Tee', 'M', 4, 1)")
+    with engine.connect(url).connect() as connection:
+        stock = Availability()
+        assert sorted((row.source, row.line) for row in connection.execute(ORDERS.select())) == [
+            ("api", line),
+            ("shopify", line),
+        ]
+        assert (stock.catch_up(connection, -1), stock.sold_out_sizes(key("Tee"))) == (True, [])
+        connection.exec_driver_sql("insert into stock values ('Tee', 'M', 'red', '', 0, 2)")
+        assert (stock.catch_up(connection, 1), stock.sold_out_sizes(key("Tee"))) == (True, ["M"])
 
 
 @pytest.fixture

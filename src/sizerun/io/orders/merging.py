@@ -17,7 +17,9 @@ _COLUMNS = {
     **dict.fromkeys(["day", "outcome_day"], pl.Int32()),
     "alone": pl.Boolean(),
 }
-_SURE = [
+_TWIN = ("standing customer", "style", "size", "day")
+_UNNAMED_TWIN = ("anyone", "style", "size", "day")
+_KEYS = [
     ("id", "style", "size", "day"),
     ("id", "order_id"),
     ("order_id", "sku", "size"),
@@ -25,14 +27,20 @@ _SURE = [
     ("order", "day", "sku", "size"),
     ("order", "day", "style", "size"),
     ("order", "customer", "style", "size"),  # the sources may be in different time zones
-    ("standing customer", "style", "size", "day"),  # and may each number the orders in their own way
+    _TWIN,
     ("id", "day"),
     ("id", "customer", "style"),
     ("order_id", "alone"),
+    _UNNAMED_TWIN,
 ]
 """The columns in which two rows agree if they are one purchase, the surest first."""
-_LIKELY = ("anyone", "style", "size", "day")
-"""For guests and cancelled lines, this will do only where no order number or id tells the two apart."""
+
+_OTHER = {name: pl.col(name) != pl.col(f"{name} newer") for name in ("id", "order", "order_id")}
+_TOLD_APART: dict[tuple[str, ...], pl.Expr] = {
+    _TWIN: _OTHER["order"] & _OTHER["order_id"],  # a number alone may be from a system that counts in its own way
+    _UNNAMED_TWIN: pl.any_horizontal(_OTHER.values()),  # guests, and a cancelled line that was ordered again
+}
+"""When two rows that agree in a key are two purchases all the same."""
 
 
 def mergeable(lines: pl.DataFrame | None) -> pl.DataFrame:
@@ -100,15 +108,14 @@ def _keys(lines: pl.DataFrame) -> pl.DataFrame:
 def _pairs(older: pl.DataFrame, newer: pl.DataFrame) -> pl.DataFrame:
     """The rows of `older` and of `newer` that are one purchase. No row is in two pairs."""
     pairs = [pl.DataFrame(schema={"older": pl.UInt32, "newer": pl.UInt32})]
-    for key in (*_SURE, _LIKELY):
+    for key in _KEYS:
         if not all(side[name].count() for side in (older, newer) for name in key):
             continue
         turn = pl.int_range(pl.len()).over(key).alias("turn")
         ours = older.lazy().join(newer.lazy(), key, "semi", maintain_order="left").with_columns(turn)
         found = ours.join(newer.lazy().with_columns(turn), [*key, "turn"], suffix=" newer")
-        if key == _LIKELY:
-            told_apart = (pl.col(name) != pl.col(f"{name} newer") for name in ("id", "order", "order_id"))
-            found = found.filter(~pl.any_horizontal(told_apart).fill_null(False))
+        if key in _TOLD_APART:
+            found = found.filter(~_TOLD_APART[key].fill_null(False))
         pairs.append(found.select(older="at", newer="at newer").collect())
         if pairs[-1].height:
             older = older.filter(~pl.col("at").is_in(pairs[-1]["older"].implode()))

@@ -70,8 +70,8 @@ def are_erased(shop: Shop, lines: pl.DataFrame, erased: dict[str, int], *, by_as
     if by_association:
         days = [max((erased.get(one, 0) for one in marks), default=0) or None for marks in line_marks(shop, lines)]
         known = pl.Series(days, dtype=pl.Int32)
-        theirs = lines.select(pl.when(pl.col("customer").is_not_null()).then(pl.lit(known).max().over("customer")))
-        until = until.fill_null(theirs.to_series())
+        latest = pl.when(pl.col("customer").is_not_null()).then(pl.max("erased").over("customer"))
+        until = until.fill_null(lines.with_columns(erased=known).select(latest).to_series())
     else:
         known = translated(lines["order_id"], lambda one: erased.get(order_mark(shop, one)), pl.Int32)
     is_earlier = (lines["day"] <= until) | ((lines["day"] > last_possible_day()) & until.is_not_null())
