@@ -11,7 +11,7 @@ import polars as pl
 from sizerun.data.text import fold, plain
 from sizerun.errors import AmbiguousInputError, InputError
 from sizerun.io.cells.dates import names_period
-from sizerun.io.filetypes.archives import check_unpacked
+from sizerun.io.filetypes.archives import check_file
 from sizerun.io.roles import SALES, TIME_ROLES
 from sizerun.io.sheets import ROWS_ABOVE_HEADER, Sheet, below_header, best_header
 from sizerun.messages import Setting, listed
@@ -30,7 +30,7 @@ def sheet_names(path: Path) -> list[str]:
         return []
     import fastexcel
 
-    check_unpacked(path, path.name)
+    check_file(path)
     with suppress(fastexcel.FastExcelError):
         return fastexcel.read_excel(path).sheet_names
     return []

@@ -30,6 +30,8 @@ def apply_report(
         finder: Finds the products that the report names.
     """
     back = _read_report(report, finder)
+    if "order_id" in lines.columns:
+        back = _with_order_numbers(back, lines)
     named = lines["order"].is_in(back["order"].drop_nulls().implode()).fill_null(False)
     bought = lines.hstack(names).with_row_index("at").filter(named)
     bought = _keyed(bought.with_columns(listing=listing()))
@@ -65,6 +67,13 @@ def _read_report(report: Table, finder: Finder | None) -> pl.DataFrame:
         counts=True,
     )
     return products.with_row_index("at")
+
+
+def _with_order_numbers(back: pl.DataFrame, lines: pl.DataFrame) -> pl.DataFrame:
+    """A report may name an order by the platform's id, and not by its number."""
+    known = lines.select("order_id", "order").drop_nulls().unique("order_id")
+    ids = known.filter(~pl.col("order_id").is_in(lines["order"].drop_nulls().implode()))
+    return back.with_columns(pl.col("order").replace(ids["order_id"], ids["order"]))
 
 
 def _pairs(bought: pl.DataFrame, back: pl.DataFrame) -> pl.DataFrame:

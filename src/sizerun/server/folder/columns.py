@@ -8,8 +8,9 @@ from typing import Any
 from sizerun.errors import AmbiguousInputError, InputError
 from sizerun.io import locations
 from sizerun.io.by_cells import roles_by_cells
+from sizerun.io.files import read_files
 from sizerun.io.gathering import read_sheets
-from sizerun.io.headers import assign_roles, find_header
+from sizerun.io.headers import assign_roles, find_header, spellings
 from sizerun.io.orders.orders import ORDERS, RETURNS
 from sizerun.io.planning.tables import PACKS, PLAN
 from sizerun.io.products import catalog
@@ -59,8 +60,8 @@ class Preview:
         }
 
 
-def preview_file(path: Path, kind: str, reading: Reading) -> Preview:
-    """Read the head of the file at a `path` as a table of some `kind`. Refuses a `reading` that does not fit it.
+def preview_file(source: Path | Sheet, kind: str, reading: Reading) -> Preview:
+    """Read the head of a `source` as a table of some `kind`. Refuses a `reading` that does not fit it.
 
     The workbench states every role, but the reader is told only where that overrules it. It may yet find what the
     file's headers do not show, such as the sizes of a wide table.
@@ -69,7 +70,7 @@ def preview_file(path: Path, kind: str, reading: Reading) -> Preview:
     chosen: dict[str, str | None] = stated["columns"]
     if odd := [role for role in chosen if role not in schema.roles]:
         raise InputError(f'"{odd[0]}" is not a role in the {kind}. The roles are {", ".join(schema.roles)}')
-    sheet = _head(path, schema, ReadOptions.among(stated))
+    sheet = _head(source, schema, ReadOptions.among(stated))
     named = {role: _header(name, sheet) for role, name in chosen.items() if name}
 
     usual, _ = _assign_each(sheet, schema, {})
@@ -79,12 +80,19 @@ def preview_file(path: Path, kind: str, reading: Reading) -> Preview:
     denied = [role for role in chosen if role not in named and (role in found or role in unclear)]
     headers = {role: None if role in denied else found.get(role) for role in schema.roles}
     unsettled = [role for role in unclear if role not in denied]
-    return Preview(path.name, sheet, reading, headers, unsettled, choices | dict.fromkeys(denied, ""))
+    return Preview(source.name, sheet, reading, headers, unsettled, choices | dict.fromkeys(denied, ""))
 
 
-def _head(path: Path, schema: Schema, options: ReadOptions) -> Sheet:
+def as_it_stands(path: Path, kind: str, reading: Reading, *, head: bool = False) -> list[Sheet]:
+    """The sheets, or only each `head`, of a `kind` of table at a `path`, by some `reading` but not yet understood."""
+    options = ReadOptions.among(reading.model_dump(exclude_none=True))
+    files = read_files(path, kind, spellings(_SCHEMAS[kind].roles, options), options, head=head)
+    return [sheet for sheets in files for sheet in sheets]
+
+
+def _head(source: Path | Sheet, schema: Schema, options: ReadOptions) -> Sheet:
     """The file's first rows as an ordinary table, with the roles that its format or its cells settle."""
-    sheet = read_sheets(path, schema, options, head=True)[0]
+    sheet = read_sheets(source, schema, options, head=True)[0]
     if not sheet.format:
         with suppress(AmbiguousInputError):
             by_cells = roles_by_cells(sheet, assign_roles(sheet, schema.roles, ReadOptions()), schema, ReadOptions())
