@@ -8,7 +8,8 @@ from sizerun.runtime.executors import on_cluster
 
 if TYPE_CHECKING:
     from sizerun.curves import Backtest, Curves, StockOuts, backtest, fit_curves, override_curves, stockouts
-    from sizerun.io.inspection import Inspection, inspect
+    from sizerun.io.inspection.inspecting import inspect
+    from sizerun.io.inspection.result import Inspection
     from sizerun.planning import Buy, allocate, buy, cluster_stores
     from sizerun.report import write_report, write_workbook
     from sizerun.server.moving import move as move
@@ -35,7 +36,8 @@ __all__ = [
 _PARTS = {
     "planning": ("Buy", "allocate", "buy", "cluster_stores"),
     "report": ("write_report", "write_workbook"),
-    "io.inspection": ("Inspection", "inspect"),
+    "io.inspection.inspecting": ("inspect",),
+    "io.inspection.result": ("Inspection",),
 }
 
 

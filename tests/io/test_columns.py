@@ -169,3 +169,88 @@ def test_no_size_pattern_can_hang():
     assert fit_curves(sales, size_pattern=r"^(?:[A-Z]+-?)+-(S|M|L)$").table["size"].to_list() == ["S", "M"]
     with pytest.raises(InputError, match="look-around"):
         fit_curves(sales, size_pattern=r"(?<=-)(S|M)$")
+
+
+def sold(frame):
+    return read_history(frame).sales.load()
+
+
+FOUR_STORES = SALES.pivot("store", values="units").with_columns(
+    Hull=pl.int_range(pl.len()) % 5, Ely=pl.int_range(pl.len()) % 3
+)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [{"North": pl.col("Leeds") + pl.col("York")}, {"Company": pl.sum_horizontal(pl.nth(4, 5, 6, 7))}, {"MOQ": 9}],
+)
+def test_a_region_a_total_or_a_minimum_is_no_store(extra):
+    assert set(sold(FOUR_STORES.with_columns(**extra))["store"]) == {"Leeds", "York", "Hull", "Ely"}
+
+
+def test_counts_that_are_no_stores_are_not_added_up():
+    funnel = SALES.select("style", "size", Bought="units", Tried=pl.col("units") * 3, Seen=pl.col("units") * 9)
+    with pytest.raises(InputError, match="no column is the units"):
+        sold(funnel)
+    curves, plan = fit_curves(SALES), pl.DataFrame({"style": "Tee", "Leeds": 30, "York": 20, "Bath": 10})
+    with pytest.raises(AmbiguousInputError, match='"Bath" is no store'):
+        buy(curves, plan)
+    assert buy(curves, plan, columns={"store": "Bath"}).table["units"].sum() == 60
+
+
+@pytest.mark.parametrize("header", ["Invoice Qty", "Line Qty", "Number sold", "No. of Items"])
+def test_a_count_under_a_word_for_quantity_is_the_units(header):
+    assert sold(SALES.rename({"units": header, "week": "date"}))["units"].sum() == SALES["units"].sum()
+
+
+THIRD = pl.int_range(pl.len()) % 3 == 0
+REST, THAT_THIRD = (SALES.filter(rows)["units"].sum() for rows in (~THIRD, THIRD))
+
+
+@pytest.mark.parametrize(
+    ("header", "usual", "third", "net"),
+    [
+        ("Belegart", "Rechnung", "Gutschrift", REST - THAT_THIRD),
+        ("Tipo", "Venta", "Devolución", REST - THAT_THIRD),
+        ("Entry Type", "Sale", "Transfer", REST),
+        ("Storniert", "Nein", "Ja", REST),
+        ("qty_canceled", "0.0000", "1.0000", REST + THAT_THIRD - SALES.height / 3),
+        ("Product Status", "Active", "Cancelled", REST + THAT_THIRD),
+    ],
+)
+def test_returns_cancellations_and_other_movements_are_known_by_their_words(header, usual, third, net):
+    cells = pl.when(THIRD).then(pl.lit(third)).otherwise(pl.lit(usual))
+    assert sold(SALES.with_columns(cells.alias(header)))["units"].sum() == net
+
+
+def test_an_item_ledger_a_pivot_table_and_rows_for_all_stores_give_the_plain_sales():
+    plain = fit_curves(SALES)
+    receipts = SALES.head(6).with_columns(units=50, type=pl.lit("Purchase"))
+    same(
+        fit_curves(
+            pl.concat([receipts, SALES.with_columns(-pl.col("units"), type=pl.lit("Sale"))], how="vertical_relaxed")
+        ),
+        plain,
+    )
+    first = (pl.when(pl.struct(SALES.columns[: at + 1]).is_first_distinct()).then(SALES.columns[at]) for at in range(4))
+    same(fit_curves(SALES.with_columns(first)), plain)
+    chain = SALES.group_by(pl.exclude("store", "units")).agg(pl.sum("units"), store=pl.lit("All Stores"))
+    same(fit_curves(pl.concat([SALES, chain], how="diagonal")), plain)
+
+
+def test_a_blank_store_is_not_that_of_the_row_above():
+    rows = SALES.select(pl.when(THIRD).then("store"), pl.exclude("store"))
+    assert sold(rows).filter(pl.col("store").is_in(["Leeds", "York"]))["units"].sum() == THAT_THIRD
+
+
+def test_a_date_that_each_style_has_one_of_is_not_the_sales():
+    totals = SALES.drop("week").with_columns(
+        Seit=pl.when(style="Tee").then(date(2025, 9, 1)).otherwise(date(2026, 2, 2))
+    )
+    assert read_history(totals).calendar is None
+
+
+@pytest.mark.parametrize("layout", ["Pegasus {} EU {} Black", "Air Max {} {} Black", "Ghost {} - {} - Black"])
+def test_a_models_number_is_not_its_size(layout):
+    titles = [layout.format(model, size) for model in (39, 40, 41) for size in (42, 43, 44, 45)]
+    assert set(sold(pl.DataFrame({"title": titles, "units": 5}))["size"]) == {"42", "43", "44", "45"}

@@ -200,3 +200,68 @@ def test_a_second_table_is_named(second, write):
 def test_names_come_out_whole_in_the_usual_code_pages(encoding, stores, write):
     text = SALES.with_columns(pl.col("store").replace(["Leeds", "Köln"], stores)).write_csv()
     assert set(read(write(text, encoding=encoding))["store"]) == set(stores)
+
+
+def units_of(sales, **options):
+    return read_history(sales, options=ReadOptions(**options)).sales.load()["units"].sum()
+
+
+def test_a_sheet_named_as_the_table_hides_no_other_part_or_version_of_it(tmp_path):
+    leeds, others = SALES.filter(store="Leeds"), SALES.filter(store="Köln")
+    same(read(workbook(tmp_path / "a.xlsx", {"Sales": leeds, "Online": others, "Forecast": SALES})), read(SALES))
+    with pytest.raises(AmbiguousInputError, match="Sales, Sales FINAL"):
+        read(workbook(tmp_path / "b.xlsx", {"Sales": leeds, "Sales FINAL": SALES}))
+    with pytest.raises(AmbiguousInputError, match="Q2 2026"):
+        read(workbook(tmp_path / "c.xlsx", MONTHS | {"Q2 2026": SALES.filter(pl.col("week").dt.month() > 3)}))
+
+
+def test_a_summary_and_other_movements_in_the_folder_are_not_added_to_the_sales(tmp_path):
+    months = SALES.group_by(pl.col("week").dt.truncate("1mo"), "store", "style", "size").agg(pl.sum("units"))
+    others = dict.fromkeys(["returns", "transfers", "purchase_orders"], SALES.head(9).with_columns(units=50))
+    same(read(folder(tmp_path / "all", {"lines": SALES, "months": months} | others)), read(SALES))
+    totals = SALES.group_by("style", "size").agg(pl.sum("units"))
+    with pytest.raises(InputError, match="running totals"):
+        read(folder(tmp_path / "ytd", {"ytd 2026-03-31": totals, "ytd 2026-04-30": totals}))
+
+
+@pytest.mark.parametrize("layout", ["%d-%m-%Y", "%m-%d-%Y", "%d.%m.%y", "%d%b%Y", "%Y%m%d_0630"])
+def test_counts_take_their_dates_from_names_in_any_usual_form(tmp_path, layout):
+    stock = SALES.rename({"units": "closing stock"})
+    files = {f"stock {week:{layout}}": part.drop("week") for (week,), part in stock.group_by("week")}
+    same(
+        read(SALES, folder(tmp_path / "stock", files)),
+        read(SALES, folder(tmp_path / "one", {"stock": stock.rename({"week": "date"})})),
+    )
+
+
+def test_an_order_line_counts_from_its_last_export_and_other_lines_add_up(tmp_path):
+    lines = SALES.select(pl.exclude("week"), date="week", order=pl.int_range(pl.len()) // 4, status=pl.lit("paid"))
+    later = lines[50:].with_columns(status=pl.lit("cancelled"))
+    later = pl.concat([later.head(10), lines[60:]])
+    assert units_of(folder(tmp_path / "again", {"1": lines[:70], "2": later})) == (
+        SALES["units"].sum() - SALES[50:60]["units"].sum()
+    )
+    till = lines.with_columns(pl.col("order") + 1_000)
+    assert units_of(folder(tmp_path / "tills", {"1": lines, "2": till})) == 2 * SALES["units"].sum()
+    by_style = {style: part.with_columns(customer=pl.col("order") % 9) for (style,), part in lines.group_by("style")}
+    assert read_orders(folder(tmp_path / "styles", by_style), None, ReadOptions()).frame.height == SALES.height
+
+
+def test_two_versions_of_a_plan_or_a_count_are_refused_and_the_later_catalog_counts(tmp_path):
+    curves = pl.DataFrame({"size": list("SML"), "share": [0.25, 0.5, 0.25]})
+    plan = pl.DataFrame({"style": ["Tee", "Shirt"], "units": [40, 80]})
+    count = pl.DataFrame({"style": "Tee", "size": list("SML"), "stock": 1})
+    with pytest.raises(AmbiguousInputError, match=r"v1\.csv, row 2 and v2\.csv, row 2"):
+        buy(curves, folder(tmp_path / "plans", {"v1": plan, "v2": plan.with_columns(units=60)}))
+    with pytest.raises(AmbiguousInputError, match="two versions"):
+        buy(curves, plan, stock=[count, count.with_columns(stock=2)])
+    assert buy(curves, [plan[:1], plan[1:]]).table["units"].sum() == 120
+    catalogs = [plan.select("style", group=pl.lit(name)) for name in ("Old", "New")]
+    assert read_history(SALES, catalog=catalogs).sales.load()["@group"].unique().to_list() == ["New"]
+
+
+@pytest.mark.parametrize("name", ["Vië Dîsâ-Maçrönö", "驾防感窖", "Tee 👩‍💻 ✅"])
+def test_one_foreign_name_in_utf8_is_not_taken_for_another_encoding(tmp_path, name):
+    rows = pl.concat([SALES] * 5).with_columns(note=pl.lit("<p>Plain</p>"))
+    rows[0, "style"] = name
+    assert name in read(folder(tmp_path / "sales", {"sales": rows}))["style"]

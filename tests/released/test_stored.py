@@ -88,7 +88,7 @@ def test_the_shop_opens_with_every_row_and_gives_the_released_answers(stored, ex
 
 def test_contact_data_that_was_stored_is_gone_and_a_stored_shopify_line_takes_its_return(stored, expected):
     folder = stored / "shop"
-    line = {"style": "T-shirts 101", "size": "M", "date": "2026-06-10", "height_cm": 170}
+    line = {"style": "T-shirts 101", "size": "M", "date": "2026-06-10", "height_cm": 170, "weave": "twill"}
     personal = {"email": "telltale@example.com", "name": "Telltale", "Telefon": 4930123456, "empfänger": "Telltale"}
     with closing(sqlite3.connect(folder / "shop.db")) as database, database:
         copy = "insert into orders select ?, owner, ?, arrived, revision from orders where id = 'a1'"

@@ -11,7 +11,7 @@ from sizerun.messages import counted, listed
 from sizerun.settings.reading import ReadOptions
 
 if TYPE_CHECKING:
-    from sizerun.io.inspection import InspectedFile
+    from sizerun.io.inspection.result import InspectedFile
 
 
 @options.taking(ReadOptions)
@@ -21,7 +21,7 @@ def inspect(
     **keywords: Any,
 ) -> None:
     """Show how each file is understood, and what does not match between them."""
-    from sizerun.io.inspection import inspect
+    from sizerun.io.inspection.inspecting import inspect
     from sizerun.io.writing import check_outputs
 
     check_outputs([(save, [".toml"])], [path for path in tables if not path.is_dir()])

@@ -91,7 +91,11 @@ def _stock(study: Study, method: str) -> Iterator[Note]:
             else "No stock data"
         )
         but = ", except in censored rows" if census.flagged and not inferring else ""
-        cure = " Sales by day or week would show them." if method == "censored" and not inferring else ""
+        cure = (
+            " Four weeks or more of sales, by day or week, would show them."
+            if method == "censored" and not inferring
+            else ""
+        )
         yield Note(f"{why}, so {otherwise}{but}.{cure}", warning=bool(history.stock_role) or not (but or inferring))
         source = "inferred from its sales" if history.size_runs is None else "taken from the catalog, or else inferred"
         yield Note(f"The sizes that each style was offered in were {source}.")

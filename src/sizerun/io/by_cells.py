@@ -22,7 +22,8 @@ from sizerun.sizes import parse_size
 _LEVELS = ("closing_stock", "opening_stock", "stock")
 _OF_ANOTHER_EVENT = re.compile(
     r"launch|release|intro|birth|\bdob\b|expir|valid|first|last|updated|modified|\bdue\b|\beta\b|opened|closed|return"
-    r"|refund|cancel|export|report|print|since|until|expect|added|publish|season|markdown"
+    r"|refund|cancel|export|report|print|since|until|expect|added|publish|season|markdown|exit|\blive|\bdrop"
+    r"|letzte|erste|einführung|dernier|premier|lancement|[uú]ltim|primer|\balta\b|lanzamiento|lancio|laatste|eerste"
 )
 _OF_THE_SALE = re.compile(r"order|sale|sold|purchase|transaction|invoice|receipt|created|placed")
 _STOCK = re.compile(r"stock|inventory|\binv\b|on ?hand|\bsoh\b|bestand|voorraad|giacenz|existenc|estoque|\bbalance")
@@ -30,19 +31,27 @@ _NO_LEVEL = re.compile(
     r"\b(?:id|no|nr|code|number|min|max|days|weeks|rate|ratio|pct|avg|out|low|ly)\b|value|cost|price|amount|cover|turn"
     r"|safety|reorder|target|ideal|minimum|maximum|average|location|store|point|status|flag|sold|change|adjust|order"
     r"|transit|incoming|committed|reserved|damaged|receiv|keeping|stockout|restock|outstanding|due|account"
+    r"|\bage\b|mini|maxi|mindest|melde|soll|wert|platz|waarde|valeur|valor|seguridad|sécurité"
 )
 _OPENING = re.compile(r"start|begin|open|initial|inicial|anfang|\bbo[pwm]\b")
 _CLOSING = re.compile(r"\bend|ending|clos|final|ende\b|\beo[pwm]\b|remain|after")
 _NO_QUANTITY = re.compile(
     r"\b(?:id|no|nr|number|receipt|order|invoice|ticket|year|age|zip|till|line)\b|price|cost|customer"
 )
+_QUANTITY = re.compile(r"\b(?:qty|quantity|units|pcs|pieces|pairs|items|item count|sold|menge|stück|stk)\b")
+_OF_OTHER_UNITS = re.compile(
+    r"\b(?:ly|last|per|id|min|max|pack|case|carton|free|open|on order|in|out)\b|price|cost|value|return|refund|cancel"
+    r"|stock|hand|avail|receiv|transit|plan|budget|forecast|reorder|back|remain|damaged|lost|prev|prior|ytd|total order"
+)
+_MONEY = re.compile(r"amount|total|revenue|price|sales|betrag|umsatz|montant|importe|importo|bedrag")
+_NEGATIVE = r"^\D{0,4}[-(]\D{0,4}[0-9]*[1-9]"
 _GLANCE, _FEWEST_FALLS = 5_000, 10  # rows
 
 
 def roles_by_cells(
     sheet: Sheet, found: dict[str, str], schema: Schema, options: ReadOptions
 ) -> tuple[dict[str, str], list[Note]]:
-    """The headers for the date, the stock and the size, where a table has none; and notes on those passed over.
+    """The headers for the date, units, stock and size, where a table has none; and notes on those passed over.
 
     Args:
         sheet: The table.
@@ -57,11 +66,14 @@ def roles_by_cells(
     roles, notes = dict[str, str](), list[Note]()
     if settled.isdisjoint(TIME_ROLES) and (dates := [one.name for one in free if holds_dates(one)]):
         possible = [header for header in dates if not _OF_ANOTHER_EVENT.search(words_of(header))]
+        possible = [header for header in possible if not _is_the_products(sheet.frame, header, found)]
         likely = [header for header in possible if _OF_THE_SALE.search(words_of(header))]
         roles |= _only(likely or possible, "date", sheet)
         notes += _passed_over(dates * (not roles), "dates", "date", sheet)
     if settled.isdisjoint(("size", "variant")) and "size" in schema.roles:
         roles |= _only([one.name for one in free if _holds_sizes(one)], "size", sheet)
+    if "units" not in settled and "units" in schema.roles:
+        roles |= _only([one.name for one in free if _holds_units(one)], "units", sheet)
     if "stock" in schema.roles and settled.isdisjoint((*_LEVELS, "movement")):
         counts = pl.DataFrame([one.alias(own.name) for own in free if (one := small_counts(own)) is not None])
         named = [header for header in counts.columns if _STOCK.search(words_of(header))]
@@ -78,6 +90,19 @@ def _only(headers: list[str], role: str, sheet: Sheet) -> dict[str, str]:
             problem, "Choose one with ", column(role, headers[0]), ", or none with ", column(role, "")
         )
     return {role: headers[0]} if headers else {}
+
+
+def _is_the_products(frame: pl.DataFrame, header: str, found: dict[str, str]) -> bool:
+    """Whether each of several styles has one date of its own in its many rows, as that of a launch."""
+    if not (style := found.get("style")):
+        return False
+    styles, dates = (frame[one].n_unique() for one in (style, header))
+    return dates > 1 and frame.height > 3 * styles and frame.select(style, header).n_unique() == styles
+
+
+def _holds_units(cells: pl.Series) -> bool:
+    words = words_of(cells.name)
+    return bool(_QUANTITY.search(words)) and not _OF_OTHER_UNITS.search(words) and small_counts(cells) is not None
 
 
 def _passed_over(headers: list[str], what: str, role: str, sheet: Sheet) -> Iterable[Note]:
@@ -146,5 +171,10 @@ def with_a_unit_in_each_row(sheet: Sheet, found: dict[str, str], options: ReadOp
             raise InputError(
                 problem, column("units", counts[0]), ". If each row is one unit, say ", column("units", "")
             )
-    note = Note(f"{sheet.name}: no column is the units, so each row is one unit.")
-    return replace(sheet, frame=sheet.frame.with_columns(units=pl.lit(1, pl.Int8)), notes=[*sheet.notes, note])
+    names = ((header, words_of(header)) for header in sheet.frame.columns)
+    amounts = [header for header, words in names if _MONEY.search(words) and "discount" not in words]
+    paid_back = pl.any_horizontal(False, pl.col(amounts).cast(pl.String).str.contains(_NEGATIVE))
+    frame = sheet.frame.with_columns(units=pl.when(paid_back).then(-1).otherwise(1).cast(pl.Int8))
+    returns = ", and a negative amount is a return" if (frame["units"] < 0).any() else ""
+    note = Note(f"{sheet.name}: no column is the units, so each row is one unit{returns}.")
+    return replace(sheet, frame=frame, notes=[*sheet.notes, note])

@@ -25,7 +25,12 @@ TOTAL_WORDS = (
 )
 _CANCEL_WORDS = r"cancell?(?:ed|ad[oa])|void(?:ed)?$|storn(?:o|iert)|annul+(?:ée?|at[oa]|eerd)|anulad[oa]|anulowan[eoy]"
 _CANCELLED = re.compile(rf"(?:(?:order|wc|ge|buyer|seller|customer|auto)[-_ ]?)?(?:{_CANCEL_WORDS})(?![a-z])")
-_OF_SOMETHING_ELSE = re.compile(r"return|refund|retour|exchange|subscription|coupon|colou?r|name|title|tag|policy")
+_OF_SOMETHING_ELSE = re.compile(
+    r"return|refund|retour|exchange|subscription|coupon|colou?r|name|title|tag|policy|product|newsletter|member|loyalty"
+)
+_RETURN = r"^(?:returns?|refunds?|retoure?n?|rückgabe|gutschrift|credit(?: memo| note)?|avoir|devolu\w+|res[oi])$"
+_SALE = r"^(?:sales?|verkauf|vente|venta|vendita|verkoop|venda)$"
+_OTHER_MOVEMENT = r"purchase|receipt|transfer|adj|count|write.?off|shrink|einkauf|umlagerung|zugang|abgang|achat|compra"
 _GLANCE, _MOST_STATUSES = 2_000, 40  # rows, and their distinct words
 _COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
@@ -63,7 +68,19 @@ def cancelled_rows(frame: pl.DataFrame, headers: Mapping[str, str]) -> Flags:
     for column in frame.drop(headers.values()):
         if _is_status(column):
             rows |= matching(column, _CANCELLED.match)
-    return rows | parse_flags(frame[headers["cancelled"]]).to_numpy() if "cancelled" in headers else rows
+    if "cancelled" not in headers:
+        return rows
+    flags = parse_flags(frame[headers["cancelled"]])
+    if counts_cancelled(headers):
+        gone, ordered = (frame[headers[role]].cast(pl.Float64, strict=False) for role in ("cancelled", "units"))
+        flags &= (gone.abs() >= ordered).fill_null(True)
+    rows |= flags.to_numpy()
+    return rows
+
+
+def counts_cancelled(headers: Mapping[str, str]) -> bool:
+    """Whether the column that `headers` has for `cancelled` says how many of a row's units were."""
+    return "units" in headers and bool(re.search("qty|quantity", plain(headers.get("cancelled", ""))))
 
 
 def _is_status(column: pl.Series) -> bool:
@@ -90,7 +107,18 @@ def awaited_rows(frame: pl.DataFrame) -> Flags:
 
 def refund_rows(frame: pl.DataFrame) -> Flags:
     """The rows of a `frame` that it calls returns, whatever the sign of their units."""
-    return _any_of(frame, LINE_KINDS, "^(returns?|refunds?)$")
+    return _any_of(frame, LINE_KINDS, _RETURN)
+
+
+def returned_rows(frame: pl.DataFrame) -> Flags:
+    """The sales in a `frame` that a status says came back."""
+    return _any_of(frame, STATUSES, r"^(?:shipped - )?returned\b|^retourniert$|^retournée?$|^devuelt[oa]$|^reso$")
+
+
+def sales_and_other_movements(frame: pl.DataFrame) -> tuple[Flags, Flags]:
+    """The rows that a `frame` of all kinds of stock movement calls sales; and its purchases, transfers and the like."""
+    sales = _any_of(frame, LINE_KINDS, _SALE)
+    return sales, _any_of(frame, LINE_KINDS, _OTHER_MOVEMENT) & ~sales if sales.any() else sales
 
 
 def _any_of(frame: pl.DataFrame, spellings: set[str], pattern: str) -> Flags:

@@ -1,16 +1,19 @@
 """All the files of one table: those of a folder that belong to it, and their rows one below the other."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
+from sizerun.data.text import words_of
 from sizerun.errors import InputError
 from sizerun.io.cells.dates import holds_dates, period_in_name
 from sizerun.io.files import Source, read_files, several
 from sizerun.io.formats.known import made_ordinary
 from sizerun.io.headers import assign_roles, find_header, spellings
 from sizerun.io.kinds import kinds_of
+from sizerun.io.overlaps import without_repeats
 from sizerun.io.roles import TIME_ROLES
 from sizerun.io.schema import Schema
 from sizerun.io.sheets import Sheet
@@ -18,7 +21,7 @@ from sizerun.messages import Setting, listed
 from sizerun.notes import Note
 from sizerun.settings.reading import ReadOptions
 
-_AGAIN = "another file has them too"
+_RUNNING = re.compile(r"\b(?:ytd|std|to date|cumulative|cumul|kumuliert)\b")
 
 
 def read_sheets(source: Source, schema: Schema, options: ReadOptions, *, head: bool = False) -> list[Sheet]:
@@ -43,7 +46,9 @@ def read_sheets(source: Source, schema: Schema, options: ReadOptions, *, head: b
 
 def _belonging(files: list[list[Sheet]], table: str) -> list[Sheet]:
     """A folder or an archive may hold a shop's other tables too."""
-    fits = [len(files) == 1 or table in kinds_of(sheets[0]) for sheets in files]
+    kinds = [kinds_of(sheets[0]) if len(files) > 1 else [table] for sheets in files]
+    has_own = any(own[:1] == [table] for own in kinds)  # then a catalog need not serve as the stock, or the reverse
+    fits = [table in own and not (has_own and {own[0], table} == {"catalog", "stock"}) for own in kinds]
     others = [sheets[0].name for sheets, fit in zip(files, fits, strict=True) if any(fits) and not fit]
     first, *rest = (sheet for sheets in files if sheets[0].name not in others for sheet in sheets)
     notes = [Note(f"Not read as the {table}: {listed(others, 8)}.")] if others else []
@@ -60,6 +65,10 @@ def _dated_by_name(sheets: list[Sheet], schema: Schema, options: ReadOptions) ->
         assign_roles(one, times, options) or any(map(holds_dates, one.frame)) for one in sheets
     ):
         return sheets
+    if schema.name == "sales" and all(_RUNNING.search(words_of(sheet.own_name)) for sheet in sheets):
+        raise InputError(
+            f"{listed((one.name for one in sheets), 3)}: by their names, running totals. Give only the latest"
+        )
     note = Note(f"The {role}s of the {schema.name} were taken from the names of its files or sheets.")
     return [
         replace(sheet, frame=sheet.frame.with_columns(pl.lit(text).alias(role)), notes=[*sheet.notes, note])
@@ -105,10 +114,7 @@ def as_one_table(sheets: list[Sheet], schema: Schema, options: ReadOptions) -> S
     aligned = [_aligned(sheet, assign_roles(sheet, schema.roles, options), headers, sheets[0]) for sheet in sheets]
     whole = one_below_another(aligned)
     whole = replace(whole, roles={role: "" for role, header in whole.roles.items() if not header} | headers)
-    if not schema.is_report or whole.origins is None:
-        return whole
-    again = pl.when(_repeated(whole.frame, whole.origins["file"].to_physical(), headers)).then(pl.lit(_AGAIN))
-    return replace(whole, origins=whole.origins.with_columns(spare=pl.coalesce("spare", again)))
+    return without_repeats(whole, headers, schema) if schema.is_report else whole
 
 
 def _aligned(sheet: Sheet, own: dict[str, str], headers: dict[str, str], first: Sheet) -> Sheet:
@@ -121,19 +127,3 @@ def _aligned(sheet: Sheet, own: dict[str, str], headers: dict[str, str], first: 
         name = find_header(header, first.frame.columns) or header
         columns[f"{header} (unused)" if name in (*columns, *headers.values()) else name] = header
     return replace(sheet, frame=sheet.frame.select(**columns))
-
-
-def _repeated(frame: pl.DataFrame, file: pl.Series, headers: dict[str, str]) -> pl.Series:
-    """The rows that a later file has too. An order's later export may say more of it, and replaces it whole.
-
-    Rows without dates, such as those of two deliveries, may well be alike; but not all the rows of a file.
-    """
-    cells = frame.select(pl.exclude(pl.Object, pl.List).cast(pl.String, strict=False))
-    rows = pl.DataFrame({"file": file, "row": cells.hash_rows()})
-    if times := [headers[role] for role in (*TIME_ROLES, "outcome_date") if role in headers][:1]:
-        if "order" in headers:
-            keys = cells.select(headers["order"], *times).hash_rows()
-            rows = rows.with_columns(row=keys.zip_with(cells[headers["order"]].is_not_null(), rows["row"]))
-        return rows.select(pl.col("file") < pl.max("file").over("row")).to_series()
-    rows = rows.with_columns(content=(pl.col("row") // 2**32).sum().over("file"))
-    return rows.select(pl.col("file") < pl.max("file").over("content")).to_series()

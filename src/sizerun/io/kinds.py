@@ -9,6 +9,7 @@ from sizerun.io.headers import forms_of
 from sizerun.io.sheets import Sheet
 from sizerun.sizes import parse_size
 
+_SALES = r"sales|verkauf|verkäufe|ventes|ventas|vendite|verkoop"
 _NAMES = {
     "stock": r"stocks?|inventory|soh|receipts|movements|adjustments|counts?|bestand|voorraad|giacenze|existencias",
     "returns": r"returns|refunds|retouren|retours|resi|devoluciones",
@@ -16,8 +17,9 @@ _NAMES = {
     "stores": r"stores|locations|shops|filialen",
     "plan": r"plan|budget",
     "delivery": r"delivery",
-    "sales": r"sales|orders?|verkauf|verkäufe|ventes|ventas|vendite|verkoop",
+    "sales": rf"{_SALES}|orders?",
 }
+_NO_SALES = re.compile(rf"\b(?:{_NAMES['returns']}|{_NAMES['plan']}|forecasts?|transfers|purchase orders|deliveries)\b")
 
 
 def kinds_of(sheet: Sheet) -> list[str]:
@@ -25,6 +27,8 @@ def kinds_of(sheet: Sheet) -> list[str]:
     if (export := format_of(sheet)) and export.tables:
         return list(export.tables)
     kinds, name = _by_headers(sheet), words_of(sheet.own_name)
+    if kinds[:1] == ["sales"] and _NO_SALES.search(name) and not re.search(_SALES, name):
+        return [kind for kind in kinds if kind in ("returns", "plan", "stock") and re.search(_NAMES[kind], name)]
     named = [kind for kind, words in _NAMES.items() if kind in kinds and re.search(rf"\b(?:{words})\b", name)]
     return [kind for kind in kinds if kind in named or (kind == "orders" and "sales" in named)] or kinds
 

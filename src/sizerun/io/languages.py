@@ -44,6 +44,7 @@ HEADERS = {
         "verkauft, vendu, vendus, vendido, vendidos, venduto, venduti, verkocht",
     ),
     "returned": ("retouren, retourenmenge, retours, devoluciones, resi, devoluções, zwroty",),
+    "cancelled": ("storniert, storno, annulé, annullato, anulado, cancelado, geannuleerd",),
     "stock": (
         "lagerbestand, existencias, inventario, giacenza, giacenze, voorraad, estoque, stan magazynowy, lagersaldo,"
         "beholdning",

@@ -19,7 +19,7 @@ from sizerun.io.schema import Schema
 from sizerun.notes import Note
 from sizerun.settings.reading import ReadOptions
 
-SCHEMA = Schema("stores", STORES, needs=[["store"]])
+SCHEMA = Schema("stores", STORES, needs=[["store"]], versions="replace")
 
 _KINDS = {
     WAREHOUSE: r"warehouse|depot|dc|wh|distribution cent(?:re|er)|fulfil+ment cent(?:re|er)|3pl|lager",

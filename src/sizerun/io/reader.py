@@ -17,6 +17,7 @@ from sizerun.io.cells.numbers import parse_counts
 from sizerun.io.files import Source
 from sizerun.io.filters import TOTAL_WORDS, totals_rows
 from sizerun.io.formats import wide
+from sizerun.io.formats.outline import with_labels_repeated
 from sizerun.io.gathering import as_one_table, read_sheets
 from sizerun.io.headers import assign_roles, chosen_headers, find_header, level_column, spellings
 from sizerun.io.roles import TIME_ROLES
@@ -62,15 +63,14 @@ def _find_columns(
 ) -> tuple[Sheet, dict[str, str]]:
     """The sheet with one figure in each row, and the header of each role."""
     roles = assign_roles(sheet, schema.roles, options)
+    if schema.figure:
+        sheet = with_labels_repeated(sheet, roles)
     chosen = [find_header(name, sheet.frame.columns) or "" for name in chosen_headers(options).get("store", ())]
     chosen = [header for header in chosen if header] or chosen * (chosen_headers(options).get("store") == [""])
     if (figure := schema.figure) and (stacked := wide.stack(sheet, roles, schema.roles, figure, stores, chosen)):
-        sheet, across, labels = stacked
+        sheet, across = stacked
         totals = [roles[role] for role in _COUNTS if roles.get(role, figure) != figure]  # its other counts
-        note = Note(
-            f"{sheet.name}: read as a column for each {across}{f': {listed(labels, 6)}' * (across == 'store')}."
-        )
-        sheet = replace(sheet, frame=sheet.frame.drop(totals, strict=False), notes=[*sheet.notes, note])
+        sheet = replace(sheet, frame=sheet.frame.drop(totals, strict=False))
         roles = assign_roles(sheet, schema.roles, options) | {across: across}
     more, notes = roles_by_cells(sheet, roles, schema, options)
     sheet, roles = replace(sheet, notes=[*sheet.notes, *notes]), roles | more

@@ -49,7 +49,9 @@ PRODUCT: Roles = {
         "title, product title, lineitem name, product name, item name, product title at time of sale",
         "description, item description, product description",
     ),
-    "variant": _tiers("variant, variant title, product variant title, variant name, variation, product variant"),
+    "variant": _tiers(
+        "variant, variant title, product variant title, variant name, variation, variations, product variant"
+    ),
     "size": _named("size, größe, groesse, taille, talla, taglia, maat", "product size, item size, variant size"),
     "colour": _named("colour, color, colourway, colorway, farbe, couleur, colore, kleur"),
     "group": _tiers(
@@ -116,7 +118,11 @@ SALES: Roles = {
         "price, unit price, selling price, price paid, lineitem price", "item price, net price, preis, prix"
     ),
     "censored": _tiers("censored, is censored"),
-    "cancelled": _tiers("cancelled, canceled, is cancelled, is canceled, cancelled at, canceled at, voided"),
+    "cancelled": _tiers(
+        "cancelled, canceled, is cancelled, is canceled, cancelled at, canceled at, voided",
+        "cancelled qty, canceled qty, qty cancelled, qty canceled, cancelled quantity, quantity cancelled",
+        "cancel reason, cancellation reason, cancelled reason",
+    ),
 }
 QUANTITIES = _tiers("units, qty, quantity")[0]
 """Headers that do not say what is counted."""
@@ -150,7 +156,10 @@ TIME_ROLES = ("date", "week", "month")
 STATUSES = _tiers(
     "status, order status, item status, line status, financial status, po status, outcome, statut, estado, stato"
 )[0]
-LINE_KINDS = _tiers("type, event type, transaction type, line type, sale kind, order or return")[0]
+LINE_KINDS = _tiers(
+    "type, event type, transaction type, trans type, line type, entry type, document type, doc type, movement type,"
+    "sale kind, order or return, typ, tipo, belegart, vorgang, type de document, tipo documento, soort"
+)[0]
 
 _CATEGORY = _tiers("category, kategorie, catégorie", "product type", "product category", "category name")
 _STYLE: Roles = {

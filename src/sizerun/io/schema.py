@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sizerun.io.roles import Roles
 
@@ -20,3 +21,5 @@ class Schema:
     is_report: bool = True
     """Whether totals and footers may stand among its rows."""
     may_be_empty: bool = False
+    versions: Literal["add up", "clash", "replace"] = "add up"
+    """What rows of two files do that are of the same product, place and time."""

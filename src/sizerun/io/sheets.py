@@ -38,6 +38,8 @@ class Sheet:
     format: str | None = None
     """The name of the export that it is."""
     notes: Sequence[Note] = ()
+    are_apart: bool = False
+    """Whether its files are known to repeat nothing, but for the rows that are `spare`."""
 
     @property
     def own_name(self) -> str:

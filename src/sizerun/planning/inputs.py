@@ -58,7 +58,7 @@ def read_inputs(sources: Mapping[str, Source | None], options: ReadOptions, scra
 
     catalog = names = None
     if "catalog" in given:
-        tested = [Condition.parse(text).column for text in options.where]
+        tested = [Condition.parse(text).column for text in options.for_table("plan").where]
         catalog = read_catalog(given["catalog"], options, [*_DETAILS, *levels, *tested])
         names = Catalog(catalog.products.select(NAMES))
         tables["catalog"] = RowsInMemory(_catalog_frame(catalog, levels, options))

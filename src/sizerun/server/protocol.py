@@ -21,7 +21,7 @@ class LimitedHeaders(HttpToolsProtocol):
         self._head = None
         super().on_headers_complete()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         """Parse some more `data`, and refuse the request if its headers are still not complete at the limit."""
         super().data_received(data)
         if self._head is not None:

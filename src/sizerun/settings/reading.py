@@ -22,6 +22,9 @@ TABLES = (
 OF_ONE_FILE = ("columns", "date_order", "decimal", "encoding", "sheet", "size_pattern")
 OF_ALL_FILES = ("where", "size_order")
 
+FILTERED = ("sales", "orders", "plan")
+"""The tables that may have conditions of their own."""
+
 _reading = partial(setting, topic="Reading the files")
 
 
@@ -55,16 +58,18 @@ def _options_by_table(given: Mapping[str, Mapping[str, Any]] | Sequence[str]) ->
         if not equals:
             raise InputError(Setting("files"), f' has "{text}". Write it like "stock:date-order=mdy"')
         own, name = tables.setdefault(table.strip().lower(), {}), name.strip().replace("-", "_")
-        if name == "column":
-            own.setdefault("columns", []).append(value)
+        if name in ("column", "where"):
+            own.setdefault(name.replace("column", "columns"), []).append(value)
         else:
             own[name] = value.strip()
     for table, own in tables.items():
-        for names, known in (({table}, TABLES), (own.keys(), OF_ONE_FILE)):
+        for names, known in (({table}, TABLES), (own.keys(), (*OF_ONE_FILE, *["where"] * (table in FILTERED)))):
             if odd := set(names) - set(known):
                 raise InputError(Setting("files"), f' has "{min(odd)}", which is none of {", ".join(known)}')
         if own.get("columns"):
             own["columns"] = _headers_by_role(own["columns"])
+        if "where" in own:
+            own["where"] = _several(own["where"])
     return tables
 
 
@@ -130,7 +135,12 @@ class ReadOptions(Settings):
             return self
         own = {name: value for name, value in self.files[table].items() if value}
         own["columns"] = {**self.columns, **own.get("columns", {})}
+        own["where"] = self.with_conditions_of(table).where
         return replace(self, **own)
+
+    def with_conditions_of(self, table: str) -> "ReadOptions":
+        """The options for a task whose rows are those of a `table`, which may have conditions of its own."""
+        return replace(self, where=list(dict.fromkeys([*self.where, *self.files.get(table, {}).get("where", ())])))
 
 
 def _load(path: Path) -> ReadOptions:
@@ -155,7 +165,7 @@ def _laid_over(saved: Mapping[str, Any], given: ReadOptions, table: str) -> dict
     """What was `saved` for a `table`, as far as nothing that is `given` says otherwise."""
     own = given.files.get(table, {})
     columns = {role: one for role, one in saved.get("columns", {}).items() if role not in given.columns}
-    kept = {name: value for name, value in saved.items() if not getattr(given, name)}
+    kept = {name: value for name, value in saved.items() if name == "where" or not getattr(given, name)}
     return {**kept, **own, "columns": columns | own.get("columns", {})}
 
 

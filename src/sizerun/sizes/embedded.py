@@ -8,6 +8,9 @@ from typing import NamedTuple
 from sizerun.sizes import words
 from sizerun.sizes.labels import parse_size
 
+_MARK = re.compile(rf"(?i)(?:{words.SIZE}|tg|eur?|uk|us)[.:]?")
+_COUNTED = re.compile(r"(?i)(?:pack|pk|pairs?|pcs|pieces?|den|denier|oz|ml)\W?")
+
 
 class Parts(NamedTuple):
     style: str | None = None
@@ -21,7 +24,7 @@ def split_variant(variant: str) -> Parts:
     >>> split_variant("Black/White / L/XL")
     Parts(style=None, colour='Black/White', size='L/XL')
     """
-    options = [option.strip() for option in re.split(r" / | \| |, |; ", variant)]
+    options = [option.strip() for option in re.split(r" / | \| |, |; |,(?=[^\W\d]+:)", variant)]
     if len(options) == 1 and not parse_size(variant).known:
         options = [option.strip() for option in variant.split("/")]
     options = [re.sub(rf"(?i)^(?:{words.SIZE}|colou?r) ?: ?", "", option) for option in options]
@@ -53,15 +56,32 @@ def split_siblings(titles: Collection[str]) -> dict[str, Parts]:
     Parts(style='Slip Plum', colour=None, size='4')
     """
     families: dict[tuple[str, int], dict[str, str]] = {}
-    for title, own in ((title, title.split()) for title in titles):
-        for at in (at for at in range(1, len(own)) if parse_size(own[at]).known):
-            families.setdefault((" ".join(own[:at] + own[at + 1 :]), at), {})[title] = own[at]
+    for title in titles:
+        own = title.split()
+        for at in _places_of_sizes(own):
+            families.setdefault((" ".join(own[:at] + own[at + 1 :]), at), {})[title] = own[at].rstrip(",;")
     runs = {family: sizes for family, sizes in families.items() if len(sizes) > 1}
     uses = Counter(size for sizes in runs.values() for size in sizes.values())
     # The numbers of a series of models are not shared by other styles, as sizes are.
     runs = {family: sizes for family, sizes in runs.items() if sum(uses[size] > 1 for size in sizes.values()) > 1}
-    found = {title: Parts(style, None, size) for (style, _), sizes in runs.items() for title, size in sizes.items()}
+    choices = (
+        (_likeness(title.split(), at), title, Parts(style, None, size))
+        for (style, at), sizes in runs.items()
+        for title, size in sizes.items()
+    )
+    found = {title: parts for _, title, parts in sorted(choices, key=lambda choice: choice[0])}
     return found if len(found) >= len(titles) / 2 else {}
+
+
+def _places_of_sizes(title: list[str]) -> list[int]:
+    """The 3 of `3 Pack` is none."""
+    sized = (at for at in range(1, len(title)) if parse_size(title[at].rstrip(",;")).known)
+    return [at for at in sized if not _COUNTED.fullmatch("".join(title[at + 1 : at + 2]))]
+
+
+def _likeness(title: list[str], at: int) -> tuple[bool, bool, int]:
+    """How like the size one word is. A model's number, as in `Pegasus 39 EU 42`, is unmarked and comes first."""
+    return bool(_MARK.fullmatch(title[at - 1])), parse_size(title[at].rstrip(",;")).system != "number", at
 
 
 def split_skus(skus: Collection[str]) -> dict[str, Parts]:

@@ -180,7 +180,8 @@ def _one_size(text: str) -> Size | None:
 
 
 def _steps_from_medium(text: str) -> float | None:
-    text = re.sub(r"(?<![sml])[ _-]", "", text).replace("extra", "x").replace("double", "2").replace("triple", "3")
+    text = re.sub(r"(?<![sml])[ _-]", "", text).replace("double", "2").replace("triple", "3")
+    text = re.sub("extra|^tr[eè]s", "x", text)
     parts = re.fullmatch(r"([1-9]\d?(?=x))?(x*)([^\W\d]+)", text)
     if text in words.OTHER_LETTERS or not parts:
         return words.OTHER_LETTERS.get(text)
@@ -214,6 +215,8 @@ def _letter_pair(text: str) -> Size | None:
         low, high = _steps_from_medium(text[: cut.start()]), _steps_from_medium(text[cut.end() :])
         if low is not None and high is not None and low < high:
             return Size("letter", (low + high) / 2, high - low, form="letter pair")
+        if low is not None and high is not None and low - high < 1:  # in two languages, as in Canada's S/P and L/G
+            return Size("letter", low)
     return None
 
 

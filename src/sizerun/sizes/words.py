@@ -14,7 +14,7 @@ ONE_SIZE |= {"einheitsgroesse", "unisize", "eenmaat", "éénmaat", "uniwersalny"
 LETTERS = {"p": -1.9, "petite": -1.9, "s": -1, "sm": -1, "sml": -1, "small": -1}
 LETTERS |= {"m": 0, "md": 0, "med": 0, "medium": 0, "l": 1, "lg": 1, "lge": 1, "lrg": 1, "large": 1}
 LETTERS |= dict.fromkeys(["klein", "petit", "pequeño", "pequeña", "pequeno", "chico", "chica", "ch", "piccola"], -1)
-LETTERS |= dict.fromkeys(["mittel", "moyen", "mediano", "mediana", "medio", "médio", "media"], 0)
+LETTERS |= dict.fromkeys(["mittel", "middel", "moyen", "mediano", "mediana", "medio", "médio", "media"], 0)
 LETTERS |= dict.fromkeys(["gross", "grand", "grande", "groot", "g"], 1)
 # Whole labels: Portuguese PP, GG and G1, French TP and TG, Spanish ECH and EG, and Japanese SS, LL and 3L.
 OTHER_LETTERS = {"ppp": -3, "pp": -2, "tp": -2, "ech": -2, "ss": -2, "gg": 2, "tg": 2, "eg": 2, "ll": 2, "ttg": 3}

@@ -111,15 +111,23 @@ def parse_day(text: str, role: str = "date", order: DateOrder | None = None) -> 
     return None
 
 
-def names_period(name: str) -> bool:
-    """Whether the `name` of a sheet is a year, a quarter, a month, a week or a day.
+def period_named(name: str) -> str | None:
+    """Whether the `name` of a sheet is of a `year`, a `quarter`, a `week`, or a `month` or a day in one.
 
-    >>> [names_period(name) for name in ("März", "Sales Jan 26", "2026-W14", "Q3", "Marketing", "Plan v2")]
-    [True, True, True, True, False, False]
+    >>> [period_named(name) for name in ("März", "Sales Jan 26", "2026-W14", "Q3 2026", "Marketing", "Plan 2026")]
+    ['month', 'month', 'week', 'quarter', None, None]
     """
-    period = rf"{_MONTH_NAME}|(?:19|20)\d\d(?:\d\d){{0,2}}|(?:{_WEEK}|q)\d\d?"
-    rest = re.sub(rf"(?<![^\W_])(?:{period})(?![^\W\d_])", "", fold(name))
-    return rest != fold(name) and not re.search(r"\b(?:v\d|copy|old|new|draft|final|plan|forecast|budget)", rest)
+    if re.search(r"\b(?:v\d|copy|old|new|draft|final|plan|forecast|budget|ytd|total)", fold(name)):
+        return None
+    year = r"(?:19|20)\d\d"
+    forms = {
+        "week": rf"{_WEEK}\d\d?",
+        "month": rf"{_MONTH_NAME}|{year}[-_. ]?\d\d|\d\d?[-_.]{year}",
+        "quarter": r"q\d",
+        "year": year,
+    }
+    found = (kind for kind, form in forms.items() if re.search(rf"(?<![^\W_])(?:{form})(?![^\W\d_])", fold(name)))
+    return next(found, None)
 
 
 def period_in_name(name: str) -> tuple[str, str] | None:
@@ -129,14 +137,19 @@ def period_in_name(name: str) -> tuple[str, str] | None:
     (('date', '2026-03-31'), ('month', 'march 2026'))
     """
     year = r"(?<!\d)20\d\d"
-    forms = {
-        "date": rf"{year}([-_.]?)[01]\d\1[0-3]\d(?!\d)",
-        "week": rf"{year}[-_ ]?w\d\d?(?!\d)",
-        "month": rf"{year}[-_.][01]\d(?![-_.]?\d)|(?<![^\W_])(?:{_MONTH_NAME})[-_ ]?{year}",
-    }
-    for role, form in forms.items():
-        if (found := re.search(form, fold(name))) and parse_day(text := found[0].replace("_", "-"), role):
-            return role, text
+    forms = [
+        ("date", rf"({year})([-_.]?)([01]\d)\2([0-3]\d)(?!\d)", r"\1-\3-\4"),
+        ("date", r"(?<![\d.])(\d\d?)([-_.])(\d\d?)\2((?:20)?\d\d)(?!\d)", r"\1\2\3\2\4"),
+        ("date", rf"(?<!\d)(\d\d?)[-_ ]?({_MONTH_NAME})[-_ ]?({year})", r"\1 \2 \3"),
+        ("week", rf"({year})[-_ ]?{_WEEK}(\d\d?)(?!\d)", r"\1-w\2"),
+        ("week", rf"(?<![^\W_]){_WEEK}(\d\d?)[-_ ]({year})", r"\2-w\1"),
+        ("month", rf"{year}[-_.][01]\d(?![-_.]?\d)|(?<![^\W_])(?:{_MONTH_NAME})[-_ ]?{year}", r"\g<0>"),
+    ]
+    for role, form, layout in forms:
+        if found := re.search(form, fold(name)):
+            text = found.expand(layout).replace("_", "-")
+            if parse_day(text, role, "dmy") or parse_day(text, role, "mdy"):
+                return role, text
     return None
 
 

@@ -13,7 +13,7 @@ from sizerun.errors import AmbiguousInputError
 from sizerun.io.sheets import Sheet
 from sizerun.messages import Setting
 
-_NO = {"0", "0,0", "false", "f", "no", "n", "nein", "non", "falsch", "faux"}
+_NO = re.compile(r"0+(?:[.,]0*)?|f|false|falsch|faux|fals[oa]|n|no|nein|non|nee|n[aã]o|nie|nej|nei")
 _GLANCE = 5_000  # rows
 _THREE_DIGITS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 
@@ -54,7 +54,7 @@ def small_counts(column: pl.Series) -> pl.Series | None:
 def parse_flags(column: pl.Series) -> pl.Series:
     """True wherever a cell of a `column` says anything but no: yes, x, 1, or the date on which it happened."""
     coded = encode(column)
-    raised = {code: fold(text) not in _NO and not is_blank(text) for code, text in coded.texts.items()}
+    raised = {code: not _NO.fullmatch(fold(text)) and not is_blank(text) for code, text in coded.texts.items()}
     return pl.Series(coded.mapped(raised, False, np.bool_))
 
 

@@ -21,8 +21,12 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     with suppress(UnicodeError, LookupError):
         if encoding:
             return data.decode(encoding).encode()
-        if (best := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()) is not None:
-            return data if best.encoding == "utf_8" else str(best).encode()
+        readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0)
+        # It ranks by how the words look, though no other text is UTF-8 by chance. Only UTF-16 has zero bytes.
+        if any("utf_8" in one.could_be_from_charset for one in readings) and b"\0" not in data[:100]:
+            return data
+        if readings:
+            return str(readings.best()).encode()
     problem = f"{name}: is not text in {encoding or 'a usual encoding'}, nor a workbook. Name its encoding with "
     raise InputError(problem, Setting("encoding"))
 

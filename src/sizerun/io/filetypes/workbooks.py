@@ -10,12 +10,16 @@ import polars as pl
 
 from sizerun.data.text import fold, plain
 from sizerun.errors import AmbiguousInputError, InputError
-from sizerun.io.cells.dates import names_period
+from sizerun.io.cells.dates import period_named
 from sizerun.io.filetypes.archives import check_file
 from sizerun.io.roles import SALES, TIME_ROLES
 from sizerun.io.sheets import ROWS_ABOVE_HEADER, Sheet, below_header, best_header
 from sizerun.messages import Setting, listed
 
+_OF_ANOTHER_TABLE = re.compile(
+    r"\b(?:old|ly|last|prev\w*|backup|example|template|total|all)\b|summary|forecast|plan|budget|return|refund|stock"
+    r"|inventory|sales|deliver|receipt|transfer|purchase|override|current"
+)
 _PLACE_OR_TIME = set[str]().union(*(tier for role in ("store", "year", *TIME_ROLES) for tier in SALES[role]))
 
 
@@ -70,18 +74,30 @@ def choose_sheets(
         label: best_header(grid.head(ROWS_ABOVE_HEADER).iter_rows(), known, name)[1] for label, grid in filled.items()
     }
     most = max(scores.values())
-    best = [label for label, score in scores.items() if fold(label) == what and score]
-    if not best:
-        best = [label for label, score in scores.items() if score == most or (not what and score > 1)]
-        if all(map(names_period, best)):  # a month may lack a column that the others have
-            best = [label for label, score in scores.items() if label in best or (names_period(label) and score > 1)]
-    sheets = [below_header(filled[one], name if len(grids) == 1 else f"{name}, sheet {one}", known) for one in best]
+    sheets = {
+        label: below_header(grid, name if len(grids) == 1 else f"{name}, sheet {label}", known)
+        for label, grid in filled.items()
+        if scores[label] or not most
+    }
+    if own := next((label for label in sheets if fold(label) == what and most), None):
+        best = [label for label in sheets if label == own or _may_continue(own, label, sheets)]
+    else:
+        best = [label for label in sheets if scores[label] == most or (not what and scores[label] > 1)]
+        if all(map(period_named, best)):  # a month may lack a column that the others have
+            best = [label for label in sheets if label in best or (period_named(label) and scores[label] > 1)]
+    parts, periods = [sheets[label] for label in best], set(map(period_named, best))
     if len(best) == 1 or not most or not what:
-        return sheets[: None if most else 1]
-    if all(map(names_period, best)) or (_are_alike(sheets) and (named or _are_apart(sheets))):
-        return sheets
+        return parts[: None if most else 1]
+    if (len(periods) == 1 and None not in periods) or (_are_alike(parts) and (named or _are_apart(parts))):
+        return parts
     problem = f"{name}: several sheets could hold the {what}: {listed(best)}. Choose with "
     raise AmbiguousInputError(problem, Setting("sheet", best[0]), ", or name each that is a part of it")
+
+
+def _may_continue(own: str, other: str, sheets: dict[str, Sheet]) -> bool:
+    """Whether a sheet may be more of the table that another is named as, or a second version of it."""
+    pair, rest = [sheets[own], sheets[other]], fold(other).replace(fold(own), "")
+    return _are_alike(pair) and not _OF_ANOTHER_TABLE.search(rest) and (rest != fold(other) or _are_apart(pair))
 
 
 def _named(labels: list[str], wanted: Sequence[str]) -> list[str]:

@@ -102,11 +102,15 @@ def _inventory(frame: pl.DataFrame, table: str) -> Ordinary:
         return Ordinary(frame.select(AT, *(one for one in frame.columns if one in roles or _names_product(one))), roles)
     if not header_of(frame, "Location"):
         free = (one for one in frame.columns if one not in (AT, *roles) and not _NO_LOCATION.fullmatch(plain(one)))
-        frame = by_location(frame, {one: one for one in free}, _AVAILABLE[1])
+        frame = by_location(frame, {one: one for one in free if _holds_stock(frame[one])}, _AVAILABLE[1])
     stock = header_of(frame, *_AVAILABLE, *_ON_HAND)
     unstocked = text_of(frame, stock).str.to_lowercase() == "not stocked"
     frame = frame.with_columns(pl.when(unstocked).then(pl.lit("not stocked there")).alias(SPARE))
     return Ordinary(frame, roles | {"stock": stock, "on_order": "Incoming (not editable)"})
+
+
+def _holds_stock(cells: pl.Series) -> bool:
+    return cells.str.contains(r"(?i)^(?:-?\d[\d.,]*|not stocked)$").any()
 
 
 def _names_product(header: str) -> bool:

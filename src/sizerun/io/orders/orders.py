@@ -87,7 +87,7 @@ def read_orders(
     cancelled = lines.select("id", "customer", "style", "size", "day", *references, outcome=pl.lit("cancelled"))
     cancelled = cancelled.filter(counted & ~table.kept & (lines["units"] > 0).to_numpy())
     lines = lines.with_columns(_facts(table, lines, catalog, traits))
-    for condition in map(filters.Condition.parse, options.where):
+    for condition in map(filters.Condition.parse, table.options.where):
         holds = condition.holds(_tested(condition, lines, table), table.options.date_order)
         table.leave_out(~holds, f"not {condition}")
     leave_out_unknown_products(lines, table, catalogued=catalog is not None)

@@ -38,13 +38,22 @@ PLAN = Schema(
     roles(*_NAMING, "units", "colour", "group", "brand", "store", "demand", "price", "cost"),
     [_NAMING, ["units"]],
     "units",
+    versions="clash",
 )
 POSITION = Schema(
-    "stock", roles(*_NAMING, "colour", "store", "size", *_HELD, "date", "week"), [_NAMING, _HELD], "stock"
+    "stock",
+    roles(*_NAMING, "colour", "store", "size", *_HELD, "date", "week"),
+    [_NAMING, _HELD],
+    "stock",
+    versions="clash",
 )
 DELIVERY = Schema("delivery", {**roles(*_NAMING, "colour", "size"), "units": DELIVERED}, [_NAMING, ["units"]], "units")
 PACKS = Schema(
-    "packs", roles("pack", "size", "units", "style", "group", "sizes"), [["pack"], ["size"], ["units"]], "units"
+    "packs",
+    roles("pack", "size", "units", "style", "group", "sizes"),
+    [["pack"], ["size"], ["units"]],
+    "units",
+    versions="clash",
 )
 FLAGS = Schema("flags", roles("shift", "style", "brand", "verdict"), [["shift"]])
 
@@ -111,7 +120,7 @@ def _read(
         if ("sku" in table and "style" not in table) or find_header("size", table.other_headers):
             said = "are for one size each. A plan's units are shared by all the sizes of their style"
             table.tell(table.kept, said, warning=True)
-        for condition in map(Condition.parse, options.where):
+        for condition in map(Condition.parse, table.options.where):
             holds = condition.holds(_tested(condition, frame, table, catalog), table.options.date_order)
             table.leave_out(~holds, f"not {condition}")
     elif schema in (POSITION, DELIVERY):

@@ -24,7 +24,7 @@ from sizerun.notes import discreet, discreet_errors
 from sizerun.settings.reading import ReadOptions
 from sizerun.sizes import parse_size
 
-SCHEMA = Schema("catalog", CATALOG, needs=[("style", "sku", "title")])
+SCHEMA = Schema("catalog", CATALOG, needs=[("style", "sku", "title")], versions="replace")
 
 
 @discreet_errors()

@@ -32,7 +32,8 @@ _USUAL = re.compile(
 _CONTACT = re.compile(
     r"\b(?:names?|ip|tel|zip|city|town|state|county|province|region|company|dob|note|notes|memo|card|iban)\b"
     r"|mail|phone|mobile|address|street|post ?code|postal|zipcode|surname|(?:first|last|full|user)name|birth|billing"
-    r"|contact|comment|remark|message|customer|latitude|longitude"
+    r"|contact|comment|remark|message|customer|latitude|longitude|recipient|buyer"
+    r"|(?:vor|nach|kunden)name|empfänger|telef|téléph|adres|straße|strasse|\b(?:pré)?nom(?:bre|e)?\b|apellido|cognome|naam"
 )
 _AFTERWARDS = re.compile(
     r"\b(?:kept|keep|stars?|nps|score|result|fitted)\b|return|refund|reason|rating|\brated|review|feedback|status"

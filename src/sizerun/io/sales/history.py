@@ -60,7 +60,7 @@ def read_history(
         in_memory: If not, large Parquet stays on disk, as does everything for a cluster.
         for_stock_outs: Whether to keep the names of the periods, and take a table with no sizes as of `One Size`.
     """
-    settings, options = settings or HistorySettings(), options or ReadOptions()
+    settings, options = settings or HistorySettings(), (options or ReadOptions()).with_conditions_of("sales")
     sales, stock = several(sales), several(stock)
     names = ["group", "store"] if settings.by is None else list(settings.by)
     tested = [Condition.parse(text).column for text in options.where]

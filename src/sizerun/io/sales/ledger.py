@@ -18,13 +18,13 @@ from sizerun.data.rows import ROWS, Rows, RowsInMemory
 from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io import filters, roles
-from sizerun.io.cells.numbers import parse_flags
 from sizerun.io.chunks import chunks_of
 from sizerun.io.files import OneSource
 from sizerun.io.products.completion import complete_products, leave_out_unknown_products, naming_roles
 from sizerun.io.products.screening import style_attributes
 from sizerun.io.products.traits import trait_column
 from sizerun.io.reader import Table, open_table
+from sizerun.io.sales.figures import figures_of, keep_to_sales, leave_out_all_stores
 from sizerun.io.sales.stock_columns import (
     CHANGE_ROLES,
     STOCK_ROLES,
@@ -38,7 +38,6 @@ from sizerun.notes import Note, merged
 from sizerun.runtime.scratch import Scratch
 from sizerun.settings.reading import ReadOptions
 
-MOST_UNITS = 1e9
 _GLIMPSE = 2_000  # rows
 
 PRICED_SALES = Schema("sales", roles.SALES, [["units"]], "units")
@@ -193,12 +192,15 @@ def _read(
     table.units = table.counts(measure)
     if table.sheet.height is not None:  # a dash under a size that the style does not come in
         table.leave_out(table.units.is_null().to_numpy())
+    leave_out_all_stores(table, table.units)
+    if selling:
+        table.units = keep_to_sales(table, table.units)
     if measure not in STOCK_ROLES:
         table.leave_out(filters.cancelled_rows(table.frame, table.roles), "cancelled")
     if measure in CHANGE_ROLES:
         leave_out_unmoved(table, measure, table.units)
     signs = Signs() if selling else _signs(table.counting(table.units.to_frame()).to_series())
-    before_conditions = table.kept.copy() if options.where else None
+    before_conditions = table.kept.copy() if table.options.where else None
 
     found = {name: place for name in levels if (place := table.locate(name))}
     own = {role: table.roles[role] for role in (*naming_roles(table), "store") if role in table}
@@ -207,13 +209,13 @@ def _read(
     columns = {name: one for name, one in (catalog.columns if catalog else {}).items() if one in frame}
     columns |= {name: one for name, (one, _) in found.items()}
     columns |= {name: plain(name) for name in levels if plain(name) in ("style", "colour") and plain(name) in frame}
-    for condition in map(filters.Condition.parse, options.where):
+    for condition in map(filters.Condition.parse, table.options.where):
         if (tested := _tested_column(condition.column, frame, table, columns, selling)) is not None:
             columns.setdefault(condition.column, tested.name)
             table.leave_out(~condition.holds(tested, table.options.date_order), f"not {condition}")
     leave_out_unknown_products(frame, table, catalogued=bool(catalog and catalog.roles))
 
-    frame = frame.with_columns(_counts(table, measure, table.units, receipts_apart))
+    frame = frame.with_columns(figures_of(table, measure, table.units, receipts_apart))
     if "price" in table:
         frame = frame.with_columns(_prices(table))
     calendar, last_day, times = None, NO_DAY, pl.DataFrame()
@@ -232,6 +234,7 @@ def _read(
     files = [table.name]
     if (origins := table.sheet.origins) is not None and isinstance(origins["file"].dtype, pl.Enum):
         files = labels_of(origins["file"])
+    if len(files) > 1 and not table.sheet.are_apart:
         frame = frame.with_columns(table.sheet.traced()["file"].to_physical().cast(pl.UInt32).alias(FILE))
     unused = [one for one in table.other_headers if selling and one not in dict(found.values()).values()]
     attributes = style_attributes(table.frame.select(unused), frame["style"])
@@ -317,51 +320,3 @@ def _prices(table: Table) -> pl.Series:
     if not prices.dtype.is_numeric():
         raise InputError(f'{table.name}: "{header}" holds no prices. See ', column("price"))
     return prices
-
-
-def _counts(table: Table, measure: str, figures: pl.Series, receipts_apart: bool) -> list[pl.Series]:
-    """The columns of figures and `censored`. The `figures` of one `measure` are read already."""
-    present = [role for role in ("units", *STOCK_ROLES, *CHANGE_ROLES) if role in table]
-    counts = {role: figures if role == measure else table.counts(role) for role in present}
-    for role, count in counts.items():
-        if float(count.max() or 0) > MOST_UNITS:  # type: ignore[arg-type]
-            table.refuse(count.is_infinite(), role, "not a number")
-            table.refuse(count > MOST_UNITS, role, "too large for a count of garments")
-    if measure in CHANGE_ROLES:
-        return [figures.alias("stock")]
-    result = []
-    if receipts_apart and "receipts" in counts:
-        result.append(counts.pop("receipts").fill_null(0).alias("receipts"))
-    if stock := next((role for role in STOCK_ROLES if role in counts), None):
-        level = counts[stock]
-        if "receipts" in counts:
-            level = (level.cast(pl.Float32) + counts["receipts"].fill_null(0)).fill_null(counts["receipts"])
-        result.append(level.alias("stock"))
-    if "censored" in table:
-        result.append(parse_flags(table.frame[table.roles["censored"]]).alias("censored"))
-    if "units" in counts:
-        result.append(units := _units(table, counts["units"], result))
-        if "returned" in table:
-            result.append(_returned(table, units))
-    return result
-
-
-def _units(table: Table, units: pl.Series, excuses: list[pl.Series]) -> pl.Series:
-    """A stock figure or a mark of censoring excuses a blank. A line that is called a return is negative."""
-    if units.has_nulls():
-        blank = units.is_null()
-        for excuse in excuses:
-            blank &= ~excuse if excuse.name == "censored" else excuse.is_null()
-        table.refuse(blank, "units", "not a number")
-        units = units.fill_null(0)
-    if (refunds := filters.refund_rows(table.frame)).any():
-        units = units.cast(pl.Float32)
-        units = (-units.abs()).zip_with(pl.Series(refunds), units)
-    return units.alias("units")
-
-
-def _returned(table: Table, units: pl.Series) -> pl.Series:
-    """A number of units, or a yes for all of the row's."""
-    counts = table.counts("returned").cast(pl.Float32).abs().fill_null(0)
-    whole_line = units.cast(pl.Float32).clip(0) * parse_flags(table.frame[table.roles["returned"]])
-    return whole_line.zip_with(counts.is_infinite(), counts).cast(pl.Float32).alias("returned")

@@ -140,6 +140,9 @@ def as_one(files: Sequence[Ledger], scratch: Scratch | None) -> Ledger:
     compare = partial(_compare, pairs, figure, are_counts)
     tallies = np.sum(list(each_partition(compare, tables, scratch)), axis=0) if pairs else []
     overlapping, notes = [], []
+    if len(pairs) and not are_counts and (summary := _summary(files, tables, scratch)) is not None:
+        whole = as_one([one for one in files if one is not summary], scratch)
+        return replace(whole, notes=[*whole.notes, Note(f"{summary.name} was left out: it adds up the rest.")])
     for pair, (cells, equal, fewer, more) in zip(pairs, tallies, strict=True):
         names = f"{files[int(pair.earlier)].name} and {files[int(pair.later)].name}"
         cut_short = pair.first == pair.last and len(days[pair.earlier]) + len(days[pair.later]) > 2
@@ -152,9 +155,30 @@ def as_one(files: Sequence[Ledger], scratch: Scratch | None) -> Ledger:
             )
             raise InputError(problem, "a column that tells them apart: ", column("date"), " or ", column("store"))
         elif cells:
-            notes.append(Note(f"{names} cover the same days with different figures, which were added up."))
+            notes.append(
+                Note(f"{names} cover the same days with different figures, which were added up.", warning=True)
+            )
     whole = joined(files, rewritten(partial(_together, overlapping, figure, are_counts), tables, scratch))
     return replace(whole, notes=[*whole.notes, *notes])
+
+
+def _summary(files: Sequence[Ledger], tables: dict[str, Rows], scratch: Scratch | None) -> Ledger | None:
+    """A file with fewer rows than the others together, and their total of each product: the weeks of their days."""
+    figure = files[0].figure
+    totals = pl.concat(each_partition(partial(_totals, figure), tables, scratch))
+    whole = pl.sum(figure).over("style", "size")
+    agreeing = totals.filter(2 * pl.col(figure) == whole).group_by(FILE).agg(pl.len(), pl.sum(ROWS))
+    products = totals.select("style", "size").n_unique()
+    found = agreeing.filter(pl.col("len") == products, 2 * pl.col(ROWS) < totals[ROWS].sum())
+    return files[int(found[FILE][0])] if found.height and products >= _FEWEST_IN_FILE else None
+
+
+def _totals(figure: str, frames: Frames) -> pl.DataFrame:
+    rows = pl.concat(
+        one.select("style", "size", pl.col(figure).cast(pl.Float64), pl.lit(at).alias(FILE))
+        for at, one in frames.items()
+    )
+    return rows.group_by(FILE, "style", "size").agg(pl.sum(figure), pl.len().alias(ROWS))
 
 
 def _side_by_side(frames: Frames, pair: _Pair, figure: str) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from sizerun.errors import InputError
 from sizerun.io.chunks import is_large
 from sizerun.io.files import OneSource
 from sizerun.io.gathering import one_below_another, read_sheets
+from sizerun.io.overlaps import without_repeated_orders
 from sizerun.io.reader import open_table
 from sizerun.io.sales.ledger import COUNTS_AS_SALES, STOCK, Ledger, read_ledger
 from sizerun.io.sales.repeats import as_one, split_where_files_meet, without_copies
@@ -62,9 +63,13 @@ class LedgerReader:
         large = [source for source in sources if self.scratch and is_large(source)]
         small = [one for one in sources if not any(one is own for own in large)]
         layouts: dict[tuple[str | None, ...], list[Sheet]] = {}
-        for sheet in read_sheets(small, schema, self.options.for_table(schema.name)) if small or not large else ():
+        options = self.options.for_table(schema.name)
+        for sheet in read_sheets(small, schema, options) if small or not large else ():
             layouts.setdefault((*sorted(sheet.frame.columns), sheet.format), []).append(sheet)
-        return [self._ledger(source, schema) for source in [*large, *map(one_below_another, layouts.values())]]
+        sheets = list(map(one_below_another, layouts.values()))
+        if "units" in schema.roles:
+            sheets = [without_repeated_orders(sheet, options) for sheet in sheets]
+        return [self._ledger(source, schema) for source in [*large, *sheets]]
 
     def _ledger(self, source: OneSource, schema: Schema) -> Ledger:
         how = self.levels, self.catalog, self.options, self.scratch

@@ -1,6 +1,6 @@
 """Order lines by source and order, the events of platforms, aliases, and stock by colour and store.
 
-The order lines are written anew, without any field that might name a customer.
+The order lines are written anew, without contact data.
 """
 
 from typing import Any
@@ -8,8 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
-from sizerun.io.products.traits import trait_name
-from sizerun.server.ledger.fields import may_store
+from sizerun.io.products.screening import is_contact_data
 
 revision, down_revision = "3", "2"
 
@@ -70,13 +69,7 @@ def _source_of(line_id: str) -> str:
 
 
 def _screened(line: dict[str, Any]) -> dict[str, Any]:
-    """Which fields the advisor learns from is not known here. A flag or a small number names nobody."""
-
-    def stays(name: str, value: object) -> bool:
-        is_measure = isinstance(value, int | float) and abs(value) < 1_000
-        return name in _OWN_FIELDS or may_store(name, value, [trait_name("body", name)] if is_measure else [])
-
-    return {name: value for name, value in line.items() if stays(name, value)}
+    return {name: value for name, value in line.items() if name in _OWN_FIELDS or not is_contact_data(name, value)}
 
 
 def _purchase(row: dict[str, Any]) -> dict[str, Any]:

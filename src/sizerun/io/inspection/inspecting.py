@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from os import PathLike
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-import polars as pl
-
 from sizerun.data.catalog import Catalog
+from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io import locations, roles
 from sizerun.io.cells.dates import date_order_of
 from sizerun.io.files import OneSource, Source, path_of, read_files, several
+from sizerun.io.filters import Condition
 from sizerun.io.headers import check_chosen, chosen_headers, find_header, spellings
+from sizerun.io.inspection.mismatches import find_mismatches
+from sizerun.io.inspection.result import InspectedFile, Inspection
 from sizerun.io.kinds import kinds_of
-from sizerun.io.mismatches import find_mismatches
 from sizerun.io.orders.orders import ORDERS, RETURNS, read_orders
 from sizerun.io.planning import tables as planning
 from sizerun.io.planning.curves import read_curves
@@ -24,83 +23,23 @@ from sizerun.io.products import catalog
 from sizerun.io.reader import open_table
 from sizerun.io.sales.history import read_history
 from sizerun.io.sales.ledger import SALES, STOCK, read_ledger
+from sizerun.io.schema import Schema
 from sizerun.io.sheets import Sheet
 from sizerun.messages import Setting
 from sizerun.notes import Note, Tally, discreet
-from sizerun.runtime.storage import replacing
 from sizerun.settings.fields import takes
-from sizerun.settings.reading import ReadOptions
+from sizerun.settings.reading import FILTERED, ReadOptions
 
 _PLANNING = {one.name: one for one in (planning.PLAN, planning.PACKS, planning.DELIVERY)}
 _SCHEMAS = {one.name: one for one in (SALES, STOCK, catalog.SCHEMA, locations.SCHEMA, ORDERS, RETURNS)} | _PLANNING
 _ALL_ROLES = (roles.SALES, roles.STOCK, roles.ORDERS, roles.RETURNS, roles.BUYING, roles.STORES, roles.DETAILS)
 
 
-@dataclass(frozen=True)
-class InspectedFile:
-    """One file, or one sheet of a workbook."""
-
-    name: str
-    kinds: list[str] = field(default_factory=list)
-    """The tables that it could be. It was read as the first."""
-    format: str | None = None
-    """The maker's export that it is."""
-    rows: int = 0
-    columns: dict[str, str] = field(default_factory=dict)
-    """The header that has each role."""
-    unused: list[str] = field(default_factory=list)
-    """The other headers."""
-    units: float | None = None
-    units_left_out: float | None = None
-    """Of sales. Returns count as units too."""
-    notes: list[Note] = field(default_factory=list)
-    problem: Note | None = None
-    """Why it cannot be read."""
-
-
-@dataclass(frozen=True)
-class Inspection:
-    """What `inspect` found."""
-
-    files: list[InspectedFile]
-    notes: list[Note]
-    """On the files together. A warning is something that does not match."""
-    problems: list[Note]
-    """Why they cannot be used together."""
-    choices: ReadOptions
-    """The options that were given, for the tables that they concern, and the order of dates that the files show."""
-
-    @property
-    def table(self) -> pl.DataFrame:
-        """A row for each file."""
-        rows = [
-            (
-                one.name,
-                next(iter(one.kinds), None),
-                one.format,
-                one.rows,
-                one.units,
-                one.units_left_out,
-                one.problem and one.problem.text,
-            )
-            for one in self.files
-        ]
-        texts, numbers = (
-            dict.fromkeys(["file", "kind", "format"], pl.String),
-            dict.fromkeys(["units", "units_left_out"], pl.Float64),
-        )
-        return pl.DataFrame(rows, {**texts, "rows": pl.Int64, **numbers, "problem": pl.String}, orient="row")
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the `choices` to a `path`, for the keyword `settings` of any task."""
-        with replacing(Path(path)) as scratch:
-            scratch.write_text(self.choices.to_toml(), encoding="utf-8")
-
-
 @takes(ReadOptions)
 def inspect(tables: Source, **keywords: Any) -> Inspection:
     """Say what kind each of some `tables` is, how it is read, and what does not match between them.
 
+    >>> import polars as pl
     >>> found = inspect(pl.DataFrame({"SKU": ["TEE-S", "TEE-M", "GIFT"], "Qty Sold": [2, 3, 1]}))
     >>> found.table.select("kind", "units", "units_left_out").row(0)
     ('sales', 5.0, 1.0)
@@ -157,7 +96,8 @@ def _inspect(
     try:
         if not kinds:
             raise InputError(
-                "Its headers are not known. Name its columns with ", Setting("columns", {"ROLE": "HEADER"})
+                "It is no table that sizerun knows. If it is, name its columns with ",
+                Setting("columns", {"ROLE": "HEADER"}),
             )
         if kinds[0] == "curves":
             return replace(found, unused=[], notes=read_curves(sheet, "curves", options).notes)
@@ -196,7 +136,7 @@ def _read(
         for note in ledger.notes
         if isinstance(note, Tally) and ": left out: " in note.kind and note.numbers[1:]
     )
-    return replace(found, units=float(ledger.rows.load()["units"].abs().sum()), units_left_out=float(sum(left_out)))
+    return replace(found, units=float(ledger.rows.load()["units"].clip(0).sum()), units_left_out=float(sum(left_out)))
 
 
 def _with_roles(found: InspectedFile, columns: dict[str, str]) -> InspectedFile:
@@ -220,7 +160,7 @@ def _together(tables: dict[str, list[Sheet] | None], listing: Catalog | None, op
 
 
 def _choices(options: ReadOptions, sheets: list[Sheet], kinds: list[list[str]] | None) -> ReadOptions:
-    """A choice of columns goes to the tables that have that header, so that a task without those can take it too."""
+    """A choice or a condition goes to the tables that have its header, so that other tasks can take the rest."""
     files = {table: dict(own) for table, own in options.files.items()}
     for sheet, own in zip(sheets, kinds or [_kinds(sheet, options) for sheet in sheets], strict=True):
         for table in (table for table in own if table in _SCHEMAS and (table == own[0] or table == "orders")):
@@ -236,4 +176,14 @@ def _choices(options: ReadOptions, sheets: list[Sheet], kinds: list[list[str]] |
                 dated = open_table(sheet, replace(schema, needs=()), options)
                 header = dated.roles.get("date") or dated.roles["week"]
                 saved["date_order"] = chosen.date_order or date_order_of(dated.sheet, header)
-    return replace(options, columns={}, files=files)
+            if table in FILTERED and (where := [one for one in chosen.where if _is_about(one, sheet, schema)]):
+                saved["where"] = where
+    placed = {condition for own in files.values() for condition in own.get("where", ())}
+    return replace(options, columns={}, files=files, where=[one for one in options.where if one not in placed])
+
+
+def _is_about(condition: str, sheet: Sheet, schema: Schema) -> bool:
+    """Whether it tests a column that only some tables have. One on the style or the store is for every task."""
+    header = find_header(Condition.parse(condition).column, sheet.frame.columns)
+    shared = {role: schema.roles[role] for role in ("style", "group", "store") if role in schema.roles}
+    return bool(header) and plain(header or "") not in spellings(shared, ReadOptions())
