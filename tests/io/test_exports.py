@@ -303,3 +303,22 @@ def test_a_variation_with_no_size_comes_in_all_its_parents():
 def test_an_export_of_something_else_is_no_sales():
     with pytest.raises(InputError, match="is Shopify's inventory export, which gives the stock and not the sales"):
         read_history(COUNTS["Shopify's states"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.select(reversed(frame.columns)),
+        lambda frame: frame.with_columns(pl.col("ID").cast(pl.Float64)),
+        lambda frame: frame.with_columns(Type=" " + pl.col("Type")),
+    ],
+)
+def test_woocommerces_products_survive_a_spreadsheet(change, saved):
+    catalog = read_catalog(saved(change(CATALOGS["WooCommerce"]), "products.csv"), ReadOptions())
+    assert_frame_equal(catalog.products.select("sku", "size"), PRODUCTS.select("sku", "size"))
+
+
+def test_an_empty_column_or_a_remark_is_no_location():
+    plain_count, remarks = COUNTS["Shopify's locations"], {"Remark": pl.lit("recount"), "": pl.lit(None, pl.String)}
+    curves = fit_curves(SALES["Shopify"], plain_count.with_columns(**remarks))
+    assert gross(curves) == gross(fit_curves(SALES["Shopify"], plain_count))

@@ -50,7 +50,7 @@ def header_of(frame: pl.DataFrame, *names: str) -> str:
 
 def text_of(frame: pl.DataFrame, *names: str) -> pl.Expr:
     """The trimmed cells of a `frame` under the first of some `names`: null where they are empty, or it has none."""
-    cells = pl.col(header) if (header := header_of(frame, *names)) else pl.lit(None)
+    cells = pl.col(header) if (header := header_of(frame, *names)) else pl.repeat(None, pl.len())
     return cells.cast(pl.String).str.strip_chars().replace("", None)
 
 

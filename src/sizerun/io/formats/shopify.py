@@ -110,7 +110,7 @@ def _inventory(frame: pl.DataFrame, table: str) -> Ordinary:
 
 
 def _holds_stock(cells: pl.Series) -> bool:
-    return cells.str.contains(r"(?i)^(?:-?\d[\d.,]*|not stocked)$").any()
+    return cells.str.contains(r"(?i)^(?:-?\d[\d.,]*(?:e[-+]?\d+)?|not stocked)$").any()
 
 
 def _names_product(header: str) -> bool:

@@ -22,7 +22,7 @@ from sizerun.io.formats.export import (
     with_options,
 )
 
-_KINDS = r"^(simple|variable|variation|grouped|external)(, \w+)*$"
+_KINDS = r"^\s*(simple|variable|variation|grouped|external)(, \w+)*\s*$"
 _ATTRIBUTE = re.compile(r"at+r[iy]but|eigenschap")
 _SKU, _NAME = ("SKU", "UGS", "Artikelnummer", "COD", "REF"), ("Name", "Nom", "Nombre", "Nome", "Naam", "Nazwa")
 _STOCK = ("Stock", "Bestand", "Lager", "Inventario", "Magazzino", "Voorraad", "Estoque")
@@ -31,9 +31,9 @@ _NET = "Quantity (- Refund)"
 
 
 def _kind_header(frame: pl.DataFrame) -> str | None:
-    """The second column of the product export says what kind of product each row is."""
+    """One column of the product export says what kind of product each row is."""
     head = frame.head(200)
-    texts = (one for one in head.drop(AT, strict=False)[:, :3] if one.dtype == pl.String)
+    texts = (one for one in head if one.dtype == pl.String)
     return next((one.name for one in texts if one.str.contains(_KINDS).sum() > head.height / 2), None)
 
 
@@ -43,7 +43,12 @@ def _attributes(frame: pl.DataFrame) -> list[list[str]]:
     for header in frame.columns:
         if _ATTRIBUTE.search(plain(header)) and (number := re.search(r"\d+", header)):
             numbered.setdefault(number[0], []).append(header)
-    return [headers for headers in numbered.values() if len(headers) > 1]
+    return [sorted(headers, key=_part_of_attribute) for headers in numbered.values() if len(headers) > 1]
+
+
+def _part_of_attribute(header: str) -> tuple[bool, bool]:
+    """In most languages, a bracket marks the plural of the values."""
+    return not any(plain(name) in plain(header) for name in _NAME), "(" not in header
 
 
 def _products(frame: pl.DataFrame, table: str) -> Ordinary:
@@ -75,7 +80,7 @@ def _products(frame: pl.DataFrame, table: str) -> Ordinary:
 def _parents(frame: pl.DataFrame, kind: str, sku: str) -> pl.Series:
     """The row of each variation's parent, which some column names by its SKU or as `id:12`."""
     rows = frame.with_row_index("(row)").filter(pl.col(kind).str.starts_with("variable"))
-    names = (rows.select(text_of(frame, sku)).to_series(), "id:" + rows.select(text_of(frame, "ID")).to_series())
+    names = rows.select(sku=text_of(frame, sku), id="id:" + text_of(frame, "ID").str.strip_suffix(".0"))
     row_of = {name: row for own in names for name, row in zip(own, rows["(row)"], strict=False) if name}
     variation = frame[kind].str.starts_with("variation").fill_null(False)
     columns = (one.set(~variation, None) for one in frame.drop(AT, sku, strict=False))
@@ -134,9 +139,9 @@ def _unpaid(frame: pl.DataFrame, status: str) -> pl.Expr:
 
 def _analytics_orders(frame: pl.DataFrame, _: str) -> Ordinary:
     """One cell lists an order's lines, each after its quantity. A refund has a row of its own."""
-    lines = text_of(frame, "Product(s)").str.replace_all(r", (-?\d+×)", "\n$1").str.split("\n")
+    lines = text_of(frame, "Product(s)").str.replace_all(r",\s(-?\d+×)", "\n$1").str.split("\n")
     frame = frame.with_columns(_unpaid(frame, "Status"), line=lines).explode("line")
-    parts = pl.col("line").str.extract_groups(r"^(-?\d+)× *(.+)").struct
+    parts = pl.col("line").str.extract_groups(r"^(-?\d+)×\s*(.+)").struct
     sign = pl.when(text_of(frame, "Items sold").str.starts_with("-")).then(-1).otherwise(1)
     count = parts[0].cast(pl.Int64)
     frame = frame.with_columns(
