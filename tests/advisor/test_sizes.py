@@ -60,7 +60,7 @@ def test_a_bra_that_was_too_small_may_need_the_next_cup_or_the_next_band(bras):
 def test_the_second_best_bra_may_be_the_next_cup(bras):
     advisor, query = after(bras, ("34C", "kept"), ("34D", "kept"))
     examples = advisor.examples(advisor.read(query))
-    choices = advisor.choose(examples, np.arange(1))
+    choices = advisor.choose(examples)
     assert {BRAS[choices.best[0]], BRAS[choices.neighbour[0]]} == {"34C", "34D"}
 
 

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 import torch
 from hypothesis import given
@@ -115,3 +116,9 @@ def test_optimizing_reports_on_the_worst_market(webshop, said):
     before, after = map(float, re.search(r"worst market was (\S+)% without weights and (\S+)%", said(advisor)).groups())
     assert 40 < before < 90
     assert "Kept uniform" in said(advisor) or after > before
+
+
+def test_two_months_of_orders_with_no_stated_outcome_are_enough(webshop):
+    recent = webshop.orders.filter(pl.col("date") > pl.max("date") - pl.duration(days=55))
+    advisor = Advisor.fit(recent.drop("outcome", "outcome_date"), webshop.catalog, epochs=1, members=1)
+    assert advisor.predict(webshop.queries)["size"].null_count() == 0

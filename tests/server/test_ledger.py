@@ -191,3 +191,10 @@ def test_stock_by_colour_and_store_is_kept_apart_and_added_up(client, serve, lin
     ]
     assert [sold_out(client, **level) for level, _ in steps] == [gone for _, gone in steps]
     assert sold_out(serve())
+
+
+def test_going_back_a_version_loses_no_uploaded_order(shop, orders):
+    shop.upload("orders", orders.tail(500))
+    shop.train()
+    shop.ask("POST", "/v1/advisor/rollback")
+    assert shop.train().height == 2_500

@@ -4,23 +4,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from sizerun.advisor.charts.correction import Correction
 from sizerun.advisor.features.examples import Examples
+from sizerun.advisor.features.misfits import ABOVE, BELOW, FITS, ruled_out
 from sizerun.advisor.history.assortment import next_size
 from sizerun.advisor.history.scales import LARGER, SIDES
+from sizerun.advisor.shoppers import CHARTED, MEASURED, are_unchecked, has_foreign_sizes, kinds_of
 from sizerun.runtime.arrays import Flags, Floats, Ints, Records, elements, offsets
 from sizerun.runtime.kernels import inlined, kernel
 from sizerun.sizes.scale import NOWHERE
 
+_RULED_OUT = 1e-4  # what is left of the chance of a size that came back
+_OFF_THE_CHART = 0.3  # the chance of no size of a chart, from which none is advised
 _BEYOND_RUN = 0.75  # the chance from which a shopper is taken to need a size that the style lacks
 
 
 @dataclass(frozen=True)
 class Choices:
-    """The first three arrays have an element for each candidate, and the rest one for each case."""
+    """The first four arrays have an element for each candidate, and the rest one for each case."""
 
     chances: Floats
     candidate: Ints
     offered: Flags
+    """Whether it is in stock and not ruled out."""
+    misfit: Ints
+    """What the shopper's own returns say against it."""
     start: Ints
     best: Ints
     neighbour: Ints
@@ -28,6 +36,14 @@ class Choices:
     beyond: Ints
     """1 if the shopper seems to need a larger size than the style has, and -1 if a smaller."""
     advisable: Flags
+    kind: Ints
+    """Of shopper."""
+    market: Ints
+    unchecked: Flags
+    foreign: Flags
+    """Whether nothing says what the style's labels mean."""
+    possible: Flags
+    """For each candidate, whether it is `offered`, or may be for all that is known."""
 
     @property
     def chance(self) -> Floats:
@@ -49,31 +65,74 @@ class Choices:
         """The entropy of the chances, in nats."""
         return np.asarray(-np.add.reduceat(self.chances * np.log(self.chances), self.start[:-1]))
 
-    def plausible(self, threshold: float) -> Flags:
-        """The candidates in their case's conformal set: the best, and any on offer whose chance meets a `threshold`."""
-        in_set = (self.chances >= threshold) & self.offered
+    def plausible(self, threshold: Floats) -> Flags:
+        """The candidates in their case's conformal set: the best, and any whose chance meets its kind's `threshold`."""
+        in_set = (self.chances >= threshold[self.kind].repeat(np.diff(self.start))) & self.possible
         in_set[self.best] = True
         return in_set
 
 
-def choose(examples: Examples, rows: Ints, chances: Floats) -> Choices:
-    """Choose for some `rows` of the `examples`, by the `chances` of their candidates.
+def choose(
+    examples: Examples, rows: Ints, chances: Floats, kind: Ints | None = None, correction: Correction | None = None
+) -> Choices:
+    """Choose a size in each case.
 
     Sizes that are not on offer keep their chances. So a shopper whose size is sold out is not sold another.
+
+    Args:
+        examples: The cases.
+        rows: Those to choose for.
+        chances: Those of their candidates.
+        kind: The kind of shopper in every case, if that is worked out already.
+        correction: Of the charts, for cases that are placed on them.
     """
     cases = examples.cases
+    kind = kinds_of(examples) if kind is None else kind
     held = elements(cases.start, rows)
     start = offsets(examples.candidate_counts(rows))
-    candidate, offered = cases.candidate[held], cases.offered[held]
+    misfit = ruled_out(cases, rows)
+    fits = misfit < BELOW
+    if not fits.all():
+        chances = chances * np.where(fits, 1, _RULED_OUT)
+        chances /= np.add.reduceat(chances, start[:-1]).repeat(np.diff(start))
+    candidate, offered = cases.candidate[held], cases.offered[held] & fits
     best, neighbour = _choose(chances, offered, candidate, cases.offers, start, cases.day[rows])
+    neighbour[misfit[neighbour] != FITS] = -1
 
     # Probabilities are shares among the style's sizes. They cannot say that none of those will do.
     facts = examples.features.facts[rows]
     chosen = cases.offers[candidate[best]]
+    foreign = has_foreign_sizes(examples)[rows] & (kind[rows] != CHARTED)
     beyond = (facts["above"] > _BEYOND_RUN).astype(np.int8) - (facts["below"] > _BEYOND_RUN)
-    beyond[(chosen["scale"] == 0) | (chosen["share"] >= 1)] = 0  # a new scale, or one of one size, has no ends
-    advisable = (beyond == 0) & ~cases.guessed[rows] & offered[best]
-    return Choices(chances, candidate, offered, start, best, neighbour, beyond, advisable)
+    beyond[(chosen["scale"] == 0) | (chosen["share"] >= 1) | foreign] = 0  # a new scale, or one size, has no ends
+    is_listed = np.ones(len(rows), np.bool_)
+    if examples.placed and correction:
+        shift = correction.shift(examples.placed.chart, examples.placed.position["step"], cases.style)
+        below, above, within = examples.placed.outside(shift, correction.noise)[:, rows]
+        by_chart = np.isin(kind[rows], (CHARTED, MEASURED)) & (examples.placed.chart[rows] >= 0)
+        beyond = np.where(by_chart, (above > _BEYOND_RUN).astype(np.int8) - (below > _BEYOND_RUN), beyond)
+        is_listed = (kind[rows] != CHARTED) | (within > 1 - _OFF_THE_CHART)
+    none_fits = ~np.logical_or.reduceat(fits, start[:-1])
+    ways = [np.logical_and.reduceat(misfit == one, start[:-1]) for one in (BELOW, ABOVE)]
+    beyond = np.where(none_fits, ways[0].astype(np.int8) - ways[1], beyond)
+    advisable = (beyond == 0) & is_listed & ~foreign & ~cases.guessed[rows] & offered[best] & (misfit[best] == FITS)
+    may_exist = (cases.offers["offered"][candidate] > cases.offers["considered"][candidate]) & ~cases.sold_out[held]
+    return Choices(
+        chances=chances,
+        candidate=candidate,
+        offered=offered,
+        misfit=misfit,
+        start=start,
+        best=best,
+        neighbour=neighbour,
+        beyond=beyond,
+        advisable=advisable,
+        kind=kind[rows],
+        market=cases.market[rows],
+        unchecked=are_unchecked(examples)[rows],
+        foreign=foreign,
+        possible=offered | (may_exist & fits),
+    )
 
 
 @kernel

@@ -7,12 +7,15 @@ import numpy as np
 import polars as pl
 
 from sizerun.advisor.calibration import BETWEEN, DECISIONS
+from sizerun.advisor.charts.listing import read_shop_charts
 from sizerun.advisor.choice import Choices, choose
 from sizerun.advisor.features.training_set import first_held_day, kept_days, read_shop
+from sizerun.advisor.fitting import ShopTables
 from sizerun.advisor.history.lines import KEPT, arrange
 from sizerun.advisor.history.memory import remember
 from sizerun.advisor.model import Advisor
 from sizerun.advisor.rules import RULES
+from sizerun.advisor.shoppers import KINDS
 from sizerun.data.calendar import day_name
 from sizerun.errors import InputError
 from sizerun.io import Orders, Source
@@ -139,6 +142,7 @@ def evaluate(
     orders: Source,
     catalog: Source | None = None,
     *,
+    size_chart: Source | None = None,
     returns: Source | None = None,
     progress: Progress = silent,
     **keywords: Any,
@@ -148,6 +152,7 @@ def evaluate(
     Args:
         orders: Order lines, or Shopify's orders export.
         catalog: Each style's sizes on offer, brand, category and attributes.
+        size_chart: The measurements of each size.
         returns: A returns report, joined to the orders by order and SKU.
         progress: Is told of each stage.
     """
@@ -160,8 +165,15 @@ def evaluate(
     if not (read.frame["day"] >= start).any():
         raise InputError(f"{read.name}: has no orders since {since} to test on")
     earlier = replace(read, frame=_as_known_on(read.frame, start), name=f"{read.name}, before {since}")
-    advisor = Advisor.from_orders(earlier, styles, AdvisorSettings.among(keywords), options, progress)
+    advisor = Advisor.from_tables(
+        ShopTables(earlier, styles, read_shop_charts(size_chart, styles, options)),
+        AdvisorSettings.among(keywords),
+        options,
+        progress,
+    )
 
+    if not advisor.ensemble.members:
+        raise InputError(f"{earlier.name}: too few orders to train on and to test. Export a longer period")
     progress("Advising on the later purchases")
     lines = arrange(read.frame, advisor.secret)
     memory = remember(lines, advisor.offers, advisor.memory.knowledge, advisor.memory.trained, settings.return_window)
@@ -204,13 +216,14 @@ def _tested(advisor: Advisor, start: int) -> pl.DataFrame:
     rows = np.arange(queries.height)
     label = cases.find(advisor.memory.knowledge.scales.size_keys(queries["size"]))
     true = cases.start[:-1] + label
-    ours = advisor.choose(examples, rows)
+    ours = advisor.choose(examples)
     decision = advisor.promise().decide(ours)
     uncertainty = measure_uncertainty(advisor.ensemble.passes(examples, rows), label)
     in_set = ours.plausible(advisor.calibration.plausible)
     history = np.searchsorted(list(_HISTORIES.values()), cases.stop - cases.first, "right") - 1
     columns = {
         "history": pl.Series(list(_HISTORIES), dtype=pl.Enum(list(_HISTORIES))).gather(history),
+        "shopper": pl.Series(KINDS).gather(ours.kind),
         "advised": cases.labels.gather(ours.candidate[ours.best]),
         "decision": pl.Series(DECISIONS).gather(decision),
         "named": (label >= 0) & ((true == ours.best) | (true == ours.neighbour) & (decision == BETWEEN)),

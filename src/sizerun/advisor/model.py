@@ -9,29 +9,29 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.answers import rounded, tabulate
-from sizerun.advisor.calibration import Calibration, Promise, calibrate, fit_scaling, scaled
-from sizerun.advisor.choice import Choices, choose
-from sizerun.advisor.features.cases import Live, ask
-from sizerun.advisor.features.examples import Examples
-from sizerun.advisor.features.replay import describe
-from sizerun.advisor.features.training_set import TrainingSet, prepare, read_shop
+from sizerun.advisor.answers import Detail, detail, rounded, tabulate
+from sizerun.advisor.calibration import Promise
+from sizerun.advisor.chances import choices_for
+from sizerun.advisor.charts.listing import read_shop_charts, with_charted_sizes, with_charted_styles
+from sizerun.advisor.choice import Choices
+from sizerun.advisor.features.cases import Live
+from sizerun.advisor.features.examples import Examples, examples_of
+from sizerun.advisor.fitting import ShopTables, fit_parts
+from sizerun.advisor.flags.leans import Leans
 from sizerun.advisor.history.assortment import offer_table
+from sizerun.advisor.history.brands import MainBrands
 from sizerun.advisor.history.keys import keys_of, pseudonyms
-from sizerun.advisor.history.lines import KEPT, arrange
+from sizerun.advisor.history.lines import arrange
 from sizerun.advisor.history.memory import remember
-from sizerun.advisor.networks.ensemble import Ensemble
-from sizerun.advisor.networks.training import train_ensemble
 from sizerun.advisor.saving.folder import AdvisorParts, load, save
-from sizerun.data.calendar import day_name
-from sizerun.data.catalog import Catalog
 from sizerun.errors import InputError
-from sizerun.io import Orders, Source, read_catalog, read_orders, read_queries
+from sizerun.io import Source, read_catalog, read_orders, read_queries
+from sizerun.io.orders.orders import no_orders
 from sizerun.messages import Setting
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Ints, owners
-from sizerun.settings.advisor import DEFAULT_ACCURACY, AdviceSettings, AdvisorSettings, Target
+from sizerun.settings.advisor import AdviceSettings, AdvisorSettings, Target
 from sizerun.settings.fields import takes
 from sizerun.settings.reading import ReadOptions
 from sizerun.weights import measure_uncertainty
@@ -46,9 +46,10 @@ class Advisor(AdvisorParts):
     @takes(AdvisorSettings, ReadOptions)
     def fit(
         cls,
-        orders: Source,
+        orders: Source | None = None,
         catalog: Source | None = None,
         *,
+        size_chart: Source | None = None,
         returns: Source | None = None,
         progress: Progress = silent,
         **keywords: Any,
@@ -58,51 +59,36 @@ class Advisor(AdvisorParts):
         Args:
             orders: Order lines, or Shopify's orders export.
             catalog: Each style's sizes on offer, brand, category and attributes.
+            size_chart: The measurements of each size. With it, the advisor needs no orders.
             returns: A returns report, joined to the orders by order and SKU.
             progress: Is told of each stage.
         """
         settings = AdvisorSettings.among(keywords)
         options = ReadOptions.among(keywords)
         progress("Reading the orders")
-        return cls.from_orders(*read_shop(orders, catalog, returns, options), settings, options, progress)
+        if orders is None and size_chart is None:
+            raise InputError("Give orders, or ", Setting("size_chart"), ", or both")
+        if orders is None and returns is not None:
+            raise InputError(Setting("returns"), " is joined to the orders. Give those too")
+        styles = None if catalog is None else read_catalog(catalog, options, facts=True)
+        lines = no_orders(styles) if orders is None else read_orders(orders, styles, options, returns=returns)
+        shop = ShopTables(lines, styles, read_shop_charts(size_chart, styles, options))
+        return cls.from_tables(shop, settings, options, progress)
 
     @classmethod
-    def from_orders(
-        cls,
-        orders: Orders,
-        catalog: Catalog | None,
-        settings: AdvisorSettings,
-        options: ReadOptions,
-        progress: Progress,
-        secret: bytes = b"",
+    def from_tables(
+        cls, shop: ShopTables, settings: AdvisorSettings, options: ReadOptions, progress: Progress, secret: bytes = b""
     ) -> "Advisor":
         """As `fit`, for tables that are read already.
 
         Args:
-            orders: The checked order lines.
-            catalog: The checked catalog, if there is one.
+            shop: The checked tables.
             settings: How to train.
             options: Give the user's own order of sizes.
             progress: Is told of each stage.
             secret: Hashes e-mail addresses. Orders from an earlier advisor's history need that advisor's.
         """
-        progress("Replaying the history")
-        secret = secret or os.urandom(32)
-        training_set = prepare(orders, catalog, options.size_order, settings.return_window, secret)
-        ensemble, training_notes = _trained(training_set, settings, progress)
-        progress("Calibrating")
-        calibration = _calibrated(training_set, ensemble)
-        notes = [*(catalog.notes if catalog else ()), *orders.notes, *training_set.notes, *training_notes]
-        notes.append(_account(training_set))
-        if not calibration.promise(settings.target).coverage:
-            problem = f"No share of the advice was right {settings.accuracy or DEFAULT_ACCURACY:.0%} of the time. "
-            notes.append(Note(problem, "Lower ", Setting("accuracy"), " to get any.", warning=True))
-        traits = [name for name in orders.frame.columns if ":" in name]
-        studied = training_set.examples.memory
-        offers = training_set.offers
-        experience = studied.on(studied.today)
-        memory = remember(studied.lines.frame, offers, studied.knowledge, experience, settings.return_window)
-        return cls(settings, memory, ensemble, calibration, offers, catalog, traits, secret, notes)
+        return cls(**vars(fit_parts(shop, settings, options, progress, secret or os.urandom(32))))
 
     @takes(AdviceSettings, ReadOptions)
     def predict(self, queries: Source, **keywords: Any) -> pl.DataFrame:
@@ -133,7 +119,7 @@ class Advisor(AdvisorParts):
             {
                 "query": query,
                 "size": cases.labels.gather(cases.candidate),
-                "probability": self.choose(examples, np.arange(asked.height)).chances,
+                "probability": self.choose(examples).chances,
                 "offered": cases.offered & ~cases.guessed[query],
             }
         )
@@ -170,7 +156,7 @@ class Advisor(AdvisorParts):
         notes: list[Note] = []
         if catalog is not None:
             styles = read_catalog(catalog, options, facts=True)
-            offers = offer_table(styles.products, None, offers)
+            offers = offer_table((with_charted_styles(styles, self.charts) or styles).products, None, offers)
             notes += styles.notes
         if history is not None:
             orders = read_orders(history, styles, options, returns=returns, traits=self.traits)
@@ -205,23 +191,44 @@ class Advisor(AdvisorParts):
             live: What a running shop knows beyond the advisor's own memory.
         """
         examples = self.examples(queries, live)
-        rows = np.arange(queries.height)
-        columns = tabulate(examples, self.choose(examples, rows), promise, self.calibration.plausible)
-        if passes:
-            uncertainty = measure_uncertainty(self.ensemble.passes(examples, rows, passes))
+        columns = tabulate(examples, self.choose(examples), promise, self.calibration.plausible, self.leans)
+        if passes and self.ensemble.members:
+            uncertainty = measure_uncertainty(self.ensemble.passes(examples, np.arange(queries.height), passes))
             columns["stddev_pred"] = rounded(uncertainty.stddev_pred)
+        elif passes:
+            columns["stddev_pred"] = rounded(np.full(queries.height, np.nan))
         return columns
+
+    def advise_in_detail(
+        self, queries: pl.DataFrame, promise: Promise, live: Live | None = None
+    ) -> tuple[dict[str, pl.Series], list[Detail]]:
+        """As `advise` for some `queries`, a `promise` and what is known `live`, with a `Detail` of each answer."""
+        examples = self.examples(queries, live)
+        choices = self.choose(examples)
+        columns = tabulate(examples, choices, promise, self.calibration.plausible, self.leans)
+        return columns, detail(examples, choices, promise, queries)
 
     def examples(self, queries: pl.DataFrame, live: Live | None = None) -> Examples:
         """Checked `queries` as the networks take them, with anything that is known `live`."""
         customers = pseudonyms(queries["customer"], self.secret)
-        cases = ask(queries.clone().replace_column(queries.get_column_index("customer"), customers), self.memory, live)
-        return Examples(self.memory, cases, describe(cases, self.memory), np.full(len(cases), KEPT))
+        queries = queries.clone().replace_column(queries.get_column_index("customer"), customers)
+        if self.charts and not self.catalog:
+            queries = with_charted_sizes(queries, self.charts, self.memory.assortment)
+        return examples_of(queries, self.memory, self.charts, self.settings.size_system, live)
 
-    def choose(self, examples: Examples, rows: Ints) -> Choices:
-        """The calibrated chances and the best size, for some `rows` of the `examples`."""
-        log_chances = self.ensemble.log_chances(examples, rows)
-        return choose(examples, rows, scaled(log_chances, examples.candidate_counts(rows), self.calibration.scaling))
+    def choose(self, examples: Examples) -> Choices:
+        """The calibrated chances and the best size, for each of some `examples`."""
+        return choices_for(examples, self.ensemble, self.calibration, self.correction)
+
+    @cached_property
+    def main_brands(self) -> MainBrands:
+        """The brands whose sizes a shopper may be asked for."""
+        return MainBrands(self.memory)
+
+    @cached_property
+    def leans(self) -> Leans:
+        """What its reasons say of the styles that run small or large."""
+        return Leans(self.flags)
 
     @cached_property
     def offered_styles(self) -> Ints:
@@ -230,33 +237,6 @@ class Advisor(AdvisorParts):
 
     def _read(self, queries: Source, options: ReadOptions) -> pl.DataFrame:
         return read_queries(queries, self.catalog, options, traits=self.traits).frame
-
-
-def _trained(training_set: TrainingSet, settings: AdvisorSettings, progress: Progress) -> tuple[Ensemble, list[Note]]:
-    if settings.weighting == "none" and not settings.optimize:
-        progress("Training")
-        return train_ensemble(training_set, settings), []
-    from sizerun.advisor.research.weighting import fit_weighted_ensemble
-
-    weighted = fit_weighted_ensemble(training_set, settings, progress)
-    return weighted.ensemble, weighted.notes
-
-
-def _calibrated(training_set: TrainingSet, ensemble: Ensemble) -> Calibration:
-    examples, rows = training_set.examples, training_set.held_out
-    log_chances = ensemble.log_chances(examples, rows)
-    counts = examples.candidate_counts(rows)
-    label = training_set.label[rows]
-    scaling, _ = fit_scaling(log_chances, counts, label)
-    return calibrate(choose(examples, rows, scaled(log_chances, counts, scaling)), label, scaling)
-
-
-def _account(training_set: TrainingSet) -> Note:
-    since = day_name(training_set.examples.cases.day[training_set.held_out].min(), "dates")
-    return Note(
-        f"Learned from {len(training_set.train):,} lines. Probabilities and thresholds were set on the "
-        f"{len(training_set.held_out):,} purchases kept since {since}."
-    )
 
 
 def _any_query() -> pl.DataFrame:

@@ -30,6 +30,7 @@ Orders = Annotated[list[Path], typer.Argument(help="Order lines, or Shopify's or
 Catalog = Annotated[
     list[Path] | None, typer.Option(help="Each style's sizes on offer, brand, category and attributes.")
 ]
+SizeChart = Annotated[list[Path] | None, typer.Option(help="The measurements of each size, of bodies or of garments.")]
 Returns = Annotated[list[Path] | None, typer.Option(help="A returns report, joined to the orders by order and SKU.")]
 
 
@@ -37,26 +38,37 @@ Returns = Annotated[list[Path] | None, typer.Option(help="A returns report, join
 @options.clustered
 @options.taking(AdvisorSettings, ReadOptions)
 def train(
-    orders: Orders,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The folder to save the advisor in.")],
+    orders: Annotated[list[Path] | None, typer.Argument(help="Order lines, or Shopify's orders export.")] = None,
     catalog: Catalog = None,
+    size_chart: SizeChart = None,
     returns: Returns = None,
+    chart_faults: Annotated[
+        Path | None, typer.Option(help="A table of where the orders show a chart to be wrong.")
+    ] = None,
     **keywords: Any,
 ) -> None:
-    """Learn from orders and returns, and save an advisor."""
+    """Learn from orders and returns, from a size chart, or from both, and save an advisor."""
+    from sizerun.io.writing import write_table
     from sizerun.runtime.storage import check_model_folder
 
     check_model_folder(output, "advisor")
+    options.check_results([chart_faults], None, False, [orders, catalog, size_chart, returns])
     with working() as progress:
         from sizerun.advisor import Advisor
 
-        advisor = Advisor.fit(orders, catalog, returns=returns, progress=progress, **keywords)
+        advisor = Advisor.fit(
+            orders or None, catalog, size_chart=size_chart, returns=returns, progress=progress, **keywords
+        )
         progress("Saving")
         advisor.save(output)
+        if chart_faults:
+            write_table(advisor.chart_faults, chart_faults)
     say_notes(advisor.notes)
-    say()
-    say(_promised(advisor.promise()), bold=True)
-    say_written(output)
+    if advisor.ensemble.members:
+        say()
+        say(_promised(advisor.promise()), bold=True)
+    say_written(output, chart_faults)
 
 
 @app.command()
@@ -99,6 +111,7 @@ def predict(
 def evaluate(
     orders: Orders,
     catalog: Catalog = None,
+    size_chart: SizeChart = None,
     returns: Returns = None,
     output: Annotated[Path | None, options.output("Results by category, market and history")] = None,
     report: options.Report = None,
@@ -113,7 +126,7 @@ def evaluate(
     with working() as progress:
         from sizerun.advisor import evaluate
 
-        result = evaluate(orders, catalog, returns=returns, progress=progress, **keywords)
+        result = evaluate(orders, catalog, size_chart=size_chart, returns=returns, progress=progress, **keywords)
         if output:
             write_table(result.groups, output)
         if report:
@@ -184,7 +197,7 @@ def flags(
         flagged = result.table.filter(level=level)
         say()
         say(f"{flagged.height:,} of {judged.height:,} {level}s run small or large.", bold=True)
-        say_table(flagged.select(level, "verdict", "shift", "low", "high", "lines").head(_LISTED))
+        say_table(flagged.select(level, "verdict", "shift", "low", "high", "lines", "returns_at_stake").head(_LISTED))
     say("A shift of 0.5 means that people need half a size more than in similar styles. The interval is 90%.")
     say_written(output, report, otherwise="Save the flags with -o flags.csv.")
 

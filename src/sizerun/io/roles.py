@@ -168,6 +168,7 @@ _STYLE: Roles = {
     "category": _CATEGORY,
     "group": PRODUCT["group"][:2],
 }
+_GENDER = _tiers("gender, sex, geschlecht")
 _SIZES = _tiers("sizes, available sizes, sizes available, offered sizes, sizes offered, sizes in stock, size run")
 _ORDER = _tiers(
     "order, order name, order number, order no, order nr, order ref, bestellnummer",
@@ -244,8 +245,19 @@ QUERIES: Roles = {
     "wears": _tiers("wears, i wear, usually wears, usual sizes"),
     "wears_brand": _tiers("wears brand, usual brand, reference brand, ref brand"),
     "wears_size": _tiers("wears size, usual size, reference size, ref size"),
+    "gender": _GENDER,
+    "fit_preference": _tiers("fit preference, preferred fit, fit pref, preference, prefers"),
+    "wearer": _tiers("wearer, shopping for, buying for"),
 }
-ADVISOR_ROLES = tuple(dict.fromkeys([*ORDERS, *QUERIES, "attribute", "body"]))
+CHART: Roles = {
+    "size": PRODUCT["size"],
+    **{role: _STYLE[role] for role in ("style", "brand")},
+    "category": [*_CATEGORY, *PRODUCT["group"][:2], *_tiers("type, garment")],
+    "gender": [*_GENDER, *_tiers("department")],
+    "measures": _tiers("measures, measured on, chart type"),
+    "unit": _tiers("unit, units, uom"),
+}
+ADVISOR_ROLES = tuple(dict.fromkeys([*ORDERS, *QUERIES, *CHART, "attribute", "body"]))
 BUYING: Roles = {
     **{role: SALES[role] for role in ("style", "sku", "title", "size", "colour", "group", "store", "date", "week")},
     "brand": _STYLE["brand"],
@@ -281,8 +293,8 @@ STORES: Roles = {
     "like": _tiers("like, like store, sister store, model store, reference store"),
     "served_by": _tiers("served by, fulfilled by, fulfilled from, ships from, stock location"),
 }
-SALES, STOCK, CATALOG, DETAILS, ORDERS, RETURNS, QUERIES, BUYING, STORES = map(
-    _in_all_languages, (SALES, STOCK, CATALOG, DETAILS, ORDERS, RETURNS, QUERIES, BUYING, STORES)
+SALES, STOCK, CATALOG, DETAILS, ORDERS, RETURNS, QUERIES, CHART, BUYING, STORES = map(
+    _in_all_languages, (SALES, STOCK, CATALOG, DETAILS, ORDERS, RETURNS, QUERIES, CHART, BUYING, STORES)
 )
 SIZE_WORDS = PRODUCT["size"][0] | {one for one in _tiers(*HEADERS["size"])[0] if len(one) > 4}
 """Those that an option's name may hold."""

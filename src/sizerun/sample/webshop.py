@@ -1,6 +1,7 @@
 """Orders and returns in a web shop. People order the size that they believe in, and the garment has its own."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -52,6 +53,8 @@ class Webshop:
     """Each style's whole `shift` and its `brand_shift`, in sizes. Above zero, it runs small."""
     queries: pl.DataFrame
     """A `customer`, one in twenty of them new, a `style` on sale at the end, and the main person's `true_size`."""
+    fitting_sizes: Callable[[str, Sequence[str]], list[str]] = field(repr=False, compare=False)
+    """For a customer and some styles, the sizes that fit the account's main person."""
 
 
 def simulate_webshop(settings: WebshopSettings | None = None, styles: pl.DataFrame | None = None) -> Webshop:
@@ -87,10 +90,17 @@ def simulate_webshop(settings: WebshopSettings | None = None, styles: pl.DataFra
     new, known = settings.queries // 20, np.unique(account[account < settings.customers])
     asking = np.r_[random.permutation(known)[: settings.queries - new], settings.customers + np.arange(new)]
     wanted = world.browse(np.full(len(asking), settings.days - 1), np.full(len(asking), -1), random)
-    answers = catalog[world.product(2 * asking, wanted, world.nearest(world.need(2 * asking, wanted), wanted))]
+    answers = catalog[world.fitting(2 * asking, wanted)]
     queries = answers.select(customer=world.accounts["customer"].gather(asking), style="style", true_size="size")
     offsets = table.select(pl.col("style", "brand", "category").cast(pl.Categorical), "shift", "brand_shift")
-    return Webshop(orders, catalog, truth, offsets, queries)
+    numbers = {name: at for at, name in enumerate(table["style"])}
+
+    def fitting_sizes(customer: str, styles: Sequence[str]) -> list[str]:
+        style = np.array([numbers[name] for name in styles])
+        wearer = np.full(len(style), 2 * (int(customer.removeprefix("C")) - 1))
+        return catalog["size"].gather(world.fitting(wearer, style)).to_list()
+
+    return Webshop(orders, catalog, truth, offsets, queries, fitting_sizes)
 
 
 class _World:
@@ -154,6 +164,10 @@ class _World:
         cut = (cuts - 1) / 2 + _CUT_SPREAD * cuts * self.body[wearer, self.style["cut_part"][style]]
         slot = step * cuts + np.clip(np.rint(cut), 0, cuts - 1).astype(int)
         return np.asarray(self.products[self.first_slot[style] + slot])
+
+    def fitting(self, wearer: Ints, style: Ints) -> Ints:
+        """The catalog's row for the size of a style that fits the wearer."""
+        return self.product(wearer, style, self.nearest(self.need(wearer, style), style))
 
     def browse(self, day: Ints, brand: Ints, random: np.random.Generator) -> Ints:
         """A style on sale each day, by popularity: from `brand` where that has one, and otherwise from any."""

@@ -20,6 +20,7 @@ def _without_time(value: object) -> object:
 
 
 Day = Annotated[dt.date, Field(ge=dt.date(1971, 1, 1), le=dt.date(2100, 12, 31)), BeforeValidator(_without_time)]
+FitPreference = Literal["snug", "regular", "loose"]
 Outcome = Literal["kept", "returned", "too_small", "too_large", "cancelled", "unknown"]
 
 
@@ -92,6 +93,15 @@ class Query(_OpenRecord):
     wears: Text | None = None
     wears_brand: Text | None = None
     wears_size: Text | None = None
+    gender: Text | None = None
+    fit_preference: FitPreference | None = None
+    wearer: Annotated[Text | None, Field(description='"someone else", or the size of one who shares the account.')] = (
+        None
+    )
+
+
+class ShopperQuery(Query):
+    """One whose answer has a `detail` too."""
 
 
 class StockLevel(BaseModel):

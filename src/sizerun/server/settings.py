@@ -18,7 +18,7 @@ Model = TypeVar("Model", bound=type[BaseModel])
 FieldDefinition = tuple[Any, Any]
 """A type and a `Field`, as pydantic's `create_model` takes them."""
 
-FileKind = Literal["sales", "stock", "catalog", "stores", "plan", "packs", "orders", "returns"]
+FileKind = Literal["sales", "stock", "catalog", "stores", "plan", "packs", "orders", "returns", "size_chart"]
 """The tables that can be uploaded. Each has the name of the argument by which a task takes it."""
 
 FILE_OPTIONS = [one for one in ReadOptions.declared() if one.name in OF_ONE_FILE]

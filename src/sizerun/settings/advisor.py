@@ -12,6 +12,8 @@ from sizerun.settings.weights import Metric
 NetworkName = Literal["candidate", "published"]
 WeightingName = Literal["none", "hard", "soft", "online", "abstaining", "confident"]
 
+Country = Literal["UK", "US", "EU", "FR", "IT", "ES", "AU"]
+
 DEFAULT_ACCURACY = 0.8
 MOST_PASSES = 200
 
@@ -88,6 +90,9 @@ class NetworkSettings(DeviceSettings, OutcomeSettings):
 class AdvisorSettings(NetworkSettings, Target):
     """The settings of `Advisor.fit`. A saved advisor stores them under these names."""
 
+    size_system: Country | None = setting(
+        None, "The country of the shop's sizes, where they are bare numbers. By default, that of its main market."
+    )
     members: int = _training(2, "Networks in the ensemble.", within=(1, 32))
     weighting: WeightingName = _research("none", "How doubtful purchases come to count for less.")
     metric: Metric = _research("stddev_true", "The measure of uncertainty, for hard and soft weighting.")

@@ -16,7 +16,7 @@ from sizerun.settings.fields import Settings, setting
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
 TABLES = (
-    *("sales", "stock", "catalog", "stores", "orders", "returns", "queries", "examples"),
+    *("sales", "stock", "catalog", "stores", "orders", "returns", "queries", "size_chart", "examples"),
     *("curves", "plan", "packs", "overrides", "current", "flags", "delivery"),
 )
 OF_ONE_FILE = ("columns", "date_order", "decimal", "encoding", "sheet", "size_pattern")
@@ -57,7 +57,7 @@ def _options_by_table(given: Mapping[str, Mapping[str, Any]] | Sequence[str]) ->
         name, equals, value = choice.partition("=")
         if not equals:
             raise InputError(Setting("files"), f' has "{text}". Write it like "stock:date-order=mdy"')
-        own, name = tables.setdefault(table.strip().lower(), {}), name.strip().replace("-", "_")
+        own, name = tables.setdefault(table.strip().lower().replace("-", "_"), {}), name.strip().replace("-", "_")
         if name in ("column", "where"):
             own.setdefault(name.replace("column", "columns"), []).append(value)
         else:

@@ -112,11 +112,11 @@ def letters_spanned(label: str) -> list[str]:
         return []
     lowest = round(size.position - size.second / 2)
     counted = any(map(str.isdigit, label))
-    return [_letter_label(steps, counted=counted) for steps in range(lowest, lowest + int(size.second) + 1)]
+    return [letter_label(steps, counted=counted) for steps in range(lowest, lowest + int(size.second) + 1)]
 
 
-def _letter_label(steps: int, *, counted: bool) -> str:
-    """The size some steps from M, as `2XL` if its Xs are counted and otherwise as `XXL`."""
+def letter_label(steps: int, *, counted: bool) -> str:
+    """The size some `steps` from M, as `2XL` if its Xs are `counted` and otherwise as `XXL`."""
     extra = abs(steps) - 1
     prefix = f"{extra}X" if counted and extra > 1 else "X" * extra
     return prefix + ("M" if not steps else "L" if steps > 0 else "S")

@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from sizerun.advisor.features.size_runs import runs_of
-from sizerun.advisor.history.assortment import Assortment
 from sizerun.advisor.history.experience import Past
-from sizerun.advisor.history.keys import keys_of
+from sizerun.advisor.history.keys import key, keys_of
 from sizerun.advisor.history.memory import Memory
 from sizerun.advisor.history.purchases import PurchaseHistory
 from sizerun.advisor.history.scales import PlacedScales
+from sizerun.io.orders.queries import SOMEONE_ELSE
 from sizerun.runtime.arrays import Flags, Floats, Ints, Records, elements, offsets, owners
 
 
@@ -26,6 +26,13 @@ class Cases:
     stop: Ints
     """The customer's lines of earlier days are `first:stop` in the `history`."""
     measures: Floats
+    bodies: Floats
+    """All `MEASURES`, as far as the query or the customer's orders give them."""
+    market: Ints
+    style: Ints
+    """Both are keys."""
+    preference: Ints
+    """-1 for a snug fit, and 1 for a loose one."""
     guessed: Flags
     """Whether nothing says which sizes the style comes in."""
     browsing: Flags
@@ -44,6 +51,8 @@ class Cases:
     labels: pl.Series
     offer_tags: Ints
     worn_brands: dict[int, str | None]
+    foreign_wears: Mapping[int, str]
+    """By the query's row, a size as the shopper gave it, which was converted or else could not be used."""
     history: PurchaseHistory
 
     def past(self, memory: Memory) -> Past:
@@ -70,21 +79,36 @@ class Live(NamedTuple):
 
 
 def ask(queries: pl.DataFrame, memory: Memory, live: Live | None = None) -> Cases:
-    """The cases of some checked `queries`, by what the `memory` holds and by anything that is known `live`."""
+    """The cases of some checked `queries`, by what the `memory` holds and by anything that is known `live`.
+
+    A column `history_until` hides the customer's lines from that day on.
+    """
     day = queries["day"].fill_null(memory.today).to_numpy().astype(np.int64)
     browsing = queries["day"].is_null().to_numpy(writable=True)
     history = memory.everyone
-    first, stop = memory.lines.before(keys_of(queries["customer"]), day)
+    until = queries["history_until"].fill_null(pl.Series(day)).to_numpy() if "history_until" in queries else day
+    first, stop = memory.lines.before(keys_of(queries["customer"]), until)
     if live and live.histories:
         browsing[list(live.histories)] = True
         history, first, stop = history.beside(live.histories, first, stop, day)
+    runs = runs_of(queries, day, memory)
+    is_own = np.ones(len(day), np.bool_)
+    if "wearer" in queries and queries["wearer"].count():
+        is_own = queries["wearer"].is_null().to_numpy()
+        parts = {
+            row: _worn_by(queries.row(row, named=True), history, first[row], stop[row], memory)
+            for row in np.flatnonzero(~is_own).tolist()
+        }
+        history, first, stop = history.beside(parts, first, stop, day)
 
     measures = memory.knowledge.measures.of(queries)
-    returning = stop > first
+    returning = (stop > first) & is_own
     stated = measures[returning]
     measures[returning] = np.where(np.isnan(stated), history.measures[stop[returning] - 1], stated)
+    bodies = memory.knowledge.measures.bodies(measures)
+    if "measurements" in queries:
+        bodies = np.where(np.isnan(given := queries["measurements"].to_numpy()), bodies, given)
 
-    runs = runs_of(queries, day, memory)
     counts = runs.lengths[runs.run]
     in_run = elements(offsets(runs.lengths), runs.run).astype(np.int32)
     days = np.repeat(day.astype(np.int32), counts)
@@ -103,6 +127,10 @@ def ask(queries: pl.DataFrame, memory: Memory, live: Live | None = None) -> Case
         first=first,
         stop=stop,
         measures=measures,
+        bodies=bodies,
+        market=keys_of(queries["market"]),
+        style=keys_of(queries["style"]),
+        preference=queries["fit_preference"].fill_null(0).to_numpy() if "fit_preference" in queries else 0 * day,
         guessed=runs.guessed,
         browsing=browsing,
         tags=runs.tags[runs.run],
@@ -116,8 +144,26 @@ def ask(queries: pl.DataFrame, memory: Memory, live: Live | None = None) -> Case
         labels=runs.labels,
         offer_tags=runs.tags.repeat(runs.lengths, axis=0),
         worn_brands=runs.worn_brands,
+        foreign_wears=dict(queries.with_row_index().select("index", "foreign_wears").drop_nulls().rows())
+        if "foreign_wears" in queries
+        else {},
         history=history,
     )
+
+
+def _worn_by(query: dict[str, Any], history: PurchaseHistory, first: int, stop: int, memory: Memory) -> PurchaseHistory:
+    """The part of an account's lines that are of the query's `wearer`: those near that size, or else none."""
+    rows = np.arange(first, stop if query["wearer"] != SOMEONE_ELSE else first)
+    offers = history.offers[history.lines["offer"][rows]]
+    (size,) = memory.knowledge.scales.placed(
+        np.array([key(query["category"])], np.uint64), pl.Series([query["wearer"]])
+    )
+    named = offers[offers["size"] == size["size"]]
+    if not len(named):
+        return history.part(rows[:0])
+    size = size if size["scale"] in named["scale"] else named[-1]
+    reach = np.where(offers["scale"] == size["scale"], 1.3 * size["step"], 1.0)
+    return history.part(rows[np.abs(offers["place"] - size["place"]) <= reach])
 
 
 def _mark_sold_out(
@@ -128,9 +174,3 @@ def _mark_sold_out(
         own = slice(start[row], start[row + 1])
         keys = set(map(scales.size_key, labels))
         sold_out[own] |= np.array([(size in keys) == listed for size in sizes[own].tolist()], np.bool_)
-
-
-def _categories_with(assortment: Assortment, brand: int, size: int) -> list[str | None]:
-    (offers,) = np.nonzero((assortment.offers["brand"] == brand) & (assortment.offers["size"] == size) & (brand > 0))
-    found = assortment.styles["category"].gather(np.searchsorted(assortment.start, offers, "right") - 1)
-    return found.value_counts().sort("count", "category", descending=True)["category"].to_list()

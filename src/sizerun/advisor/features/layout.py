@@ -29,16 +29,13 @@ PAIR = np.dtype(
 
 FACT = np.dtype(
     [
-        ("shift", "f4"),  # the style's, in sizes
-        ("error", "f4"),  # the standard error of that
-        ("too_small", "f4"),  # the style's returns for each reason
-        ("too_large", "f4"),
+        ("brand_lines", "f4"),  # that the shop has had, of the style's brand on its scale
         ("below", "f4"),  # the chance that the shopper needs a size below the style's run
         ("above", "f4"),
         ("people", "f4"),  # how many seem to share the account
     ]
 )
-"""What an explanation may rest on."""
+"""What a decision may rest on, beside the chances."""
 
 
 class Features(NamedTuple):

@@ -172,15 +172,13 @@ def _describe(
 
     style = tallies[main.style_slot]
     settled = style.kept + style.returned + style.too_small + style.too_large
-    of_style, of_brand = variances_of(main, tallies)
-    fact.shift = shift_of(main, tallies) / main.step
-    fact.error = sqrt(of_style + of_brand) / main.step
-    fact.too_small, fact.too_large = style.too_small, style.too_large
+    of_style, _ = variances_of(main, tallies)
+    fact.brand_lines = tallies[main.brand_slot].ordered
     fact.people = persons
     expect(people[chief], past.loadings[main.scale])
     values = (
         log1p(style.kept) / 2 - 1,
-        3 * fact.shift,
+        3 * shift_of(main, tallies) / main.step,
         10 * sqrt(of_style) - 1,
         4 * (style.returned / (settled + 5)) - 1,
         5 * style.too_small / (settled + 5),

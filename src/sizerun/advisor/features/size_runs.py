@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from sizerun.advisor.history.assortment import ALWAYS, DESCRIPTION, NEVER, Assortment
+from sizerun.advisor.history.assortment import ALWAYS, DESCRIPTION, NEVER
 from sizerun.advisor.history.keys import key, keys_of, slots
 from sizerun.advisor.history.memory import Memory
 from sizerun.runtime.arrays import Flags, Ints, Records, elements, offsets
@@ -179,13 +179,6 @@ class _MadeUpRuns:
 
     def _worn(self, brand: str | None, size: str, category: str | None) -> dict[str, Any]:
         """The shopper means the query's category, unless the brand has that size only in another."""
-        categories = _categories_with(self.assortment, key(brand), self.scales.size_key(size))
+        categories = self.assortment.categories_with(key(brand), self.scales.size_key(size))
         same = not categories or key(category) in map(key, categories)
         return {"style": None, "brand": brand, "category": category if same else categories[0]}
-
-
-def _categories_with(assortment: Assortment, brand: int, size: int) -> list[str | None]:
-    """The categories in which a brand has a size, the commonest first."""
-    (offers,) = np.nonzero((assortment.offers["brand"] == brand) & (assortment.offers["size"] == size) & (brand > 0))
-    found = assortment.styles["category"].gather(np.searchsorted(assortment.start, offers, "right") - 1)
-    return found.value_counts().sort("count", "category", descending=True)["category"].to_list()

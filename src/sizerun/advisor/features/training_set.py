@@ -27,6 +27,10 @@ MOST_EXAMPLES = 3_000_000
 _THIN = 2_000  # kept purchases, below which the shop is warned
 
 
+class TooLittleDataError(InputError):
+    """The orders are too few to train on."""
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """An example for each settled line: given the customer's earlier days, which size was it?"""
@@ -135,11 +139,11 @@ def prepare(
     return TrainingSet(examples, table, line, label, train, held_out, notes)
 
 
-def _too_little(orders: Orders, found: str, return_window: int) -> InputError:
+def _too_little(orders: Orders, found: str, return_window: int) -> TooLittleDataError:
     message = (
         f"{orders.name}: too little data to advise on: {found}. The advisor needs at least {FEWEST_PURCHASES} kept "
-        "purchases over several days, and does well from a few thousand. Export a longer period."
+        "purchases over several days, and does well from a few thousand. Export a longer period, or add a size chart."
     )
     if orders.frame["outcome"].has_nulls():
         message += f" A line with no outcome counts as kept once it is {return_window} days older than the last order."
-    return InputError(message)
+    return TooLittleDataError(message)

@@ -1,7 +1,7 @@
 """The styles, and the sizes that each comes in on any day."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -10,13 +10,15 @@ import polars.selectors as cs
 
 from sizerun.advisor.history.keys import index_of, keys_of, paired, slots
 from sizerun.advisor.history.scales import PLACED_SIZE, SIDES, PlacedScales, even_places
-from sizerun.runtime.arrays import Ints, Records, offsets
+from sizerun.runtime.arrays import Ints, Records, offsets, owners
 from sizerun.runtime.kernels import inlined
+from sizerun.sizes.garments import Garment, garment_of, wearer_of
 from sizerun.sizes.scale import NOWHERE
 
 ALWAYS, NEVER = -1, 2**30
 """A day before all others, and one after them."""
 DESCRIPTION = cs.by_name("brand", "category") | cs.starts_with("attribute:")
+_WEARER = cs.matches("^attribute:.*(gender|sex|department|agegroup|division)")
 OFFER = np.dtype(
     [
         *PLACED_SIZE,
@@ -70,6 +72,23 @@ class Assortment:
     """Those of run i are `start[i]:start[i + 1]`, from the smallest size."""
     labels: pl.Series
 
+    @cached_property
+    def garments(self) -> list[Garment]:
+        """What each run's style is, and whom it is for."""
+        return garments_in(self.styles)
+
+    def categories_with(self, brand: int, size: int) -> list[str | None]:
+        """The categories in which a `brand` has a `size`, the commonest first. Both are keys."""
+        return self._categories.get((brand, size), []) if brand else []
+
+    @cached_property
+    def _categories(self) -> dict[tuple[int, int], list[str | None]]:
+        offers = pl.DataFrame({name: self.offers[name] for name in ("brand", "size")})
+        offers = offers.with_columns(self.styles["category"].gather(owners(self.start)))
+        counts = offers.group_by(offers.columns).len().sort("len", "category", descending=True)
+        found = counts.group_by("brand", "size").agg("category")
+        return {(brand, size): categories for brand, size, categories in found.iter_rows()}
+
     def find(self, styles: pl.Series, sizes: pl.Series, scales: PlacedScales) -> Ints:
         """The offer of each pair from some `styles` and `sizes`, as the `scales` read them. All must be in the
         table."""
@@ -78,6 +97,16 @@ class Assortment:
         wanted = pl.DataFrame({"key": paired(keys_of(styles), scales.size_keys(sizes))})
         places = pl.DataFrame({"key": ours[order], "at": order.astype(np.int32)})
         return wanted.join(places, "key", "left", maintain_order="left")["at"].to_numpy()
+
+
+def garments_in(styles: pl.DataFrame) -> list[Garment]:
+    """What each row of some `styles` is, by its category, the attributes that say whom it is for, and its name."""
+    names = styles.select(_WEARER.cast(pl.String), pl.col("category", "style").cast(pl.String))
+    garments = []
+    for *genders, category, style in names.iter_rows():
+        garment = garment_of(category, style)
+        garments.append(garment._replace(wearer=next(filter(None, map(wearer_of, genders)), garment.wearer)))
+    return garments
 
 
 def assort(table: pl.DataFrame, scales: PlacedScales) -> Assortment:

@@ -81,8 +81,10 @@ def _covariance(places: Floats, scale: Ints, customer: Ints, categories: Ints) -
     """The mean product of two different purchases by one customer. A busy customer counts for less than their pairs."""
     weight = 1 / np.bincount(customer)[customer]
 
+    shape = customer.max(initial=0) + 1, len(categories)
+
     def products(values: Floats) -> Floats:
-        sums = sparse.csr_array((values * np.sqrt(weight), (customer, scale)), (customer.max() + 1, len(categories)))
+        sums = sparse.csr_array((values * np.sqrt(weight), (customer, scale)), shape)
         return np.asarray((sums.T @ sums).toarray() - np.diag(np.bincount(scale, weight * values**2, len(categories))))
 
     prior = np.where(categories[:, None] == categories, _PRIOR_CATEGORY, _PRIOR_OTHER)

@@ -102,14 +102,20 @@ def encode_lines(frame: pl.DataFrame, assortment: Assortment, scales: PlacedScal
     return Lines(frame, records, int(stated.max(initial=last)) + 1, customers, first_of, moments)
 
 
-def fitting_places(lines: Lines, assortment: Assortment, day: int) -> tuple[Ints, Floats]:
-    """Which `lines` had shown by a `day` what size of the `assortment` would fit, and the places of those sizes."""
-    (used,) = np.nonzero((lines.records["known"] <= day) & (lines.records["outcome"] != RETURNED))
-    offer = lines.records["offer"][used]
+def fitting_lines(lines: Lines, assortment: Assortment, until: int) -> tuple[Ints, Floats]:
+    """Which `lines`, ordered `until` a day, show what size of the `assortment` fits; and how many sizes up that is."""
+    settled = (lines.records["day"] < until) & (lines.records["known"] <= lines.today)
+    (used,) = np.nonzero(settled & (lines.records["outcome"] != RETURNED))
     outcome = lines.records["outcome"][used]
     direction = (outcome == TOO_SMALL).astype(np.int8) - (outcome == TOO_LARGE)
-    on_first_axis = 1 - assortment.offers["cut_misfit"][offer]
-    sizes_off = MISS * direction * on_first_axis
+    on_first_axis = 1 - assortment.offers["cut_misfit"][lines.records["offer"][used]]
+    return used, MISS * direction * on_first_axis
+
+
+def fitting_places(lines: Lines, assortment: Assortment, until: int) -> tuple[Ints, Floats]:
+    """As `fitting_lines` for some `lines`, their `assortment` and a day `until`, with the place that fits."""
+    used, sizes_off = fitting_lines(lines, assortment, until)
+    offer = lines.records["offer"][used]
     return used, assortment.offers["place"][offer] + sizes_off * assortment.offers["step"][offer]
 
 

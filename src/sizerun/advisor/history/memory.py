@@ -10,16 +10,16 @@ import polars as pl
 from sizerun.advisor.history.assortment import DESCRIPTION, Assortment, assort, offer_table
 from sizerun.advisor.history.body import Body, fit_body
 from sizerun.advisor.history.experience import Experience, Past, learn, timetable
-from sizerun.advisor.history.lines import KEPT, Lines, encode_lines, fitting_places
+from sizerun.advisor.history.lines import KEPT, Lines, encode_lines, fitting_lines, fitting_places
 from sizerun.advisor.history.purchases import PurchaseHistory
 from sizerun.advisor.history.scales import PlacedScales, fit_scales
-from sizerun.advisor.history.shifts import fit_shifts
+from sizerun.advisor.history.shifts import fit_growth, fit_shifts
 from sizerun.advisor.history.traits import Measures, Tags, fit_measures, fit_tags
 from sizerun.data.catalog import Catalog
 from sizerun.data.rows import RowsInMemory
 from sizerun.data.sizes import unify_sizes
 from sizerun.notes import Note
-from sizerun.runtime.arrays import Floats, Ints, Records, owners
+from sizerun.runtime.arrays import Flags, Floats, Ints, Records, owners
 from sizerun.sizes import Size, parse_size
 
 REMEMBERED_DAYS = 3
@@ -99,6 +99,10 @@ class Memory:
         """A copy of some `offers`, with their slots in this memory's experience."""
         return self._start.located(offers)
 
+    def knows_brands(self, offers: Records) -> Flags:
+        """Whether each of some `offers` is of a brand that the shop sells on that scale."""
+        return np.asarray(self.located(offers)["brand_slot"] > 0)
+
     def on(self, day: int) -> Experience:
         """The experience as of a `day`. Those of the last few days that were asked for are kept."""
         if (experience := self._days.pop(day, None)) is None:
@@ -165,7 +169,7 @@ def study(
         frame: The orders, from `arrange`.
         meanings: The size that each label means.
         return_window: The days after which a line with no outcome counts as kept.
-        until: Only what was known on this day goes into the knowledge.
+        until: Only the orders before this day go into the knowledge.
     """
     bought = (pl.col("day") < until) & (pl.col("outcome") == "kept").fill_null(True)
     purchases = (
@@ -176,11 +180,15 @@ def study(
     scales = fit_scales(offers.with_columns(pl.col("purchases").fill_null(0)), meanings)
     assortment = assort(table, scales)
     lines = encode_lines(frame, assortment, scales, return_window)
+    if (growth := _growth(lines, assortment, until, scales.scale.max())).any():
+        scales = scales.growing(growth)
+        assortment = assort(table, scales)
 
     used, places = fitting_places(lines, assortment, until)
     offer, outcome, customer, scale = (lines.records[name][used] for name in ("offer", "outcome", "first", "scale"))
     style = owners(assortment.start)[offer]
     kept = outcome == KEPT
+    places = places - _outgrown(lines.records[used], assortment.offers)
 
     tags = fit_tags(assortment.styles.select(DESCRIPTION), np.bincount(style, minlength=len(assortment.index)))
     category = np.unique(assortment.offers["category"], return_inverse=True)[1]
@@ -198,3 +206,20 @@ def study(
     body = fit_body(places[kept], scale[kept], customer[kept], measures.of(given), categories)
     knowledge = Knowledge(scales, measures, tags, body)
     return Memory(knowledge, assortment, knowledge.tag(assortment), lines, Experience.blank(len(scales.labels)))
+
+
+def _growth(lines: Lines, assortment: Assortment, until: int, count: int) -> Floats:
+    """For each of `count` scales, from 0, the whole sizes that its wearers grow in a year."""
+    used, sizes_off = fitting_lines(lines, assortment, until)
+    records = lines.records[used]
+    sizes = (assortment.offers["position"] / assortment.offers["whole_size"])[records["offer"]] + sizes_off
+    person = np.unique(records["first"].astype(np.int64) << 20 | records["scale"], return_inverse=True)[1]
+    growth = fit_growth(sizes, person, records["day"] / 365, records["scale"])
+    return np.pad(growth, (0, count + 1 - len(growth)))
+
+
+def _outgrown(records: Records, offers: Records) -> Floats:
+    """How far each line's place has grown beyond that of its customer's average day."""
+    customer = records["first"]
+    middle = np.bincount(customer, records["day"])[customer] / np.bincount(customer)[customer]
+    return np.asarray((offers["growth"] * offers["step"])[records["offer"]] * (records["day"] - middle))

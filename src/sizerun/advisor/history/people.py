@@ -64,7 +64,11 @@ def recall(event: Record, line: Record, offer: Record, shift: float, day: int) -
         sizes_off = 0.0
     else:
         sizes_off = 1.0 * direction
-    event.place = offer.place - shift + sizes_off * offer.step
+    grown = offer.growth * event.age
+    event.position += grown * offer.whole_size
+    if grown > 0.5:  # its label says nothing of the size that fits now
+        event.size = event.size_id = 0
+    event.place = offer.place - shift + (sizes_off + grown) * offer.step
     superseded = compared and outcome != KEPT  # the line that was kept in its place says the same, and better
     event.noise_factor = _NOISE_FACTOR[outcome] * (1 + (day - line.day) / _DRIFT) * (3 if superseded else 1)
 

@@ -7,7 +7,7 @@ size come from `SizeScale`.
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ PLACED_SIZE = [
     ("whole_size", "f4"),  # one size up, in positions
     ("place", "f4"),
     ("step", "f4"),  # one size up, in places
+    ("growth", "f4"),  # the whole sizes that its wearers grow in a day
     ("share", "f4"),  # of the scale's purchases
     ("cut_misfit", "f4"),  # the share of misfits that are on the second axis, as a bra's may be in the cup
     ("cut_steps", "f4"),  # where there are such misfits, the position on that axis in whole sizes
@@ -71,6 +72,19 @@ class PlacedScales:
     """The number of purchases."""
     usual: Ints
     """Whether many of the scale's styles come in the size."""
+    growth: Floats = field(default_factory=lambda: np.zeros(0))
+    """The whole sizes that its wearers grow in a year. It is empty if nobody does."""
+
+    def growing(self, growth: Floats) -> "PlacedScales":
+        """These scales with the `growth` of each. A child passes through all sizes, so those are evenly spaced."""
+        place = self.place.copy()
+        for scale, members in self.members.items():
+            if growth[scale]:
+                positions = self._positions[members]
+                weights = self.count[members] + 1
+                centred = positions - np.average(positions, weights=weights)
+                place[members] = centred / (np.sqrt(np.average(centred**2, weights=weights)) or 1)
+        return replace(self, place=place, growth=growth[self.scale])
 
     def size(self, label: str) -> Size:
         """What a `label` means in this shop."""
@@ -85,6 +99,11 @@ class PlacedScales:
         """The `size_key` of each of some `labels`, and 0 for a null."""
         coded = encode(labels)
         return coded.mapped({code: self.size_key(label) for code, label in coded.texts.items()}, 0, np.uint64)
+
+    def knows(self, category: int, size: Size) -> bool:
+        """Whether a `size` is on one of the scales of a `category`, which is a key."""
+        scale = self._nearest_scale(category, size)
+        return bool(scale and self.category[self.members[scale][0]] == category)
 
     def usual_sizes(self, category: int) -> tuple[str, ...]:
         """The usual sizes on the largest scale of a `category`, which is a key, or else on the shop's largest."""
@@ -183,7 +202,7 @@ class PlacedScales:
         at = self._index.get((category, size), -1)
         scale = int(self.scale[at]) if at >= 0 else self._nearest_scale(category, size)
         if not scale:
-            return *keys, 0, 0, size.position, 1.0, 0.0, USUAL_STEP, 0.1, *self._second_axis(size)
+            return *keys, 0, 0, size.position, 1.0, 0.0, USUAL_STEP, 0.0, 0.1, *self._second_axis(size)
         members = self.members[scale]
         positions = self._positions[members]
         whole_size, step = self._strides[scale]
@@ -191,7 +210,8 @@ class PlacedScales:
         place = np.interp(within, positions, self.place[members]) + (size.position - within) / whole_size * step
         count = self.count[at] if at >= 0 else np.interp(size.position, positions, self.count[members], 0, 0)
         share = (count + 1) / (self.count[members] + 1).sum()
-        return *keys, at + 1, scale, size.position, whole_size, place, step, share, *self._second_axis(size)
+        growth = self.growth[members[0]] / 365 if len(self.growth) else 0.0
+        return *keys, at + 1, scale, size.position, whole_size, place, step, growth, share, *self._second_axis(size)
 
     def _second_axis(self, size: Size) -> tuple[float, float]:
         """Its `cut_misfit` and `cut_steps`, among its system's sizes in all categories, so that they compare."""
@@ -258,7 +278,7 @@ def common_sizes(sizes: Sequence[Size], purchases: Floats) -> Ints:
 @lru_cache(maxsize=65_536)
 def size_key(size: Size) -> int:
     """The key of a `size`. Saved advisors hold these, so the fields of `Size` must stay as they are."""
-    return key(repr([float(field) if isinstance(field, int) else field for field in astuple(size)]))
+    return key(repr([float(part) if isinstance(part, int) else part for part in astuple(size)]))
 
 
 def system_key(size: Size) -> int:

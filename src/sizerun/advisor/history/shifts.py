@@ -13,6 +13,7 @@ import numpy as np
 from sizerun.runtime.arrays import Floats, Ints
 
 _SPREAD = 0.05  # the variance of the shifts, to start from
+_SLOWEST_GROWTH = 0.25  # sizes in a year
 _FAR = 2.5  # standard deviations, beyond which a purchase is probably someone else's
 
 
@@ -66,6 +67,25 @@ def fit_shifts(sizes: Floats, person: Ints, groupings: Sequence[Ints], rounds: i
             )
         weight = np.minimum(1, _FAR**2 * noise / np.maximum(residual**2, 1e-9))
     return found
+
+
+def fit_growth(sizes: Floats, person: Ints, years: Floats, kind: Ints) -> Floats:
+    """For each kind of product, the sizes that its wearers grow in a year; 0 unless they clearly do.
+
+    The `sizes`, the `person`, the `years` from any start and the `kind` are those of each line.
+    """
+    count = kind.max(initial=0) + 1
+    weight, slope, clear = np.ones(len(sizes)), np.zeros(count), np.zeros(count, np.bool_)
+    for _ in range(3 * bool(len(sizes))):
+        total = np.bincount(person, weight)[person]
+        size, time = (one - np.bincount(person, weight * one)[person] / total for one in (sizes, years))
+        span = np.bincount(kind, weight * time**2, count) + 1e-9
+        slope = np.bincount(kind, weight * time * size, count) / span
+        residual = size - slope[kind] * time
+        error = np.sqrt(np.bincount(kind, (weight * time * residual) ** 2, count) + 0.1 * span) / span
+        clear = slope > np.maximum(_SLOWEST_GROWTH, 4 * error)
+        weight = 1 / np.maximum(1, residual**2)
+    return np.asarray(slope * clear)
 
 
 def _alike(person: Ints, members: Ints) -> Ints:

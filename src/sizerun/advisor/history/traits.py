@@ -1,13 +1,16 @@
 """The shop's own columns as numbers: what it knows of a customer's body, and of a style."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
 from sizerun.advisor.history.keys import index_of, key, keys_of, paired, slots
-from sizerun.runtime.arrays import Floats, Ints
+from sizerun.io.cells.bodies import heading_of, read_bodies
+from sizerun.runtime.arrays import Flags, Floats, Ints
+from sizerun.sizes.bodies import AGE, MEASURES, WEIGHT
 
 _LEVELS = np.linspace(0.002, 0.998, 100)
 _FEWEST_LINES = 30
@@ -25,21 +28,54 @@ class Measures:
     worded: list[bool]
 
     def of(self, frame: pl.DataFrame) -> Floats:
-        """(rows of a `frame`, measures), with NaN for what is missing, or so far out that it must be in another
-        unit."""
+        """(rows of a `frame`, measures), with NaN for what is missing, or so far out that it must be in another unit.
+
+        A query's `measurements` stand in for a column that it has under another header, or in another unit.
+        """
         result = np.full((frame.height, len(self.names)), np.nan, np.float32)
-        for at, (name, values, scores) in enumerate(zip(self.names, self.values, self.scores, strict=True)):
-            if name not in frame.columns:
-                continue
-            if self.worded[at]:
-                word = slots(np.array([0, *values], np.uint64), keys_of(frame[name]))
-                result[:, at] = np.array([np.nan, *scores])[word]
-            else:
-                numbers = _numbers(frame[name])
-                margin = (values[-1] - values[0]) / 2
-                likely = (numbers >= max(values[0] - margin, values[0] / 2)) & (numbers <= values[-1] + margin)
-                result[likely, at] = np.interp(numbers[likely], values, scores)
+        for at, name in enumerate(self.names):
+            if name in frame.columns and self.worded[at]:
+                word = slots(np.array([0, *self.values[at]], np.uint64), keys_of(frame[name]))
+                result[:, at] = np.array([np.nan, *self.scores[at]])[word]
+            elif name in frame.columns:
+                result[:, at] = self._scored(at, _numbers(frame[name]))
+        if "measurements" in frame.columns:
+            bodies = frame["measurements"].to_numpy()
+            for at, (measure, factor) in self.in_metric.items():
+                result[:, at] = np.where(
+                    np.isnan(result[:, at]), self._scored(at, bodies[:, measure] / factor), result[:, at]
+                )
         return result
+
+    def bodies(self, scores: Floats) -> Floats:
+        """(rows, MEASURES): the measurements that some `scores` from `of` stand for."""
+        bodies = np.full((len(scores), len(MEASURES)), np.nan)
+        for at, (measure, factor) in self.in_metric.items():
+            bodies[:, measure] = factor * np.interp(scores[:, at], self.scores[at], self.values[at])
+        return bodies
+
+    @cached_property
+    def in_metric(self) -> dict[int, tuple[int, float]]:
+        """For each column that is one of the `MEASURES`: which, and the factor that makes it metric."""
+        numeric = [at for at, name in enumerate(self.names) if not self.worded[at] and heading_of(name)]
+        typical = [pl.Series(self.names[at], [np.interp(0, self.scores[at], self.values[at])]) for at in numeric]
+        (body,) = read_bodies(typical, 1)
+        measures = ((heading_of(one.name) or (0,))[0] for one in typical)
+        found = zip(numeric, measures, typical, strict=True)
+        return {at: (measure, body[measure] / one.item()) for at, measure, one in found if body[measure] > 0}
+
+    @cached_property
+    def learned(self) -> Flags:
+        """Which of the `MEASURES` it has a column for. Beside a weight, an age adds too little to count."""
+        learned = np.isin(np.arange(len(MEASURES)), [measure for measure, _ in self.in_metric.values()])
+        learned[AGE] |= learned[WEIGHT]
+        return learned
+
+    def _scored(self, at: int, numbers: Floats) -> Floats:
+        values = self.values[at]
+        margin = (values[-1] - values[0]) / 2
+        likely = (numbers >= max(values[0] - margin, values[0] / 2)) & (numbers <= values[-1] + margin)
+        return np.where(likely, np.interp(numbers, values, self.scores[at]), np.nan)
 
 
 def fit_measures(lines: pl.DataFrame, places: Floats) -> Measures:

@@ -10,7 +10,11 @@ import torch
 from safetensors.numpy import load_file
 from safetensors.numpy import save as serialised
 
-from sizerun.advisor.calibration import Calibration
+from sizerun.advisor.calibration import ANY_KIND, Calibration
+from sizerun.advisor.charts.correction import Correction
+from sizerun.advisor.charts.faults import FAULTS
+from sizerun.advisor.charts.matching import Charts
+from sizerun.advisor.flags.finding import judge_fit
 from sizerun.advisor.history.body import Body
 from sizerun.advisor.history.experience import Experience
 from sizerun.advisor.history.lines import as_text
@@ -19,13 +23,15 @@ from sizerun.advisor.history.scales import PlacedScales
 from sizerun.advisor.history.traits import Measures, Tags
 from sizerun.advisor.networks.ensemble import Ensemble, new_network
 from sizerun.advisor.saving.one_axis import OneAxisScales
+from sizerun.advisor.shoppers import KINDS
 from sizerun.data.catalog import Catalog
 from sizerun.notes import Note
 from sizerun.runtime.storage import read_manifest, saving, undamaged
 from sizerun.settings.advisor import AdvisorSettings
+from sizerun.sizes.charts import Scope, SizeChart
 
 KIND, VERSION = "advisor", 2
-"""The history of version 1 has no order numbers or SKUs."""
+"""Version 1 has no order numbers or SKUs in its history, no flags or charts, and one calibration for all shoppers."""
 
 HISTORY = "history.parquet"
 _ARRAYS, _SECRET = "weights.safetensors", "hash.key"
@@ -51,6 +57,12 @@ class AdvisorParts:
     secret: bytes
     """The key of the hashes that stand for e-mail addresses."""
     notes: list[Note]
+    flags: pl.DataFrame
+    """The table of `FitFlags.all`, for the orders that it was trained on."""
+    charts: Charts
+    correction: Correction
+    chart_faults: pl.DataFrame
+    """Where the orders show a chart to be wrong: the `chart`, any `style` or `size`, the `shift` and a `sentence`."""
 
     def __repr__(self) -> str:
         """It shows neither the secret nor any customer."""
@@ -63,10 +75,12 @@ def save(advisor: AdvisorParts, folder: Path) -> None:
     parts: dict[str, Any] = vars(memory.knowledge) | {
         "experience": memory.trained,
         "calibration": advisor.calibration,
+        "correction": advisor.correction,
         "settings": replace(advisor.settings, device=None),
     }
     contents: dict[str, Any] = {
         "traits": advisor.traits,
+        "charts": [_chart_as_json(chart) for chart in advisor.charts.all],
         "notes": [note.to_dict() for note in advisor.notes],
         "axes": 1 if isinstance(memory.knowledge.scales, OneAxisScales) else 2,
     }
@@ -87,7 +101,8 @@ def save(advisor: AdvisorParts, folder: Path) -> None:
         (scratch / _SECRET).touch(0o600)
         (scratch / _SECRET).write_text(advisor.secret.hex())
         as_text(memory.lines.frame).write_parquet(scratch / HISTORY)
-        advisor.offers.write_parquet(scratch / "offers.parquet")
+        for name in ("offers", "flags", "chart_faults"):
+            getattr(advisor, name).write_parquet(scratch / f"{name}.parquet")
         if advisor.catalog:
             advisor.catalog.products.write_parquet(scratch / "catalog.parquet")
 
@@ -128,19 +143,50 @@ def _load(folder: Path, contents: dict[str, Any], device: str | None) -> Advisor
         Tags(**fields_of("tags")),
         Body(**fields_of("body")),
     )
-    members = [new_network(knowledge, settings, 0) for _ in range(settings.members)]
+    members = [new_network(knowledge, settings, 0) for name in arrays if name.startswith("network ")]
     for at, member in enumerate(members):
         member.load_state_dict({name: torch.from_numpy(array) for name, array in arrays[f"network {at}"].items()})
     offers = table("offers")
     experience = Experience(**fields_of("experience"))
+    memory = remember(table("history"), offers, knowledge, experience, settings.return_window)
+    is_first_version = "charts" not in contents
+    calibration = fields_of("calibration")
     return AdvisorParts(
         settings=settings,
-        memory=remember(table("history"), offers, knowledge, experience, settings.return_window),
+        memory=memory,
         ensemble=Ensemble(members),
-        calibration=Calibration(**fields_of("calibration")),
+        calibration=Calibration(**(_for_all_shoppers(calibration) if is_first_version else calibration)),
         offers=offers,
         catalog=Catalog(table("catalog")) if "catalog.parquet" in contents["files"] else None,
         traits=contents["traits"],
         secret=secret_of(folder),
         notes=[Note.from_dict(note) for note in contents["notes"]],
+        flags=judge_fit(memory) if is_first_version else table("flags"),
+        charts=Charts([_chart_from_json(chart) for chart in contents.get("charts", ())]),
+        correction=Correction() if is_first_version else Correction(**fields_of("correction")),
+        chart_faults=pl.DataFrame(schema=FAULTS) if is_first_version else table("chart_faults"),
     )
+
+
+def _for_all_shoppers(calibration: dict[str, Any]) -> dict[str, Any]:
+    count = len(calibration["chance"])
+    return calibration | {
+        "scaling": np.tile(calibration["scaling"], (len(KINDS), 1)),
+        "plausible": np.full(len(KINDS), calibration["plausible"]),
+        "chart_weight": 0.0,
+        "kind": np.full(count, ANY_KIND),
+        "market": np.zeros(count, np.uint64),
+        "unchecked": np.zeros(count, np.bool_),
+        "is_real": np.ones(count, np.bool_),
+    }
+
+
+def _chart_as_json(chart: SizeChart) -> dict[str, Any]:
+    """A 0 stands for a measurement that it lacks."""
+    ends = {name: np.nan_to_num(getattr(chart, name)).tolist() for name in ("low", "high")}
+    return {field.name: getattr(chart, field.name) for field in fields(chart)} | ends
+
+
+def _chart_from_json(stored: dict[str, Any]) -> SizeChart:
+    low, high = (np.where(stored[name], stored[name], np.nan) for name in ("low", "high"))
+    return SizeChart(Scope(*stored["scope"]), stored["labels"], stored["other_names"], low, high, stored["of_garment"])

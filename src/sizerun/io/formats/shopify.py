@@ -29,6 +29,7 @@ _OF_VARIANT = ("variant", "sku", "barcode", "price", "compareat", "costper", "in
 _NO_LOCATION = re.compile(r"handle|title|option\d.*|sku|hscode|coo|variantpacked.*|binname")
 _AVAILABLE = "Available (not editable)", "Available"
 _ON_HAND = "On hand (current)", "On hand"
+_GIFT_CARD = r"(?i)gift ?(?:card|voucher)(?: -|$)|gutschein|carte[- ]cadeau|tarjeta (?:de )?regalo|cadeaubon"
 _AT_SALE = "{} at time of sale"
 
 _has_orders = having("Name", "Lineitem quantity")
@@ -47,6 +48,8 @@ def _orders(frame: pl.DataFrame, _: str) -> Ordinary:
         frame = frame.with_columns(pl.col(location).fill_null(online))
     if all(countries := [header_of(frame, f"{kind} Country") for kind in ("Shipping", "Billing")]):
         frame = frame.with_columns(pl.coalesce(countries))  # nothing may have been shipped
+    is_gift_card = text_of(frame, "Lineitem name").str.contains(_GIFT_CARD)
+    frame = frame.with_columns(pl.when(is_gift_card).then(pl.lit("gift cards")).alias(SPARE))
     return Ordinary(frame, {"order": order, "id": ""})
 
 

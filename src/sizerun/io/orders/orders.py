@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -27,7 +28,7 @@ from sizerun.io.orders.lines import (
     refuse_bad_dates,
     row_numbers,
 )
-from sizerun.io.orders.outcomes import read_outcomes, states_outcomes
+from sizerun.io.orders.outcomes import OUTCOME, read_outcomes, states_outcomes
 from sizerun.io.orders.pairing import order_keys
 from sizerun.io.orders.returns import with_returns
 from sizerun.io.products.completion import complete_products, leave_out_unknown_products, naming_roles
@@ -101,6 +102,14 @@ def read_orders(
         reasons = (piece for note in table.notes for piece in (" ", *note.pieces))
         raise NothingLeftError(f"{table.name}: no rows are left.", *reasons)
     return Orders(table.counting(lines), table.name, discreet(table.notes), cancelled)
+
+
+def no_orders(catalog: Catalog | None) -> Orders:
+    """As `read_orders` for a shop that has none yet, with the attributes of its `catalog`."""
+    schema: dict[str, Any] = {"row": pl.UInt32, **dict.fromkeys(_COLUMNS[1:-3], pl.String)}
+    frame = pl.DataFrame(schema=schema | {"day": pl.Int32, "outcome": OUTCOME, "outcome_day": pl.Int32})
+    attributes = (catalog.products if catalog else frame).select("^attribute:.*$").clear()
+    return Orders(frame.with_columns(attributes), "The orders", [])
 
 
 def _find_feedback(table: Table) -> None:

@@ -23,6 +23,17 @@ def versions(shop: Shop) -> dict[str, float]:
     return dict(sorted(times.items(), key=lambda pair: -pair[1]))
 
 
+def fullest(shop: Shop) -> str | None:
+    """The version to train on from: the latest that shares its history with the one that a `shop` uses.
+
+    So going back a version loses none of the orders that were uploaded since.
+    """
+    if not (used := shop.settings.advisor):
+        return None
+    secret = secret_of(advisor_folder(shop, used))
+    return next(one for one in versions(shop) if secret_of(advisor_folder(shop, one)) == secret)
+
+
 def folder_fingerprint(shop: Shop) -> str | None:
     """What tells the advisor in a `shop`'s own folder from any other; None if there is none."""
     folder = advisor_folder(shop, IN_FOLDER)

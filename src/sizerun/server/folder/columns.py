@@ -8,13 +8,14 @@ from typing import Any
 from sizerun.errors import AmbiguousInputError, InputError
 from sizerun.io import locations
 from sizerun.io.by_cells import roles_by_cells
+from sizerun.io.charts.reading import chart_sheets, read_charts
 from sizerun.io.files import read_files
 from sizerun.io.gathering import read_sheets
 from sizerun.io.headers import assign_roles, find_header, spellings
 from sizerun.io.orders.orders import ORDERS, RETURNS
 from sizerun.io.planning.tables import PACKS, PLAN
 from sizerun.io.products import catalog
-from sizerun.io.roles import DETAILS
+from sizerun.io.roles import CHART, DETAILS
 from sizerun.io.sales.ledger import PRICED_SALES, STOCK
 from sizerun.io.schema import Schema
 from sizerun.io.sheets import Sheet
@@ -24,7 +25,10 @@ from sizerun.server.settings import Reading
 from sizerun.settings.reading import ReadOptions
 
 _CATALOG = replace(catalog.SCHEMA, roles={**catalog.SCHEMA.roles, **DETAILS})
-_SCHEMAS = {one.name: one for one in (PRICED_SALES, STOCK, _CATALOG, locations.SCHEMA, PLAN, PACKS, ORDERS, RETURNS)}
+_CHART = Schema("size_chart", CHART)
+_SCHEMAS = {
+    one.name: one for one in (PRICED_SALES, STOCK, _CATALOG, locations.SCHEMA, PLAN, PACKS, ORDERS, RETURNS, _CHART)
+}
 _SHOWN_ROWS, _SHOWN_CHARACTERS = 4, 60
 
 
@@ -92,6 +96,9 @@ def as_it_stands(path: Path, kind: str, reading: Reading, *, head: bool = False)
 
 def _head(source: Path | Sheet, schema: Schema, options: ReadOptions) -> Sheet:
     """The file's first rows as an ordinary table, with the roles that its format or its cells settle."""
+    if schema is _CHART:
+        read_charts(source, options)  # it is small, so its faults can be told at once
+        return chart_sheets(source, options)[0]
     sheet = read_sheets(source, schema, options, head=True)[0]
     if not sheet.format:
         with suppress(AmbiguousInputError):

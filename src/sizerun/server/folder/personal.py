@@ -33,7 +33,8 @@ _ADDRESS = r"\S@\S+\.\w"
 
 def names_customers(path: Path, kind: str, reading: Reading) -> bool:
     """Whether a `kind` of file at a `path`, by some `reading`, names customers in its headers or its first cells."""
-    return any(_names_customers(kind, head) for head in as_it_stands(path, kind, reading, head=True))
+    heads = as_it_stands(path, kind, reading, head=True) if kind != "size_chart" else ()
+    return any(_names_customers(kind, head) for head in heads)
 
 
 def _names_customers(kind: str, head: Sheet) -> bool:

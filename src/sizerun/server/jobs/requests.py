@@ -50,7 +50,7 @@ class AdvisorJob(_Request):
     replace_history: Annotated[
         bool, Field(title="Replace history", description="Forget the earlier files, and learn from the uploaded one.")
     ] = False
-    may_read = ("orders", "returns", "catalog")
+    may_read = ("orders", "returns", "catalog", "size_chart")
 
 
 class AssistantJob(_Request):

@@ -58,6 +58,12 @@ class Ledger:
         history, rows = self._around(connection, [], rows_referred_to(connection, references), references)
         return self.merge(connection, history, rows, {}), rows
 
+    def filed_since(self, day: int, marks: Collection[str]) -> pl.DataFrame:
+        """The history's lines since a `day`, of the customers who have some `marks`."""
+        lines = mergeable(self._history.lines.frame.filter(pl.col("day") >= day) if self._history else None)
+        own = translated(lines["customer"], lambda name: mark_of(self.shop, name) in marks, pl.Boolean)
+        return lines.filter(own)
+
     def merge(
         self, connection: sa.Connection, history: pl.DataFrame, rows: Rows, owners: Mapping[str, str]
     ) -> pl.DataFrame:

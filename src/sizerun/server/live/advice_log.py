@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sizerun.advisor.calibration import ABSTAIN, DECISIONS
+from sizerun.advisor.reasons.causes import OPENINGS
 from sizerun.server.db.tables import ADVICE, ERASURES, Row
 from sizerun.server.shop import Shop
 
@@ -34,21 +35,33 @@ class AdviceLog:
         """Rows of the table of advice."""
 
     def record(
-        self, answers: list[Row], asked: Iterable[tuple[str | None, str, int]], hold_out: float, revision: int
+        self, answers: list[Row], asked: Iterable[tuple[tuple[str, ...], str, int]], hold_out: float, revision: int
     ) -> None:
-        """Log some answers as they are, and then turn those of the hold-out group into abstentions.
+        """Log the answers on styles that exist as they are, and then turn those of the hold-out group into abstentions.
 
         Args:
             answers: Rows of advice, which are changed in place.
-            asked: The owner, the style and the day that each is for.
+            asked: The customer's `own_marks`, the style and the day that each is for. It is logged under the last
+                mark, by which uploaded orders know the customer too.
             hold_out: The share of customers who get no advice.
             revision: The shop's revision that the answers rest on.
         """
         now = time.time()
-        for answer, (owner, style, day) in zip(answers, asked, strict=True):
-            # An owner is a hash, so its first digits are a uniform draw that never changes.
-            held_out = int(owner[:8], 16) < hold_out * 16**8 if owner and hold_out else None
-            self._waiting.append((owner, style, answer["size"], answer["decision"], held_out, day, revision, now))
+        for answer, (marks, style, day) in zip(answers, asked, strict=True):
+            # A mark is a hash, so its first digits are a uniform draw that never changes.
+            held_out = int(marks[0][:8], 16) < hold_out * 16**8 if marks and hold_out else None
+            if not answer["reason"].startswith(OPENINGS["unknown_style"]):
+                entry = (
+                    marks[-1] if marks else None,
+                    style,
+                    answer["size"],
+                    answer["decision"],
+                    held_out,
+                    day,
+                    revision,
+                    now,
+                )
+                self._waiting.append(entry)
             if held_out:
                 answer |= _HELD_OUT
 

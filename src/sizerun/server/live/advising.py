@@ -23,7 +23,7 @@ from sizerun.server.live.histories import LiveHistories
 from sizerun.server.live.queries import product_text, query_frame, read_products
 from sizerun.server.live.recent import MOST_REMEMBERED, RecentValues
 from sizerun.server.live.stock import Availability
-from sizerun.server.records import Query, day_number
+from sizerun.server.records import Query, ShopperQuery, day_number
 from sizerun.server.shop import Shop, ShopSettings
 
 _QUERIES_AT_ONCE, _PREPARED_AT_ONCE = 5_000, 200
@@ -42,6 +42,8 @@ class _LoadedAdvisor:
     histories: LiveHistories
     products: RecentValues[Row] = field(default_factory=RecentValues)
     """Queries as they were read, by their `product_text`."""
+    questions: RecentValues[Row] = field(default_factory=RecentValues)
+    """The questions that were chosen for shoppers with no history."""
 
     def read(self, texts: Iterable[str]) -> dict[str, Row]:
         """The queries with some `texts` from `product_text`."""
@@ -105,6 +107,17 @@ class LiveAdvisor:
             self._catch_up(connection)
             return self._sold_out_styles
 
+    def read(self, text: str) -> Row:
+        """The query with a `text` from `product_text`, as the advisor that is loaded reads it."""
+        self.require_advisor()
+        assert self._loaded
+        return self._loaded.read([text])[text]
+
+    def question(self, situation: str, choose: Callable[[], Row]) -> Row:
+        """The question for a `situation` that the advisor has met before, or else the one that we `choose` now."""
+        assert self._loaded
+        return self._loaded.questions.of([situation], lambda _: [choose()])[situation]
+
     def prepare(self) -> None:
         """Read the new orders of the `expected` customers in bulk, which costs little more than reading one's."""
         while self.expected and self.advisor:
@@ -140,10 +153,16 @@ class LiveAdvisor:
         sold_out = {at: sizes for at, row in enumerate(products) if (sizes := self.stock.sold_out_sizes(row["key"]))}
         promise = loaded.promise(settings.policy.accuracy, settings.policy.coverage)
         frame = query_frame(products, customers, days, advisor.traits)
-        answers = _as_rows(queries, advisor.advise(frame, promise, live=Live(histories, sold_out)))
+        if any(isinstance(query, ShopperQuery) for query in queries):
+            columns, details = advisor.advise_in_detail(frame, promise, Live(histories, sold_out))
+        else:
+            columns, details = advisor.advise(frame, promise, live=Live(histories, sold_out)), []
+        answers = _as_rows(queries, columns)
+        for answer, query, detail in zip(answers, queries, details, strict=False):
+            if isinstance(query, ShopperQuery):
+                answer["detail"] = detail
         if shown:
-            owners = (own[0] if own else None for own in marks)
-            asked = zip(owners, (row["style"] for row in products), (day or today for day in days), strict=True)
+            asked = zip(marks, (row["style"] for row in products), (day or today for day in days), strict=True)
             self.log.record(answers, asked, settings.policy.hold_out, revision)
         return answers
 

@@ -20,7 +20,7 @@ from sizerun.server.db.tables import ADVICE, ALIASES, DATA_REQUESTS, DIALOGS, EV
 from sizerun.server.folder import uploads
 from sizerun.server.folder.advisors import IN_FOLDER, advisor_folder, folder_fingerprint, versions
 from sizerun.server.folder.personal import names_customers
-from sizerun.server.ledger.customers import find_customers
+from sizerun.server.ledger.customers import find_customers, mark_of
 from sizerun.server.ledger.erasures import are_erased, erased_since, line_marks, note_erasure, order_mark
 from sizerun.server.ledger.frames import sent_lines
 from sizerun.server.ledger.platforms import forget_orders
@@ -43,7 +43,9 @@ def erase(shop: Shop, names: Collection[str], order_ids: Collection[str] = ()) -
         secrets = {secret_for(shop, None), *map(secret_of, folders)}
         customers = find_customers(shop, connection, names, secrets).values()
         marks = {mark for one in customers for mark in one.marks}
-        known_as = [*names, *(name for one in customers for name in one.names)]
+        buyers = {name for folder in folders for name in _buyers(folder, order_ids)}
+        marks.update(filter(None, (mark_of(shop, name) for name in buyers)))
+        known_as = [*names, *buyers, *(name for one in customers for name in one.names)]
         rows = keyed(
             [*rows_with(connection, ORDERS.c.owner, marks), *rows_with(connection, ORDERS.c.order_id, order_ids)]
         )
@@ -124,6 +126,15 @@ def _rewrite(change: Transaction, folders: list[Path], without: Callable[[pl.Dat
     if count := sum(rewrite_history(folder, without) for folder in folders):
         change.settings.erased = change.revision
     return count
+
+
+def _buyers(folder: Path, order_ids: Collection[str]) -> list[str]:
+    """An export knows a customer by their address, which a request to erase their orders may not give."""
+    history = saved_history(folder)
+    if not order_ids or "order_id" not in history.collect_schema():
+        return []
+    theirs = history.filter(pl.col("order_id").is_in(list(order_ids))).select("customer").drop_nulls()
+    return theirs.collect().to_series().cast(pl.String).to_list()
 
 
 def _filed_under(folder: Path, names: list[str]) -> pl.DataFrame:

@@ -1,17 +1,29 @@
 """Queries, read once for each product and then put together into the table that the advisor takes."""
 
+import math
+
 import polars as pl
 
 from sizerun.advisor import Advisor
 from sizerun.advisor.history.keys import key
 from sizerun.errors import InputError
+from sizerun.io.cells.bodies import heading_of
 from sizerun.io.cells.lists import SIZES, WEARS
 from sizerun.server.db.tables import Row
 from sizerun.server.ledger.fields import frame_of
 from sizerun.server.ledger.products import StyleNames
 from sizerun.server.records import Query
+from sizerun.sizes.bodies import MEASURES
 
 _PERSONAL = {"customer", "id", "date"}
+_OPTIONAL = {
+    "sizes": SIZES,
+    "wears": WEARS,
+    "measurements": pl.Array(pl.Float64, len(MEASURES)),
+    "gender": pl.String(),
+    "fit_preference": pl.Int8(),
+    "wearer": pl.String(),
+}
 
 
 def product_text(query: Query) -> str:
@@ -25,11 +37,15 @@ def read_products(advisor: Advisor, styles: StyleNames, texts: list[str]) -> lis
     Each has the `key` by which its stock is found.
     """
     rows = [Query.model_validate_json(text).model_dump(mode="json") for text in texts]
-    read = advisor.read(frame_of(rows, Query.model_fields, advisor.traits))
+    measured = {name for row in rows for name in row if heading_of(name)}
+    read = advisor.read(frame_of(rows, Query.model_fields, advisor.traits, measured))
     if read.height != len(texts):  # the reader took a row for a repeated header
         raise InputError('A query\'s style may not be the word "style"')
     labels = pl.col("style", "brand", "category", "market", "^(attribute|body):.*$").cast(pl.String)
-    products = read.select("sizes", "wears", labels).to_dicts()
+    products = read.select(*(name for name in _OPTIONAL if name in read), labels).to_dicts()
+    for row in products:
+        if all(map(math.isnan, row.get("measurements", ()))):
+            row["measurements"] = None
     return [row | {"key": key(row["style"]), "style": styles.known_as(row["style"])} for row in products]
 
 
@@ -46,8 +62,8 @@ def query_frame(
     """
     texts = {name: [row.get(name) for row in products] for name in ("style", "brand", "category", "market", *traits)}
     columns = [pl.Series(name, cells, pl.String) for name, cells in (texts | {"customer": customers}).items()]
-    for name, dtype in (("sizes", SIZES), ("wears", WEARS)):
-        cells = [row[name] for row in products]
+    for name, dtype in _OPTIONAL.items():
+        cells = [row.get(name) for row in products]
         if any(cells):
             columns.append(pl.Series(name, cells, dtype))
     return pl.DataFrame([*columns, pl.Series("day", days, pl.Int32)])

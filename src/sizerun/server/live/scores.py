@@ -1,15 +1,17 @@
 """Live results: the log of advice, joined to the orders that followed it."""
 
 import time
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
 from sizerun.advisor.calibration import DECISIONS, RECOMMEND
+from sizerun.advisor.customers import REFERENCES
+from sizerun.advisor.history.assortment import NEVER
 from sizerun.advisor.history.keys import keys_of
 from sizerun.curves.estimators.estimate import Z90
 from sizerun.data.labels import translated
-from sizerun.io.orders.merging import mergeable
 from sizerun.runtime.arrays import Ints
 from sizerun.server.db.engine import rows_with
 from sizerun.server.db.tables import ADVICE, ORDERS, Row
@@ -30,6 +32,9 @@ def live_scores(advising: LiveAdvisor, days: int) -> Row:
         counts = dict.fromkeys(DECISIONS, 0) | dict(connection.execute(shown.group_by(ADVICE.c.decision)).all())
         lines = _advised_lines(connection, advising, recent)
 
+    is_closed = pl.col("ordered") + advising.require_advisor().settings.return_window < time.time() // DAY
+    waiting = lines.filter(~is_closed).height
+    lines = lines.filter(is_closed).with_columns(pl.col("outcome").fill_null("kept"))
     kept, followed = pl.col("outcome") == "kept", pl.col("size") == pl.col("advised")
     shows_fit = kept | (followed & pl.col("outcome").is_in(["too_small", "too_large"]))
     judged = (
@@ -45,6 +50,7 @@ def live_scores(advising: LiveAdvisor, days: int) -> Row:
         "decisions": counts,
         "coverage": counts[DECISIONS[RECOMMEND]] / total if total else None,
         "judged": judged.height,
+        "waiting": waiting,
         "accuracy": judged["right"].mean(),
         "advised": advised,
         "held_out": held,
@@ -62,7 +68,7 @@ def _effect(advised: Row, held: Row) -> Row | None:
 
 
 def _advised_lines(connection: sa.Connection, advising: LiveAdvisor, recent: sa.ColumnElement[bool]) -> pl.DataFrame:
-    """The settled order lines that arrived after advice on their style, each with the latest such advice."""
+    """The order lines that came after advice on their style, each with the latest such advice."""
     advisor, ledger, text = advising.require_advisor(), advising.ledger, pl.String()
     columns: dict[str, pl.DataType] = {
         "owner": text,
@@ -76,38 +82,38 @@ def _advised_lines(connection: sa.Connection, advising: LiveAdvisor, recent: sa.
     logged = connection.execute(asked.order_by(ADVICE.c.revision, ADVICE.c.time))
     advice = pl.DataFrame(list(map(tuple, logged)), columns, orient="row")
     owners = owners_of(connection, advice["owner"].unique())
-    rows = keyed(rows_with(connection, ORDERS.c.owner, with_aliases(connection, owners)))
-    rows |= rows_referred_to(connection, references_in(rows.values()))
-    lines = ledger.merge(connection, mergeable(None), rows, owners)
+    marks = with_aliases(connection, owners)
+    filed = ledger.filed_since(min(advice["day"], default=NEVER) - 1, marks)
+    rows = keyed(rows_with(connection, ORDERS.c.owner, marks))
+    rows |= rows_referred_to(
+        connection, references_in(rows.values()).union(*(filed[one].drop_nulls() for one in REFERENCES))
+    )
+    lines = ledger.merge(connection, filed, rows, owners)
 
     def style_keys(frame: pl.DataFrame) -> Ints:
         return keys_of(translated(frame["style"], ledger.styles.known_as, pl.String))
 
     size_keys = advisor.memory.knowledge.scales.size_keys
-    overdue = pl.col("day") + advisor.settings.return_window < time.time() / DAY
     lines = lines.select(
         "arrived",
         owner="customer",
-        ordered="day",
+        ordered=pl.col("day").cast(pl.Int64),
         style=style_keys(lines),
         size=size_keys(lines["size"]),
-        outcome=pl.coalesce("outcome", pl.when(overdue).then(pl.lit("kept"))),
+        outcome="outcome",
     )
     advice = advice.with_columns(
         translated(advice["owner"], owners.get, pl.String), style=style_keys(advice), size=size_keys(advice["size"])
     )
-    return (
-        lines.sort("arrived")
-        .join_asof(
-            advice.rename({"size": "advised"}),
-            left_on="arrived",
-            right_on="revision",
-            by=["owner", "style"],
-            allow_exact_matches=False,
-            check_sortedness=False,
-        )
-        .filter(pl.col("ordered") >= pl.col("day") - 1, ~pl.col("outcome").is_in(["cancelled", "unknown"]))
-    )
+    advice = advice.rename({"size": "advised"})
+    same: dict[str, Any] = {"by": ["owner", "style"], "check_sortedness": False}
+    sent = lines.drop_nulls("arrived").sort("arrived")
+    sent = sent.join_asof(advice, left_on="arrived", right_on="revision", allow_exact_matches=False, **same)
+    # A file does not say when in the day its lines came. Advice that knew of a line is for a later day.
+    uploaded = lines.filter(pl.col("arrived").is_null()).sort("ordered")
+    uploaded = uploaded.join_asof(advice.sort("day", maintain_order=True), left_on="ordered", right_on="day", **same)
+    counts = ~pl.col("outcome").is_in(["cancelled", "unknown"]).fill_null(False)
+    return pl.concat([sent, uploaded]).filter(pl.col("ordered") >= pl.col("day") - 1, counts)
 
 
 def _return_rate(lines: pl.DataFrame) -> Row:

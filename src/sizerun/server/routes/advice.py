@@ -70,7 +70,7 @@ def routes(context: RouteContext) -> APIRouter:
         advisor, settings = advising.require_advisor(), shop.settings
 
         def promise(**target: float | None) -> dict[str, Any]:
-            return vars(advisor.promise(**target))
+            return advisor.promise(**target).figures()
 
         target = Target(settings.policy.accuracy, settings.policy.coverage)
         if target == Target():  # the policy has none
@@ -84,6 +84,7 @@ def routes(context: RouteContext) -> APIRouter:
             "promise": promise(**vars(target)) | {"target": accuracy},
             "by_accuracy": [promise(accuracy=percent / 100) for percent in range(50, 100)],
             "by_coverage": [promise(coverage=percent / 100) for percent in range(6, 101, 2)],
+            "is_tested": bool(advisor.ensemble.members),
             "notes": [note.to_dict(in_workbench) for note in advisor.notes],
         }
 

@@ -11,23 +11,15 @@ from pydantic import Field, StrictBool
 from sizerun.assistant import Dialog
 from sizerun.assistant.dialog import MOST_CHARACTERS
 from sizerun.errors import InputError
-from sizerun.server.live import fitting, labels
-from sizerun.server.records import Closed, Name, Query, Text
+from sizerun.server.live import labels
+from sizerun.server.live.fitting.answers import Fitting
+from sizerun.server.live.fitting.showing import for_shopper, query_for
+from sizerun.server.records import Closed, Name
 from sizerun.server.routes.context import RouteContext
 
 Words = Annotated[str, Field(max_length=MOST_CHARACTERS, pattern=r"^[^\x00]*$")]
 
 _TOKEN = HTTPBearer(scheme_name="token", description="A shopper's token. Without one, a guest.", auto_error=False)
-
-
-class Fitting(Closed):
-    """The style that a shopper wants a size in, and any answer that they have given."""
-
-    style: Name
-    sizes: Annotated[list[Name], Field(max_length=200, description="Those in stock.")] | None = None
-    wears_brand: Text | None = None
-    wears_size: Text | None = None
-    market: Text | None = None
 
 
 class Opening(Closed):
@@ -79,10 +71,10 @@ def routes(context: RouteContext) -> APIRouter:
 
     @api.post("/shopper/advice")
     async def fit(asked: Fitting, customer: Shopper) -> dict[str, Any]:
-        """A size with its reason. Where the advisor is unsure, there may be a `question` to put."""
-        query = Query(customer=customer, **dict(asked))
+        """A size with its reason, the chances and the chart. There may be a `question` to put."""
+        query = await run_in_threadpool(query_for, context.advising, asked, customer)
         advice = await context.advise_one(query)
-        return await run_in_threadpool(fitting.for_shopper, context.advising, query, advice)
+        return await run_in_threadpool(for_shopper, context.advising, asked, query, advice)
 
     @api.post("/shopper/dialogs", status_code=201)
     def start_dialog(opening: Opening, customer: Shopper, request: Request) -> dict[str, Any]:

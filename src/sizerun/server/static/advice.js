@@ -7,6 +7,7 @@ export async function showAdvice(charts) {
   const advisor = await ifThere("/v1/advisor");
   byId("advisor").hidden = !advisor;
   if (!advisor) return;
+  byId("untested").hidden = advisor.is_tested;
   showPolicy(advisor, charts);
   const use = (version) => call("PUT", "/v1/advisor/version", { version }).then(() => dispatchEvent(new Event("hashchange")));
   const rows = advisor.versions.map(({ version, trained }) => [
@@ -52,11 +53,11 @@ function showPolicy(advisor, charts) {
   };
 }
 
-function showLive({ advice, coverage, accuracy, judged, effect_on_returns: effect }) {
+function showLive({ advice, coverage, accuracy, judged, waiting, effect_on_returns: effect }) {
   const points = (share) => `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}`;
   byId("live").replaceChildren(
     tile(percent(coverage), `of ${number(advice)} requests got a size`),
-    tile(percent(accuracy), `right, of ${number(judged)} whose outcome is known`),
+    tile(percent(accuracy), `right, of ${number(judged)} past their return window; ${number(waiting)} more lines are waiting`),
     effect
       ? tile(points(effect.change), `points on returns; 90% interval ${points(effect.low)} to ${points(effect.high)}`)
       : tile("–", "the effect on returns needs a hold-out group, and its outcomes"),

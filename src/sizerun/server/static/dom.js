@@ -22,7 +22,8 @@ export async function call(method, path, body, headers = {}) {
     headers: { "Content-Type": plain ? "application/octet-stream" : "application/json", ...headers },
     body: plain ? body : JSON.stringify(body),
   });
-  const answer = await (response.headers.get("Content-Type")?.includes("json") ? response.json() : response.text());
+  const text = await response.text();
+  const answer = text && response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : text;
   if (!response.ok) throw Object.assign(new Error(answer.detail ?? answer), { status: response.status, settings: answer.settings });
   return answer;
 }

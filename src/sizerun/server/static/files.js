@@ -9,6 +9,7 @@ const HINTS = {
   plan: "Units by style, for the chain or each store",
   packs: "Optional: pack, size and units",
   orders: "Customer, style, size, date and outcome",
+  size_chart: "Optional: each size's measurements. With it, no orders are needed",
   returns: "Optional: a returns report, for these orders or earlier ones",
 };
 const MAIN = ["style", "size", "units", "customer", "outcome"];

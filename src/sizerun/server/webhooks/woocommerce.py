@@ -44,7 +44,7 @@ _STAGES = (
     "trash",
 )
 """In the order in which an order usually passes them. A plug-in's own status counts as processing."""
-_NO_PURCHASE = ("checkout-draft", "failed", "cancelled", "trash")
+_NO_PURCHASE = ("checkout-draft", "pending", "failed", "cancelled", "trash")
 _FIRST_AXIS = (*PRODUCT["size"][0], "waist", "band")
 _SECOND_AXIS = ("length", "inseam", "leg", "cup", "cupsize", "width")
 _MOST_COMBINED = 10  # lines, of which every combination is held against a refund's amount

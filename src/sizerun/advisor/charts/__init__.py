@@ -1,0 +1,1 @@
+"""Advice from size charts, and what orders and returns say of those."""

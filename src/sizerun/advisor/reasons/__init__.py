@@ -1,0 +1,1 @@
+"""Each answer's reason in plain words."""

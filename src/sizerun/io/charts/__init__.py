@@ -1,0 +1,1 @@
+"""Size charts, as shops keep them in spreadsheets."""

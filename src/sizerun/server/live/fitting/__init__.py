@@ -1,0 +1,1 @@
+"""Advice as a shopper sees it."""
