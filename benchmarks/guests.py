@@ -17,6 +17,7 @@ from serving import served
 
 from sizerun.advisor import Advisor
 from sizerun.sample import WebshopSettings, simulate_webshop
+from sizerun.sample.webshop import fitting_sizes
 
 START = date(2026, 3, 15)
 
@@ -59,18 +60,18 @@ def main():
     own = lines.filter(~pl.col("gift"), person=0).drop_nulls("customer")
     guests = own.filter(pl.col("date") >= START, outcome="kept").sample(arguments.guests, seed=0)
     styles = shop.catalog.drop("size").unique("style", maintain_order=True).cast(pl.String)
-
-    def wardrobe(guest):
-        others = styles.filter(pl.col("style") != guest["style"], category=guest["category"]).sample(
-            3, seed=guest["id"]
-        )
-        return list(zip(others["brand"], shop.fitting_sizes(guest["customer"], others["style"]), strict=True))
-
+    others = guests.select("id", "customer", "category", own="style").join(
+        styles, "category", maintain_order="left_right"
+    )
+    others = (
+        others.filter(pl.col("style") != pl.col("own")).sample(fraction=1, shuffle=True, seed=0).group_by("id").head(3)
+    )
+    wardrobes = others.select("id", "brand", size=fitting_sizes(settings, others)).rows_by_key("id")
     with TemporaryDirectory() as folder:
         advisor = Advisor.fit(shop.orders.filter(pl.col("date") < START), shop.catalog)
         advisor.save(Path(folder) / "advisor")
         with served(folder) as (client, _):
-            visits = pl.DataFrame(visit(client, one, wardrobe(one)) for one in guests.iter_rows(named=True))
+            visits = pl.DataFrame(visit(client, one, wardrobes[one["id"]]) for one in guests.iter_rows(named=True))
     figures = {
         "share": 100 * pl.len() / visits.height,
         "right": 100 * pl.mean("right"),

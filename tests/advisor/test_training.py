@@ -93,10 +93,24 @@ def test_a_threshold_keeps_its_accuracy_on_the_purchases_that_set_it(seed, count
     random = np.random.default_rng(seed)
     chance = random.uniform(0.01, 0.99, count).round(2)
     right = random.random(count) < chance - 0.1
-    promise = Calibration([1, 0], chance, right, chance, right, 0).promise(Target(accuracy))
-    advised = right[chance >= promise.recommend]
-    assert advised.sum() >= accuracy * len(advised)
-    assert promise.coverage == len(advised) / count
+    kind, market = random.integers(2, size=count), random.integers(2, 4, count).astype(np.uint64)
+    cases = {
+        "chance": chance,
+        "right": right,
+        "pair_chance": chance,
+        "pair_right": right,
+        "kind": kind,
+        "market": market,
+    }
+    flags = {"unchecked": np.zeros(count, bool), "is_real": np.ones(count, bool)}
+    promise = replace(Calibration.unchecked_at_all(), **cases, **flags).promise(Target(accuracy))
+    for one in range(2):
+        threshold = promise.thresholds[one, 0, 0]
+        advised = right[(chance >= threshold) & (kind == one)]
+        # Advice that has the promised chance itself stands, unless the purchases speak against it.
+        spare = (threshold >= accuracy) * 0.5 * np.sqrt(accuracy * (1 - accuracy) * len(advised))
+        assert advised.sum() >= accuracy * len(advised) - spare - 1e-9
+        assert (promise.thresholds[one, :, 0] >= threshold).all()
 
 
 def test_a_person_is_the_posterior_of_a_linear_model():

@@ -125,6 +125,11 @@ CELLS = {
 def test_a_row_is_read_as_it_would_be_alone(catalog, rows):
     def values(rows):
         frame = read(pl.DataFrame(rows, dict.fromkeys(CELLS, pl.String), orient="row"), catalog).drop("row")
-        return frame.with_columns(pl.col(TRAITS).cast(pl.String).str.strip_suffix(".0")).rows()
+        bodies = frame.get_column("measurements", default=pl.Series([None] * frame.height)).to_list()
+        given = [[one for one in body or () if one > 0] for body in bodies]
+        frame = frame.drop("measurements", strict=False)
+        return list(
+            zip(frame.with_columns(pl.col(TRAITS).cast(pl.String).str.strip_suffix(".0")).rows(), given, strict=True)
+        )
 
     assert values(rows * 8) == [values([row])[0] for row in rows] * 8

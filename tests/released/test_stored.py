@@ -60,6 +60,8 @@ def assert_unchanged(found, released, where):
         assert len(found) == len(released), where
         for at, pair in enumerate(zip(found, released, strict=True)):
             assert_unchanged(*pair, f"{where}[{at}]")
+    elif where.endswith(".reason"):  # it may since say which way to go
+        assert found.startswith(released[:20]), where
     elif where.endswith(".trained"):  # a file's time, which file systems round differently
         apart = datetime.fromisoformat(found) - datetime.fromisoformat(released)
         assert abs(apart.total_seconds()) < 1, where
@@ -136,7 +138,8 @@ def test_a_released_csv_of_curves_in_the_folder_is_served_whole(stored, tmp_path
 def test_the_advisor_advises_as_before(stored):
     advice = Advisor.load(stored / "shop/advisor").predict(stored / "commands/queries.csv")
     released = pl.read_csv(stored / "commands/advice.csv", schema=advice.schema)
-    assert_frame_equal(advice, released, abs_tol=1e-5)
+    assert_frame_equal(advice.drop("reason"), released.drop("reason"), abs_tol=1e-5)
+    assert advice["reason"].str.head(20).equals(released["reason"].str.head(20))  # it may since say which way to go
 
 
 def test_the_index_finds_products_and_keeps_what_it_was_taught(stored):

@@ -1,4 +1,5 @@
 import asyncio
+import datetime as dt
 import json
 import threading
 
@@ -175,3 +176,20 @@ def test_one_bad_request_does_not_spoil_its_batch():
 
     one, two, error, three = asyncio.run(ask())
     assert (one, two, type(error), three) == (6, 3, ZeroDivisionError, 2)
+
+
+def test_live_results_wait_for_the_return_window_and_count_uploaded_orders(client, webshop, line):
+    client.ask("PUT", "/v1/advisor/policy", {"coverage": 1})
+    customers = [f"new{n}@example.com" for n in range(20)]
+    asked = [{"customer": one, "style": style} for one in customers for style in (line["style"], "no such style")]
+    size = client.ask("POST", "/v1/advice/batch", asked)[0]["size"]
+    recent = (dt.date.today() - dt.timedelta(5)).isoformat()
+    bought = [line | {"id": one, "customer": one, "size": size} for one in customers]
+    client.ask("POST", "/v1/orders", [one | {"date": recent, "outcome": "too_small"} for one in bought[:3]])
+    client.ask("POST", "/v1/orders", [one | {"date": recent} for one in bought[3:10]])
+    scores = client.ask("GET", "/v1/advice/scores")
+    assert [scores[name] for name in ("advice", "judged", "waiting", "accuracy")] == [20, 0, 10, None]
+    client.upload("orders", pl.DataFrame(bought[10:]).with_columns(outcome=pl.Series([None] * 8 + ["too_large"] * 2)))
+    client.work("advisor")
+    scores = client.ask("GET", "/v1/advice/scores")
+    assert [scores[name] for name in ("judged", "waiting", "accuracy")] == [10, 10, 0.8]

@@ -1,5 +1,6 @@
 import functools
 import http.server
+import itertools
 import os
 import threading
 
@@ -7,9 +8,11 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from sizerun.advisor import Advisor
+
 BROWSER = os.environ.get("SIZERUN_TEST_BROWSER")
 pytestmark = pytest.mark.skipif(not BROWSER, reason="Pages: set SIZERUN_TEST_BROWSER to the path of Chromium")
-expect.set_options(timeout=90_000)
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +76,7 @@ def test_a_planner_goes_from_an_empty_shop_to_a_workbook_and_an_advisor(start, p
     confirm(page)
     press(page, "Make the buy")
     with page.expect_download(timeout=90_000) as download:
-        page.get_by_role("link", name="Download the workbook").click(timeout=90_000)
+        page.get_by_role("link", name="Download the workbook").click(timeout=20_000)
     assert pl.read_excel(download.value.path().read_bytes(), sheet_name="Details")["units"][0] == pytest.approx(
         50, abs=3
     )
@@ -111,19 +114,58 @@ def test_a_shopper_on_a_phone_chats_picks_and_gets_a_size(indexed, trained, star
     expect(page.locator("#learned")).to_contain_text("Nothing yet")
 
 
-def test_the_widget_asks_a_guest_on_another_site(trained, start, page, line, tmp_path):
+@pytest.fixture
+def visit(start, page, tmp_path):
+    """Opens a page of another site, which has the widget with some attributes after some HTML."""
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
         threading.Thread(target=site.serve_forever, daemon=True).start()
-        client = start(origins=(origin := f"http://127.0.0.1:{site.server_port}",))
-        (tmp_path / "index.html").write_text(
-            f"<body><script src={client.base_url}/widget.js data-style='{line['style']}'></script>"
-        )
-        page.goto(origin)
-        expect(page.get_by_text("What do you wear in")).to_be_visible()
-        page.locator(".choices button").nth(2).press("Enter")
-        expect(page.locator(".reason")).to_contain_text("You wear")
-        press(page, "Change my answer")
-        press(page, "Not sure")
-        expect(page.get_by_role("heading")).to_have_text("We don't know your size")
+        origin, clients, numbers = f"http://127.0.0.1:{site.server_port}", [], itertools.count()
+
+        def visit(attributes, html=""):
+            clients[:] = clients or [start(origins=(origin,))]
+            name = f"{next(numbers)}.html"
+            (tmp_path / name).write_text(
+                f"<body>{html}<script src={clients[0].base_url}/widget.js {attributes} async></script>"
+            )
+            page.goto(f"{origin}/{name}")
+
+        yield visit
         site.shutdown()
+
+
+def test_the_widget_asks_a_guest_and_outlasts_a_failed_request(trained, visit, page, line):
+    visit(f"data-style='{line['style']}'")
+    expect(page.get_by_text("What do you wear in")).to_be_visible()
+    page.route("**/shopper/advice", lambda route: route.abort(), times=1)
+    page.locator(".choices button").nth(2).press("Enter")
+    press(page, "Try again")
+    expect(page.locator(".reason")).to_contain_text("You wear")
+    expect(page.locator(".chances")).to_contain_text("%")
+    press(page, "Change my answers")
+    expect(page.get_by_text("What do you wear in")).to_be_visible()
+    press(page, "Not sure")
+    expect(page.get_by_text("What are your height and weight?")).to_be_visible()
+    press(page, "Not sure")
+    expect(page.get_by_role("heading")).to_have_text("We don't know your size")
+
+
+def test_the_widget_remembers_a_measurement_and_follows_the_colour(visit, page, tmp_path):
+    chart = pl.DataFrame({"size": ["S", "M", "L"], "chest_cm": ["84-91", "92-99", "100-107"]})
+    Advisor.fit(size_chart=chart).save(tmp_path / "advisor")
+    page.set_viewport_size({"width": 375, "height": 700})
+    visit("data-style=tee")
+    for question in ("What size do you usually wear?", "What are your height and weight?"):
+        expect(page.get_by_text(question)).to_be_visible()
+        press(page, "Not sure")
+    page.get_by_label("Chest or bust (in)").fill("37.5")
+    press(page, "Next")
+    expect(page.get_by_role("heading")).to_have_text("We recommend size M")
+
+    form = "<form action=/cart/add><select name=id><option value=1>Red<option value=3>Ink</select></form>"
+    visit("data-style=shirt data-sizes='S|M|L' data-variants='1,Red,S,1|2,Red,M,1|5,Red,L,1|3,Ink,S,1|4,Ink,M,0'", form)
+    expect(page.get_by_role("heading")).to_have_text("We recommend size M")
+    page.get_by_text("Size chart").last.click()
+    expect(page.locator(".advised")).to_have_text("M36\N{EN DASH}39")
+    page.locator("[name=id]").select_option("3")
+    expect(page.get_by_role("heading")).to_have_text("Your size is probably sold out")

@@ -5,8 +5,14 @@ def token_of(client, customer):
     return {"Authorization": f"Bearer {client.ask('POST', '/v1/tokens', {'customer': customer})['token']}"}
 
 
-def test_an_unsure_advisor_asks_one_question_and_no_more(client, webshop, line):
+def test_an_unsure_advisor_asks_what_helps_and_at_most_four_times(client, webshop, line):
     guest, asked = {"Authorization": ""}, {"style": line["style"]}
+    topics = []
+    while question := client.ask("POST", "/shopper/advice", asked | {"asked": topics}, headers=guest)["question"]:
+        topics.append(question["topic"])
+    assert topics == ["wears", "build"]
+    tired = asked | {"asked": ["wearer", "gender", "tape", "fit"]}
+    assert client.ask("POST", "/shopper/advice", tired, headers=guest)["question"] is None
     first = client.ask("POST", "/shopper/advice", asked, headers=guest)
     brand = first["question"]["brands"][0]
     assert (first["size"], first["question"]["text"]) == (None, f"What do you wear in {brand['brand']}?")
@@ -16,7 +22,7 @@ def test_an_unsure_advisor_asks_one_question_and_no_more(client, webshop, line):
         )
         for size in brand["sizes"]
     ]
-    assert {one["question"] for one in answers} == {None}
+    assert all(one["chances"][0]["size"] == one["size"] for one in answers if one["size"])
     ladder = webshop.catalog.filter(style=line["style"])["size"].to_list()
     places = [ladder.index(one["size"]) for one in answers if one["size"]]
     assert (places == sorted(places), len(set(places)) > 2) == (True, True)
@@ -64,3 +70,42 @@ def test_a_token_serves_one_customer_for_a_while(client, line, monkeypatch):
     for seconds in (-1, 86_400):  # expired, and made to last too long
         made = {"Authorization": f"Bearer {access._signed('token secret', 'ann', seconds)}"}
         assert client.post("/shopper/advice", json=asked, headers=made).status_code == 401
+
+
+def test_remembered_answers_count_in_their_own_category_and_department(client, webshop, line):
+    category = webshop.catalog.filter(style=line["style"])["category"][0]
+
+    def reason(department, category, **more):
+        remembered = {department: {"wears": [{"size": line["size"], "category": category}]}}
+        return client.ask("POST", "/shopper/advice", {"style": line["style"], "remembered": remembered, **more})[
+            "reason"
+        ]
+
+    assert f"ou wear {line['size']}" in reason("adults", category)
+    others = reason("children", category), reason("adults", "Hats"), reason("adults", category, wearer="someone else")
+    assert all("know nothing" in one for one in others)
+
+
+def test_a_shared_account_is_asked_for_whom(client, webshop, line):
+    style = webshop.catalog.filter(style=line["style"])
+    small, large = style["size"][1], style["size"][-2]
+    lines = [line | {"id": n, "size": (small, large)[n % 2], "outcome": "kept"} for n in range(6)]
+    client.ask("POST", "/v1/orders", lines)
+    asked, token = {"style": line["style"]}, token_of(client, line["customer"])
+    options = client.ask("POST", "/shopper/advice", asked, headers=token)["question"]["options"]
+    answers = [client.ask("POST", "/shopper/advice", asked | one["answer"], headers=token) for one in options]
+    assert [one["size"] for one in answers] == [small, large, None]
+
+
+def test_a_shop_with_only_a_size_chart_advises_and_then_learns_from_what_is_sent(serve):
+    client = serve()
+    client.upload("size_chart", "Size,Bust (cm)\nS,84-91\nM,92-99\nL,100-107\n")
+    client.work("advisor")
+    first = client.ask("POST", "/shopper/advice", {"style": "tee", "skipped": ["wears", "build"]})
+    assert (first["question"]["fields"][0]["name"], first["chart"]["sizes"][1]["ranges"]) == ("chest_cm", [[92, 99]])
+    assert [client.advice(style="tee", **one)["size"] for one in ({"chest_cm": 87}, {"Bust (in)": 41})] == ["S", "L"]
+    sent = {"id": 1, "customer": "ann", "style": "tee", "size": "S", "date": "2026-05-01", "outcome": "too_small"}
+    client.ask("POST", "/v1/orders", [sent])
+    for _ in range(2):
+        assert client.advice(customer="ann", style="tee", chest_cm=90)["size"] == "M"
+        client.work("advisor")

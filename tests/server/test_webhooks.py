@@ -6,6 +6,8 @@ import hmac
 import json
 import random
 import re
+import shutil
+import subprocess
 from html import unescape
 
 import liquid
@@ -17,6 +19,7 @@ from hypothesis import strategies as st
 from sizerun.advisor import Advisor
 from sizerun.io import read_catalog, read_orders
 from sizerun.io.orders.merging import mergeable
+from sizerun.server.access import Access
 from sizerun.server.db.tables import ALIASES, EVENTS, ORDERS
 from sizerun.server.ledger.whole import whole_ledger
 from sizerun.server.live.advising import LiveAdvisor
@@ -267,11 +270,21 @@ def test_an_erased_customer_does_not_come_back_in_an_advisor_with_a_new_key(hook
     assert [len(client.lines(name)) for client in [serve()] for name in (ANN, BO)] == [0, 2]
 
 
-@pytest.mark.parametrize(("title", "options"), [("Jean A", ["Size", "Length"]), ("Tee A", ["Color", "Size"])])
+@pytest.mark.parametrize(
+    ("title", "options"),
+    [
+        ("Jean A", ["Waist", "Length"]),
+        ("Tee A", ["Color", "Size"]),
+        ("Tee A", ["Farbe", "Größe"]),
+        ("Tee A", ["A", "B"]),
+    ],
+)
 def test_the_theme_snippet_sends_the_sizes_in_stock_and_a_token_that_works(hooked, title, options):
     engine = liquid.Environment()
     engine.add_filter("hmac_sha256", lambda text, key: hmac.new(key.encode(), text.encode(), "sha256").hexdigest())
-    source = (STATIC / "size-advice.liquid").read_text().replace("THE TEXT OF token.key", "token secret")
+    source = (
+        (STATIC / "size-advice.liquid").read_text(encoding="utf-8").replace("THE TEXT OF token.key", "token secret")
+    )
     variants = [{"options": one.split(" / "), "available": not one.endswith("L")} for one in VARIANTS[title[:-2]]]
     named = [{"name": name, "position": at} for at, name in enumerate(options, 1)]
     product = {"handle": TITLES[title], "options_with_values": named, "variants": variants[:-1]}
@@ -398,3 +411,47 @@ def test_one_shop_gives_one_ledger_by_export_webhooks_and_api_and_by_all_of_them
 
     for sources in (["export"], ["shopify"], ["woocommerce"], ["api"], ["export", "shopify", "api"]):
         assert ledger(*sources) == sorted(expected, key=str), sources
+
+
+def test_the_theme_snippet_sends_the_sizes_of_the_chosen_colour():
+    stock = {("Red", "S"): True, ("Red", "M"): False, ("Sky Blue", "S"): False, ("Sky Blue", "M"): True}
+    variants = [{"id": at, "options": list(one), "available": stock[one]} for at, one in enumerate(stock)]
+    named = [{"name": "Colour", "position": 1}, {"name": "Size (UK)", "position": 2}]
+    product = {"options_with_values": named, "variants": variants, "selected_or_first_available_variant": variants[3]}
+    engine = liquid.Environment()
+    page = engine.from_string((STATIC / "size-advice.liquid").read_text(encoding="utf-8")).render(product=product)
+    data = dict(re.findall(r'data-(\w+)="(.*?)"', page))
+    assert (data["sizes"], data["variants"]) == ("M", "0,Red,S,1|1,Red,M,0|2,Sky+Blue,S,0|3,Sky+Blue,M,1")
+
+
+WORDPRESS = """<?php
+define('ABSPATH', '/');
+function add_action($hook, $callback) { $GLOBALS['show'] = $callback; }
+function wc_attribute_label($name, $product) { return ucfirst(str_replace('pa_', '', $name)); }
+function wc_variation_attribute_name($name) { return 'attribute_' . strtolower($name); }
+function taxonomy_exists($name) { return str_starts_with($name, 'pa_'); }
+function get_term_by($field, $slug, $taxonomy) { return (object) ['name' => str_replace('-', '.', $slug)]; }
+function esc_attr($text) { return htmlspecialchars($text); }
+function esc_url($text) { return htmlspecialchars($text); }
+function is_user_logged_in() { return true; }
+function wp_get_current_user() { return (object) ['user_email' => 'p1@example.com']; }
+class Stub { function __construct(public $said) {} function __call($name, $_) { return $this->said[$name]; } }
+$variation = fn($id, $colour, $size, $stocked) => new Stub(['get_id' => $id, 'is_in_stock' => $stocked,
+    'get_variation_attributes' => ['attribute_colour' => $colour, 'attribute_pa_size' => $size]]);
+$product = new Stub(['is_type' => true, 'get_sku' => '', 'get_name' => 'Tom "Clog"',
+    'get_variation_attributes' => ['Colour' => ['Red', 'Ink'], 'pa_size' => ['8', '8-5']],
+    'get_available_variations' => [$variation(1, 'Red', '8-5', true), $variation(2, 'Ink', '', false)]]);
+require $argv[1];
+$show();
+"""
+
+
+@pytest.mark.skipif(not shutil.which("php"), reason="The WooCommerce snippet: install php, as .ci/run does")
+def test_the_woocommerce_snippet_sends_the_variants_and_a_token_that_works(tmp_path):
+    (tmp_path / "site.php").write_text(WORDPRESS)
+    command = ["php", tmp_path / "site.php", STATIC / "size-advice.php"]
+    page = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    data = {name: unescape(value) for name, value in re.findall(r'data-([\w-]+)="(.*?)"', page)}
+    assert Access("key", "THE TEXT OF token.key").shopper(data.pop("token")) == "p1@example.com"
+    variants = "1,Red,8.5,1|2,Ink,8,0|2,Ink,8.5,0"
+    assert data == {"style": 'Tom "Clog"', "sizes": "8.5", "variants": variants, "colour-field": "attribute_colour"}

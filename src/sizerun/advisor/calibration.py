@@ -121,6 +121,11 @@ class Calibration:
         cases = none, no_flags, none, no_flags, none.astype(int), none.astype(np.uint64), no_flags, no_flags
         return cls(scaling, np.full(len(KINDS), _UNTESTED_SET), 1.0, *cases)
 
+    @property
+    def is_for_all_shoppers(self) -> bool:
+        """Whether it is that of a folder of version 1, whose chances and thresholds must stay as they were."""
+        return ANY_KIND in self.kind[:1]
+
     def promise(self, target: Target) -> Promise:
         """The thresholds that meet a `target` on the held-out purchases, for each kind of shopper in each market."""
         real = self.chance[self.is_real]
@@ -156,7 +161,7 @@ class Calibration:
     def _thresholds(
         self, rows: Ints, level: float, for_all: float | None, least: tuple[float, float]
     ) -> tuple[float, float]:
-        threshold, slack = (_threshold, 0) if ANY_KIND in self.kind[:1] else (_safe_threshold, _PAIR_SLACK)
+        threshold, slack = (_threshold, 0) if self.is_for_all_shoppers else (_safe_threshold, _PAIR_SLACK)
         chance = self.chance[rows]
         recommend = for_all or max(threshold(chance, self.right[rows], level, min(_EVEN_ODDS, level)), least[0])
         rest = rows[chance < recommend]

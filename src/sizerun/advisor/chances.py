@@ -60,7 +60,8 @@ def choices_for(examples: Examples, ensemble: Ensemble, calibration: Calibration
     kind = kinds_of(examples)
     pooled = with_chart(network_chances(ensemble, examples), examples, kind, correction, calibration.chart_weight)
     chances = scaled(pooled, np.diff(examples.cases.start), calibration.scaling[kind].T)
-    return choose(examples, np.arange(len(kind)), _as_liked(chances, examples), kind, correction)
+    liked = _as_liked(chances, examples)
+    return choose(examples, np.arange(len(kind)), liked, kind, correction, sparing=calibration.is_for_all_shoppers)
 
 
 def _at_step(chances: Floats, placed: Placed) -> Floats:

@@ -73,7 +73,13 @@ class Choices:
 
 
 def choose(
-    examples: Examples, rows: Ints, chances: Floats, kind: Ints | None = None, correction: Correction | None = None
+    examples: Examples,
+    rows: Ints,
+    chances: Floats,
+    kind: Ints | None = None,
+    correction: Correction | None = None,
+    *,
+    sparing: bool = False,
 ) -> Choices:
     """Choose a size in each case.
 
@@ -85,6 +91,7 @@ def choose(
         chances: Those of their candidates.
         kind: The kind of shopper in every case, if that is worked out already.
         correction: Of the charts, for cases that are placed on them.
+        sparing: Whether to leave the chances as they are unless the likeliest size is ruled out.
     """
     cases = examples.cases
     kind = kinds_of(examples) if kind is None else kind
@@ -93,7 +100,9 @@ def choose(
     misfit = ruled_out(cases, rows)
     fits = misfit < BELOW
     if not fits.all():
-        chances = chances * np.where(fits, 1, _RULED_OUT)
+        highest = (np.maximum.reduceat(one, start[:-1]) for one in (chances * fits, chances * ~fits))
+        spared = sparing & np.greater(*highest).repeat(np.diff(start))
+        chances = chances * np.where(fits | spared, 1, _RULED_OUT)
         chances /= np.add.reduceat(chances, start[:-1]).repeat(np.diff(start))
     candidate, offered = cases.candidate[held], cases.offered[held] & fits
     best, neighbour = _choose(chances, offered, candidate, cases.offers, start, cases.day[rows])

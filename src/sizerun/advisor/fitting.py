@@ -22,7 +22,7 @@ from sizerun.advisor.history.assortment import NEVER
 from sizerun.advisor.history.lines import arrange
 from sizerun.advisor.history.memory import Memory, remember, study, survey
 from sizerun.advisor.networks.ensemble import Ensemble
-from sizerun.advisor.networks.training import train_ensemble
+from sizerun.advisor.networks.training import caught_up, train_ensemble
 from sizerun.advisor.saving.folder import AdvisorParts
 from sizerun.data.calendar import day_name
 from sizerun.data.catalog import Catalog
@@ -88,6 +88,8 @@ def fit_parts(
         progress("Calibrating")
         described = partial(examples_of, memory=studied, charts=charts, home=settings.size_system)
         calibration = calibrated(training_set, ensemble, correction, described)
+        if settings.weighting == "none" and not settings.optimize:
+            ensemble = caught_up(ensemble, training_set, settings)
         if not calibration.promise(settings.target).coverage:
             problem = f"No share of the advice was right {settings.accuracy or DEFAULT_ACCURACY:.0%} of the time. "
             notes.append(Note(problem, "Lower ", Setting("accuracy"), " to get any.", warning=True))

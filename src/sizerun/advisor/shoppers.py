@@ -58,13 +58,13 @@ def has_body_data(examples: Examples) -> Flags:
 def has_foreign_sizes(examples: Examples) -> Flags:
     """Which styles of some `examples` come in labels whose meaning the orders have not shown.
 
-    Letters mean much the same in any category, but the 38 of a dress is not that of a shoe.
+    In a new category, letters mean much what they do in the others, but the 38 of a dress is not that of a shoe.
     """
-    cases = examples.cases
-    if not examples.memory.knowledge.scales.count.any():  # then no size is placed by purchases
+    cases, scales = examples.cases, examples.memory.knowledge.scales
+    if not scales.count.any():  # then no size is placed by purchases
         return np.zeros(len(cases), np.bool_)
     offers = cases.offers
-    letters = offers["system"] == _LETTERS
+    letters = (offers["system"] == _LETTERS) & ~np.isin(offers["category"], scales.category)
     familiar = ((offers["size_id"] > 0) | (letters & (offers["scale"] > 0)))[cases.candidate]
     counts = np.diff(cases.start)
     return np.asarray((np.add.reduceat(familiar, cases.start[:-1]) < _FAMILIAR * counts) & (counts > 1))

@@ -1,7 +1,6 @@
 """Orders and returns in a web shop. People order the size that they believe in, and the garment has its own."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -53,8 +52,6 @@ class Webshop:
     """Each style's whole `shift` and its `brand_shift`, in sizes. Above zero, it runs small."""
     queries: pl.DataFrame
     """A `customer`, one in twenty of them new, a `style` on sale at the end, and the main person's `true_size`."""
-    fitting_sizes: Callable[[str, Sequence[str]], list[str]] = field(repr=False, compare=False)
-    """For a customer and some styles, the sizes that fit the account's main person."""
 
 
 def simulate_webshop(settings: WebshopSettings | None = None, styles: pl.DataFrame | None = None) -> Webshop:
@@ -67,11 +64,7 @@ def simulate_webshop(settings: WebshopSettings | None = None, styles: pl.DataFra
     """
     settings = settings or WebshopSettings()
     random = np.random.default_rng(settings.seed)
-    if styles is None:
-        table = invent_styles(settings.styles, settings.brands, settings.categories, settings.size_systems, random)
-    else:
-        table = adopt_styles(styles, settings.brands, random)
-    world = _World(table, settings, random)
+    table, world = _populated(settings, styles, random)
     lines = _order(world, settings, random)
     account, style, person, wearer = (lines[name].to_numpy() for name in ("account", "style", "person", "wearer"))
     catalog = table.select("style", "brand", "category", "fit", size="sizes").explode("size").cast(pl.Categorical)
@@ -93,14 +86,25 @@ def simulate_webshop(settings: WebshopSettings | None = None, styles: pl.DataFra
     answers = catalog[world.fitting(2 * asking, wanted)]
     queries = answers.select(customer=world.accounts["customer"].gather(asking), style="style", true_size="size")
     offsets = table.select(pl.col("style", "brand", "category").cast(pl.Categorical), "shift", "brand_shift")
-    numbers = {name: at for at, name in enumerate(table["style"])}
+    return Webshop(orders, catalog, truth, offsets, queries)
 
-    def fitting_sizes(customer: str, styles: Sequence[str]) -> list[str]:
-        style = np.array([numbers[name] for name in styles])
-        wearer = np.full(len(style), 2 * (int(customer.removeprefix("C")) - 1))
-        return catalog["size"].gather(world.fitting(wearer, style)).to_list()
 
-    return Webshop(orders, catalog, truth, offsets, queries, fitting_sizes)
+def fitting_sizes(settings: WebshopSettings, pairs: pl.DataFrame) -> pl.Series:
+    """In the shop with some `settings`, the size that fits for some `pairs` of a `customer` and a `style`."""
+    table, world = _populated(settings, None, np.random.default_rng(settings.seed))
+    style = pairs["style"].cast(pl.String).cast(pl.Enum(table["style"])).to_physical().to_numpy()
+    account = pairs["customer"].cast(pl.String).str.strip_prefix("C").cast(pl.Int64).to_numpy() - 1
+    return table["sizes"].explode().gather(world.fitting(2 * account, style))
+
+
+def _populated(
+    settings: WebshopSettings, styles: pl.DataFrame | None, random: np.random.Generator
+) -> tuple[pl.DataFrame, "_World"]:
+    if styles is None:
+        table = invent_styles(settings.styles, settings.brands, settings.categories, settings.size_systems, random)
+    else:
+        table = adopt_styles(styles, settings.brands, random)
+    return table, _World(table, settings, random)
 
 
 class _World:

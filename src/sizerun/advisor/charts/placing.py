@@ -43,8 +43,10 @@ class Placed:
 
     @property
     def says_more(self) -> Flags:
-        """Which cases have measurements that the networks cannot use."""
-        return np.asarray((self.chart >= 0) & (self.position["step"] != self.usual["step"]))
+        """Which cases have measurements that the networks cannot use, or that the chart itself lists."""
+        return np.asarray(
+            (self.chart >= 0) & ((self.position["step"] != self.usual["step"]) | self.position["is_given"])
+        )
 
     def masses(self, position: Records, shift: Floats, noise: Floats | float) -> Floats:
         """For each candidate, the chance of its step.

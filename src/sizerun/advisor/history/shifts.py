@@ -13,7 +13,7 @@ import numpy as np
 from sizerun.runtime.arrays import Floats, Ints
 
 _SPREAD = 0.05  # the variance of the shifts, to start from
-_SLOWEST_GROWTH = 0.25  # sizes in a year
+_SLOWEST_GROWTH = 0.25  # sizes in a year. Less may be no more than a drift in how styles are cut
 _FAR = 2.5  # standard deviations, beyond which a purchase is probably someone else's
 
 
@@ -82,8 +82,9 @@ def fit_growth(sizes: Floats, person: Ints, years: Floats, kind: Ints) -> Floats
         span = np.bincount(kind, weight * time**2, count) + 1e-9
         slope = np.bincount(kind, weight * time * size, count) / span
         residual = size - slope[kind] * time
-        error = np.sqrt(np.bincount(kind, (weight * time * residual) ** 2, count) + 0.1 * span) / span
-        clear = slope > np.maximum(_SLOWEST_GROWTH, 4 * error)
+        own = np.bincount(person, weight * time * residual)[person]  # one person's lines err together
+        error = np.sqrt(np.bincount(kind, weight * time * residual * own, count).clip(0) + 0.1 * span) / span
+        clear = slope - 4 * error > _SLOWEST_GROWTH
         weight = 1 / np.maximum(1, residual**2)
     return np.asarray(slope * clear)
 

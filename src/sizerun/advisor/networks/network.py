@@ -42,7 +42,7 @@ class Recipe:
     returns: bool = False
     """Whether lines that came back are examples too."""
     newcomers: float = 1.0
-    """The share of the examples with no history that each epoch uses, where there are many of them."""
+    """The share of the examples with no history or body data that each epoch uses, where there are many of them."""
     recency: float = 0.0
     """The log of how much more the latest examples count than the earliest."""
     small: bool = False

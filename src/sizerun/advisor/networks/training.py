@@ -1,6 +1,7 @@
 """Training a network, and an ensemble of them."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
@@ -12,6 +13,7 @@ from sizerun.advisor.history.lines import KEPT
 from sizerun.advisor.networks.devices import training_on
 from sizerun.advisor.networks.ensemble import Ensemble, network_class, new_network
 from sizerun.advisor.networks.network import ABSENT, Dropout, Feed, Network
+from sizerun.advisor.shoppers import has_body_data
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.runtime.kernels import each
 from sizerun.settings.advisor import AdvisorSettings, NetworkSettings
@@ -19,7 +21,9 @@ from sizerun.settings.advisor import AdvisorSettings, NetworkSettings
 Loss = Callable[[Tensor, Tensor, float], Tensor]
 """Each example's loss, from the logits, its cross-entropy, and the share of the training that is done."""
 
-_MANY = 5_000  # examples with no history. An epoch thins out only those beyond this number
+_MANY = 5_000  # examples with no history or body data. An epoch thins out only those beyond this number
+_CATCH_UP, _CATCH_UP_EPOCHS = 6, 2  # the first is in times the held-out lines
+_GENTLY = 0.25  # of the learning rate
 _WARM_UP = 0.05  # of the steps, in which the learning rate rises
 
 
@@ -41,6 +45,24 @@ def train_ensemble(
     return Ensemble(each(member, range(settings.members)))
 
 
+def caught_up(ensemble: Ensemble, training_set: TrainingSet, settings: AdvisorSettings) -> Ensemble:
+    """An `ensemble` that has gone on, gently, with the latest days of a `training_set`, the held-out ones among them.
+
+    The `settings` are those that it was trained with.
+    """
+    cases = training_set.examples.cases
+    (rows,) = np.nonzero((training_set.label >= 0) & (np.diff(cases.start) > 1))
+    latest = np.sort(
+        rows[np.argsort(cases.day[rows], kind="stable")[-_CATCH_UP * (len(rows) - len(training_set.train)) :]]
+    )
+    briefly = replace(settings, epochs=min(_CATCH_UP_EPOCHS, settings.epochs or _CATCH_UP_EPOCHS))
+
+    def member(at: int) -> Network:
+        return train(training_set, latest, briefly, settings.seed * 100 + at, trained=ensemble.members[at])
+
+    return Ensemble(each(member, range(len(ensemble.members))))
+
+
 def train(
     training_set: TrainingSet,
     rows: Ints,
@@ -48,6 +70,8 @@ def train(
     seed: int,
     weights: Floats | None = None,
     loss: Loss | None = None,
+    *,
+    trained: Network | None = None,
 ) -> Network:
     """Train one network.
 
@@ -58,10 +82,14 @@ def train(
         seed: Sets the first weights, the batches and the dropout.
         weights: One for each of the `rows`. By default they are equal.
         loss: Takes the place of the cross-entropy.
+        trained: A network to go on from, at a lower rate.
     """
     examples = training_set.examples
     network = new_network(examples.memory.knowledge, settings, seed)
     recipe = network.recipe
+    if trained:
+        network.load_state_dict(trained.state_dict())
+        recipe = replace(recipe, rate=_GENTLY * recipe.rate)
     feed = network.feed(examples)
     dropout = Dropout(seed, shared=False)
     weight = np.zeros(len(training_set.label), np.float32)
@@ -98,7 +126,7 @@ def schedule(training_set: TrainingSet, rows: Ints, feed: Feed, settings: Networ
     random = np.random.default_rng(seed)
     cases = training_set.examples.cases
     rows = rows if recipe.returns else rows[training_set.examples.outcome[rows] == KEPT]
-    new = cases.stop[rows] == cases.first[rows]
+    new = (cases.stop[rows] == cases.first[rows]) & ~has_body_data(training_set.examples)[rows]
     chance = np.where(new, max(recipe.newcomers, _MANY / (new.sum() + 1)), 1).clip(max=1)
     size = int(np.clip(2 ** round(np.log2(2 * chance.sum() ** 0.5)), 32, 1024))
     for _ in range(settings.epochs or min(recipe.epochs, ceil(MOST_EXAMPLES / chance.sum()))):

@@ -30,7 +30,11 @@ TABLE = "size_chart"
 MOST_ROWS = 200_000
 
 _OTHER_HEADERS = {"measurement", "pom", "uk", "us", "eu", "xs", "s", "m", "l", "xl"}
-_MEASURED = {name + unit for name in (*MEASURES, "bust", "hip", "footlength") for unit in ("", "cm", "in", "inches")}
+_MEASURED = {
+    name + unit
+    for name in (*MEASURES, "bust", "hip", "footlength", "insideleg", "width", "chestwidth")
+    for unit in ("", "cm", "mm", "kg", "in", "inches")
+}
 _LETTERS = re.compile(r"(?:int|intl|international|alpha|letter)(?:size)?")
 _SAY_WHICH = "Add a column for the style, brand, category or gender that each is for"
 _UNITS = {"cm": "cm", "centimetres": "cm", "centimeters": "cm", "mm": "mm", "in": "in", "inch": "in", "inches": "in"}
