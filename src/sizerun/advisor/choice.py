@@ -6,7 +6,7 @@ import numpy as np
 
 from sizerun.advisor.charts.correction import Correction
 from sizerun.advisor.features.examples import Examples
-from sizerun.advisor.features.misfits import ABOVE, BELOW, FITS, ruled_out
+from sizerun.advisor.features.misfits import ABOVE, BELOW, DISPUTED, FITS, ruled_out
 from sizerun.advisor.history.assortment import next_size
 from sizerun.advisor.history.scales import LARGER, SIDES
 from sizerun.advisor.shoppers import CHARTED, MEASURED, are_unchecked, has_foreign_sizes, kinds_of
@@ -91,13 +91,14 @@ def choose(
         chances: Those of their candidates.
         kind: The kind of shopper in every case, if that is worked out already.
         correction: Of the charts, for cases that are placed on them.
-        sparing: Whether to leave the chances as they are unless the likeliest size is ruled out.
+        sparing: Whether to change nothing unless the likeliest size is ruled out beyond dispute.
     """
     cases = examples.cases
     kind = kinds_of(examples) if kind is None else kind
     held = elements(cases.start, rows)
     start = offsets(examples.candidate_counts(rows))
     misfit = ruled_out(cases, rows)
+    misfit[sparing & (misfit == DISPUTED)] = FITS
     fits = misfit < BELOW
     if not fits.all():
         highest = (np.maximum.reduceat(one, start[:-1]) for one in (chances * fits, chances * ~fits))

@@ -4,10 +4,12 @@ import re
 
 from sizerun.data.text import plain, words_of
 from sizerun.io import roles
+from sizerun.io.cells.bodies import heading_of
 from sizerun.io.formats.known import format_of
 from sizerun.io.headers import forms_of
 from sizerun.io.sheets import Sheet
 from sizerun.sizes import parse_size
+from sizerun.sizes.bodies import CHEST
 
 _SALES = r"sales|verkauf|verkäufe|ventes|ventas|vendite|verkoop"
 _NAMES = {
@@ -51,7 +53,11 @@ def _by_headers(sheet: Sheet) -> list[str]:
     stocked |= any(re.search("inventoryunits(?!sold)", plain(header)) for header in headers)
     has_customers = has(roles.ORDERS, "customer")
     returned = has(roles.RETURNS, "reason") or not headers.isdisjoint(roles.RETURNS["units"][0])
+    measured = any(found.measure >= CHEST for found in map(heading_of, sheet.frame.columns) if found)
     fits = {
+        "size_chart": measured
+        and has(roles.CHART, "size")
+        and not (timed or has_customers or counted or stocked or has(roles.SALES, "sku")),
         "curves": has(roles.BUYING, "share") and sized,
         "packs": has(roles.BUYING, "pack") and sized,
         "returns": product and ordered and (returned or any("return" in one for one in headers)) and not has_customers,

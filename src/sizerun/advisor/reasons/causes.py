@@ -5,7 +5,7 @@ import numpy as np
 from sizerun.advisor.calibration import ABSTAIN, BETWEEN
 from sizerun.advisor.choice import Choices
 from sizerun.advisor.features.cases import Cases
-from sizerun.advisor.features.misfits import BELOW
+from sizerun.advisor.features.misfits import BELOW, DISPUTED
 from sizerun.runtime.arrays import Ints
 
 OPENINGS = {
@@ -17,6 +17,7 @@ OPENINGS = {
     "none_fits": "None of this style's sizes seems to fit you.",
     "one_size": "This style comes in one size.",
     "unknown_sizes": "We do not know yet how this style's sizes fit.",
+    "disputed": "You have both kept and returned sizes like this one in this style, so we cannot say.",
     "between": "You are between two sizes.",
     "size_sold_out": "Your size is probably out of stock.",
     "unsure": "We are not sure enough to advise.",
@@ -36,6 +37,7 @@ def causes_of(cases: Cases, choices: Choices, decision: Ints) -> list[str]:
         "none_fits": np.logical_and.reduceat(choices.misfit >= BELOW, first),
         "one_size": np.diff(cases.start) == 1,
         "unknown_sizes": choices.foreign,
+        "disputed": choices.misfit[choices.best] == DISPUTED,
         "between": decision == BETWEEN,
         "size_sold_out": abstains & (sold_out_chance > 0.5),
         "unsure": abstains,

@@ -24,7 +24,7 @@ _FATES = {
 }
 _WAYS = {TOO_SMALL: 1, TOO_LARGE: -1}
 _ARTICLES = {CHEST: "a chest", HIPS: "hips", FOOT: "a foot", INSEAM: "an inside leg", HEIGHT: "a height"}
-_WHOLE_REASONS = ("sold_out", "one_size", "unknown_sizes")
+_WHOLE_REASONS = ("sold_out", "one_size", "unknown_sizes", "disputed")
 _NO_SIZE_BESIDE = ("unknown_style", "too_small", "too_large", "none_fits", "size_sold_out")
 _FURTHEST = 2.6  # sizes between what is cited and what is advised, with nothing to explain them
 

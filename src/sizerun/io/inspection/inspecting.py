@@ -10,6 +10,7 @@ from sizerun.data.text import plain
 from sizerun.errors import InputError
 from sizerun.io import locations, roles
 from sizerun.io.cells.dates import date_order_of
+from sizerun.io.charts.reading import read_charts
 from sizerun.io.files import OneSource, Source, path_of, read_files, several
 from sizerun.io.filters import Condition
 from sizerun.io.headers import check_chosen, chosen_headers, find_header, spellings
@@ -99,6 +100,8 @@ def _inspect(
                 "It is no table that sizerun knows. If it is, name its columns with ",
                 Setting("columns", {"ROLE": "HEADER"}),
             )
+        if kinds[0] == "size_chart":
+            return replace(found, unused=[], notes=read_charts(sheet, options)[1])
         if kinds[0] == "curves":
             return replace(found, unused=[], notes=read_curves(sheet, "curves", options).notes)
         table = open_table(sheet, replace(_SCHEMAS[kinds[0]], needs=()), options)
