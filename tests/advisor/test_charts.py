@@ -93,6 +93,7 @@ def test_both_axes_come_from_the_measurements():
     ]
     advisor = Advisor.fit(size_chart=pl.DataFrame(bras, ["size", "underbust_cm", "bust_cm"], orient="row"))
     assert ask(advisor, "Bra", underbust_cm=75, bust_cm=92.5)["size"] == "75C"
+    assert ask(advisor, "Bra", underbust_cm=75, bust_cm=108)["decision"] == "abstain"
 
 
 def measured_orders(count, error):
@@ -118,3 +119,20 @@ def test_only_the_style_that_is_off_is_named():
     advisor = Advisor.fit(measured_orders(1_500, lambda style: -6 * (style == "Tee 2")), size_chart=TOPS, members=1)
     assert advisor.chart_faults["style"].to_list() == ["Tee 2"]
     assert [ask(advisor, style, chest_cm=95)["size"] for style in ("Tee 1", "Tee 2")] == ["M", "S"]
+
+
+def test_bare_numbers_are_of_one_country_in_every_style():
+    chart = pl.DataFrame({"UK": range(6, 20, 2), "US": range(2, 16, 2), "bust_cm": range(81, 109, 4)})
+    catalog = pl.DataFrame({"style": ["a", "b"], "sizes": ["2, 4, 6, 8, 10, 12, 14", "6, 8, 10, 12, 14"]})
+    advisors = [Advisor.fit(catalog=catalog, size_chart=chart)]
+    advisors += [Advisor.fit(catalog=catalog[1], size_chart=chart, size_system=one) for one in ("US", "UK", None)]
+    *sure, open_one = (ask(one, "b", bust_cm=93) for one in advisors)
+    assert ([one["size"] for one in sure], open_one["decision"]) == (["8", "8", "12"], "abstain")
+
+
+@pytest.mark.parametrize(
+    "heights", [[104, 110, 116], ["up to 104", "up to 110", "up to 116"], ["99-104", "105-110", "111+"]]
+)
+def test_a_childs_size_is_for_heights_up_to_its_own(heights):
+    advisor = Advisor.fit(size_chart=pl.DataFrame({"Age": ["3-4Y", "4-5Y", "5-6Y"], "Height (cm)": heights}))
+    assert [ask(advisor, height_cm=height)["size"] for height in (103, 106, 112)] == ["3-4Y", "4-5Y", "5-6Y"]

@@ -102,3 +102,19 @@ def test_advice_for_children_ages_with_them_and_flags_no_style():
     right = advice["size"] == pl.Series([size(child, 1_000) for child in range(100)])
     assert (right.mean() > 0.7, "children grow" in advice["reason"][0]) == (True, True)
     assert find_flags(orders).table.is_empty()
+
+
+def test_a_style_that_most_people_exchange_is_advised_a_size_up():
+    random, sizes, rows = np.random.default_rng(0), ["XS", "S", "M", "L", "XL"], []
+    for customer in range(900):
+        own = 1 + customer % 3
+        for turn, style in enumerate(random.choice(5, 3, replace=False)):
+            day = date(2026, 1, 1) + timedelta(customer // 6 + 50 * turn)
+            comes_back = style == 0 and random.random() < 0.75
+            rows.append((f"c{customer}", day, f"T{style}", sizes[own], "too_small" if comes_back else "kept"))
+            rows += [(f"c{customer}", day + timedelta(9), "T0", sizes[own + 1], "kept")] * int(comes_back)
+    orders = pl.DataFrame(rows, ["customer", "date", "style", "size", "outcome"], orient="row")
+    usual = orders.filter(pl.col("style").ne("T0").all().over("customer"), size="M")["customer"].unique()
+    advice = Advisor.fit(orders, members=1).predict(pl.DataFrame({"customer": usual, "style": "T0"}))
+    assert (advice["size"] == "L").mean() > 0.95
+    assert "this style runs small, so go one size up" in advice["reason"][0]

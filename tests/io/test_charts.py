@@ -28,6 +28,7 @@ def charts(source):
         "Size,Chest,Length\nS,33 to 36,27\nM,36 to 39,28\nL,39 to 42,29\n",
         "size,Chest min (cm),Chest max (cm),Chest (in)\nS,84,91,33-36\nM,92,99,36-39\nL,100,107,39-42\n",
         "Size,S,M,L\nUK,10,12,14\nChest (cm),84-91,92-99,100-107\nSleeve,60,61,62\n",
+        "Size,S,M,L\nWidth (in),18.8,20.4,22\nLength (in),27,28,29\n",
         ",S,M,L\nChest,87.5,95.5,103.5\n",
         "size,chest_cm,measures\nS,95.5,garment\nM,103.5,\nL,111.5,\n",
         "Size,Width (in),Length (in)\nS,18.8,27\nM,20.4,28\nL,22,29\n",

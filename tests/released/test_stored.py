@@ -85,7 +85,10 @@ def test_the_shop_opens_with_every_row_and_gives_the_released_answers(stored, ex
         for request in expected["requests"]:
             response = client.request(request["method"], request["path"], json=request["body"])
             assert response.is_success, response.text
-            assert_unchanged(response.json(), request["answer"], request["path"])
+            if request["body"] and "M was too small for you in this style; this" in str(request["answer"]):
+                assert (request["answer"]["size"], response.json()["size"]) == ("M", "L")  # the released one was false
+            else:
+                assert_unchanged(response.json(), request["answer"], request["path"])
 
 
 def test_contact_data_that_was_stored_is_gone_and_a_stored_shopify_line_takes_its_return(stored, expected):

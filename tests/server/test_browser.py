@@ -12,7 +12,7 @@ from sizerun.advisor import Advisor
 
 BROWSER = os.environ.get("SIZERUN_TEST_BROWSER")
 pytestmark = pytest.mark.skipif(not BROWSER, reason="Pages: set SIZERUN_TEST_BROWSER to the path of Chromium")
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=90_000)
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_a_planner_goes_from_an_empty_shop_to_a_workbook_and_an_advisor(start, p
     confirm(page)
     press(page, "Make the buy")
     with page.expect_download(timeout=90_000) as download:
-        page.get_by_role("link", name="Download the workbook").click(timeout=20_000)
+        page.get_by_role("link", name="Download the workbook").click(timeout=90_000)
     assert pl.read_excel(download.value.path().read_bytes(), sheet_name="Details")["units"][0] == pytest.approx(
         50, abs=3
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sizerun.advisor.charts.correction import Correction
+from sizerun.advisor.features.cases import Cases
 from sizerun.advisor.features.examples import Examples
 from sizerun.advisor.features.misfits import ABOVE, BELOW, DISPUTED, FITS, ruled_out
 from sizerun.advisor.history.assortment import next_size
@@ -115,6 +116,7 @@ def choose(
     foreign = has_foreign_sizes(examples)[rows] & (kind[rows] != CHARTED)
     beyond = (facts["above"] > _BEYOND_RUN).astype(np.int8) - (facts["below"] > _BEYOND_RUN)
     beyond[(chosen["scale"] == 0) | (chosen["share"] >= 1) | foreign] = 0  # a new scale, or one size, has no ends
+    beyond = np.where(beyond == 0, _worn_beyond(cases)[rows], beyond)
     is_listed = np.ones(len(rows), np.bool_)
     if examples.placed and correction:
         shift = correction.shift(examples.placed.chart, examples.placed.position["step"], cases.style)
@@ -145,6 +147,20 @@ def choose(
     )
 
 
+def _worn_beyond(cases: Cases) -> Ints:
+    """1 where the size that a shopper says they wear is two sizes or more above the style's, and -1 below."""
+    beyond = np.zeros(len(cases), np.int8)
+    for row in np.flatnonzero(np.diff(cases.worn_start)).tolist():
+        worn = cases.offers[cases.worn[cases.worn_start[row]]]
+        run = cases.offers[["system", "position", "whole_size"]][
+            cases.candidate[cases.start[row] : cases.start[row + 1]]
+        ]
+        if len(run) > 1 and (run["system"] == worn["system"]).all():
+            apart = (worn["position"] - run["position"]) / run["whole_size"]
+            beyond[row] = int(apart.min() >= 2) - int(apart.max() <= -2)
+    return beyond
+
+
 @kernel
 def _choose(
     chances: Floats, offered: Flags, candidate: Ints, offers: Records, start: Ints, day: Ints
@@ -158,7 +174,9 @@ def _choose(
         for side in range(len(SIDES)):
             beside = _next_to(offers, candidate[best[case]], side, day[case])
             for at in range(start[case], start[case + 1]):
-                likelier = neighbour[case] < 0 or chances[at] > chances[neighbour[case]]
+                likelier = (
+                    neighbour[case] < 0 or chances[at] > chances[neighbour[case]] - 1e-12
+                )  # of two alike, the larger
                 if candidate[at] == beside and offered[at] and likelier:
                     neighbour[case] = at
     return best, neighbour

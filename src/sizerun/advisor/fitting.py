@@ -10,12 +10,12 @@ import polars as pl
 from sizerun.advisor.calibration import Calibration
 from sizerun.advisor.charts.correction import Correction, expected_shifts, fit_errors, fitting_of
 from sizerun.advisor.charts.faults import find_faults, notes_on
-from sizerun.advisor.charts.listing import ShopCharts, coverage_notes, with_charted_styles
+from sizerun.advisor.charts.listing import ShopCharts, country_by_labels, coverage_notes, with_charted_styles
 from sizerun.advisor.charts.matching import Charts
 from sizerun.advisor.charts.placing import place
 from sizerun.advisor.features.cases import ask
 from sizerun.advisor.features.examples import examples_of
-from sizerun.advisor.features.training_set import TooLittleDataError, TrainingSet, prepare
+from sizerun.advisor.features.training_set import TooLittleDataError, TrainingSet, prepare, with_exchanges
 from sizerun.advisor.flags.finding import judge_fit
 from sizerun.advisor.held_out import calibrated
 from sizerun.advisor.history.assortment import NEVER
@@ -59,8 +59,10 @@ def fit_parts(
         secret: Hashes e-mail addresses.
     """
     orders, charts = shop.orders, shop.charts.charts
+    labels = (shop.catalog.products if shop.catalog else orders.frame)["size"].drop_nulls().unique()
+    home = settings.size_system or _home(orders.frame) or country_by_labels(charts, labels)
+    settings, charts = replace(settings, size_system=home), replace(charts, home=home)
     listed = with_charted_styles(shop.catalog, charts)
-    settings = replace(settings, size_system=settings.size_system or _home(orders.frame))
     notes = [*(shop.catalog.notes if shop.catalog else ()), *orders.notes, *shop.charts.notes]
     progress("Replaying the history")
     training_set, ensemble, until = None, Ensemble([]), NEVER - 1
@@ -75,6 +77,7 @@ def fit_parts(
         few = f"With {counted(frame.height, 'order line')}, it" if frame.height else "It"
         own_notes.append(Note(f"{few} goes by the size chart and by usual sizes, and no purchase has tested it yet."))
     else:
+        training_set = with_exchanges(training_set)
         studied, offers = training_set.examples.memory, training_set.offers
         until = int(training_set.examples.cases.day[training_set.held_out].min())
         ensemble, training_notes = _trained(training_set, settings, progress)
@@ -86,7 +89,7 @@ def fit_parts(
     calibration = Calibration.unchecked_at_all()
     if training_set:
         progress("Calibrating")
-        described = partial(examples_of, memory=studied, charts=charts, home=settings.size_system)
+        described = partial(examples_of, memory=studied, charts=charts)
         calibration = calibrated(training_set, ensemble, correction, described)
         if settings.weighting == "none" and not settings.optimize:
             ensemble = caught_up(ensemble, training_set, settings)
@@ -130,7 +133,7 @@ def _trained(training_set: TrainingSet, settings: AdvisorSettings, progress: Pro
 def _account(training_set: TrainingSet, until: int) -> Note:
     return Note(
         f"Learned from {len(training_set.train):,} lines. Probabilities and thresholds were set on the "
-        f"{len(training_set.held_out):,} purchases kept since {day_name(until, 'dates')}."
+        f"{len(training_set.held_out):,} purchases that were kept or exchanged since {day_name(until, 'dates')}."
     )
 
 

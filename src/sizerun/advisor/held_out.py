@@ -14,7 +14,7 @@ from sizerun.advisor.features.training_set import TrainingSet
 from sizerun.advisor.history.lines import KEPT
 from sizerun.advisor.networks.ensemble import Ensemble
 from sizerun.advisor.shoppers import ABSENCE, CHARTED, KINDS, KNOWN, LONG_ABSENCE, MEASURED, kinds_of
-from sizerun.runtime.arrays import Floats, Ints, elements
+from sizerun.runtime.arrays import Floats, elements
 
 _MOST_DISGUISED = 3_000  # purchases, for each kind of shopper
 _ENOUGH_REAL = 1_000  # purchases of a kind, which then needs none in disguise
@@ -34,7 +34,7 @@ def calibrated(
         correction: Of the charts.
         examples_of: Describes queries by the training set's memory.
     """
-    queries = held_out_queries(training_set, training_set.line[training_set.held_out])
+    queries = _held_out_queries(training_set)
     examples = examples_of(queries.drop("size"))
     start = examples.cases.start
     label = examples.cases.find(examples.memory.knowledge.scales.size_keys(queries["size"]))
@@ -62,9 +62,11 @@ def calibrated(
     return calibrate(choices, label, queries["is_real"].to_numpy(), scaling, weight)
 
 
-def held_out_queries(training_set: TrainingSet, line: Ints) -> pl.DataFrame:
-    """The purchases in each `line` of a `training_set`'s memory as queries, and some of them again in disguise."""
-    lines = training_set.examples.memory.lines
+def _held_out_queries(training_set: TrainingSet) -> pl.DataFrame:
+    """The held-out purchases as queries with the `size` that fitted, and some of them again in disguise."""
+    lines, cases, rows = training_set.examples.memory.lines, training_set.examples.cases, training_set.held_out
+    line, label = training_set.line[rows], training_set.label[rows]
+    fitted = cases.labels.gather(cases.candidate[cases.start[rows] + label]).set(pl.Series(label < 0), None)
     frame = lines.frame.drop("id", "row", strict=False).with_columns(
         pl.Series("account", lines.records["first"]), known=lines.records["known"]
     )
@@ -73,6 +75,7 @@ def held_out_queries(training_set: TrainingSet, line: Ints) -> pl.DataFrame:
         .with_row_index("purchase")
         .with_columns(since=pl.Series(lines.records["day"][lines.records["first"][line]]))
     )
+    real = real.with_columns(size=fitted)
     is_new = pl.col("since") == pl.col("day")
 
     def some(rows: pl.DataFrame) -> pl.DataFrame:

@@ -214,7 +214,7 @@ class Advisor(AdvisorParts):
         queries = queries.clone().replace_column(queries.get_column_index("customer"), customers)
         if self.charts and not self.catalog:
             queries = with_charted_sizes(queries, self.charts, self.memory.assortment)
-        return examples_of(queries, self.memory, self.charts, self.settings.size_system, live)
+        return examples_of(queries, self.memory, self.charts, live)
 
     def choose(self, examples: Examples) -> Choices:
         """The calibrated chances and the best size, for each of some `examples`."""

@@ -130,18 +130,30 @@ class SizeChart:
         is_waistband = measure == WAIST and (garment.part == "lower" or CHEST not in self.lines)
         return _WAISTBAND_EASE if is_waistband else _EASE.get(measure, 0.0)
 
-    def steps_of(self, run: Sequence[Size]) -> Floats | None:
-        """Where the sizes of a `run` stand, by the system that has most of them; or None if none has enough."""
-        systems = [dict(zip(self.sizes, self.steps, strict=True)), *self._other_systems]
-        system = max(systems, key=lambda one: sum(_is_in(size, one) + 0.1 * (size in one) for size in run))
-        if sum(_is_in(size, system) for size in run) < max(1, min(len(run), len(system)) / 2):
+    def steps_of(self, run: Sequence[Size], home: str | None) -> Floats | None:
+        """Where the sizes of a `run` stand, by the system that has most of them; or None if none clearly does.
+
+        Bare numbers are the chart's own bare ones, or else those of the `home` country.
+        """
+
+        def fit(system: dict[Size, float]) -> tuple[bool, bool, int]:
+            country, count = next(iter(system)).scale, sum(_is_in(size, system) for size in run)
+            return count >= max(1, min(len(run), len(system)) / 2), country in ("", home), count
+
+        best, *others = sorted(self._systems, key=fit, reverse=True)
+        if not fit(best)[0]:
             return None
-        return np.array([_step_in(size, system) for size in run])
+        steps = np.array([_step_in(size, best) for size in run])
+        rivals = ([_step_in(size, one) for size in run] for one in others if fit(one) == fit(best))
+        return steps if not next(iter(best)).scale or all(np.allclose(one, steps) for one in rivals) else None
+
+    def countries_of(self, size: Size) -> set[str]:
+        """Those in whose system the chart has a `size`."""
+        return {next(iter(system)).scale for system in self._systems if _is_in(size, system)}
 
     def step_named(self, size: Size) -> float:
         """Where a `size` stands that is of a system which the chart names, as `UK 14` is; or else NaN."""
-        systems = [dict(zip(self.sizes, self.steps, strict=True)), *self._other_systems]
-        own = (one for one in systems if any(it.scale == size.scale for it in one) and _is_in(size, one))
+        own = (one for one in self._systems if any(it.scale == size.scale for it in one) and _is_in(size, one))
         return next((_step_in(size, one) for one in own), np.nan)
 
     @property
@@ -161,14 +173,14 @@ class SizeChart:
         return INSEAM, 2.54 * size.second if size.form == "waist x length" else np.nan
 
     @cached_property
-    def _other_systems(self) -> list[dict[Size, float]]:
+    def _systems(self) -> list[dict[Size, float]]:
         systems: dict[str, dict[Size, float]] = {}
         for names, step in zip(self.other_names, self.steps, strict=True):
             for system, label in names.items():
                 size = parse_size(label)
                 country = parse_size(f"{system} 1").scale if size.family == "number" else ""
                 systems.setdefault(system, {}).setdefault(replace(size, scale=size.scale or country), step)
-        return list(systems.values())
+        return [dict(zip(self.sizes, self.steps, strict=True)), *systems.values()]
 
 
 def _edges(low: Floats, high: Floats) -> Floats:

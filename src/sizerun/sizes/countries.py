@@ -69,7 +69,7 @@ def converted(size: Size, run: Sequence[Size], garment: Garment, home: str | Non
     wanted = [one for one in run if one.family in (_LETTER, "number") and not one.form]
     if not wanted or size.family not in (_LETTER, "number") or size.form not in ("", "range"):
         return None
-    if garment.wearer == "children":
+    if garment.wearer == "children" or garment == ("lower", "men"):  # whose numbers are waists
         return None
     like, numbers = wanted[0], np.array([one.position for one in wanted])
     is_shoe = garment.part == "feet" or (not garment.part and like.family != _LETTER and _go_in_ones(numbers))

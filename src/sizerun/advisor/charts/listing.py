@@ -1,7 +1,9 @@
 """Charts beside the catalog: which styles they name, and which sizes those come in."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import polars as pl
 
@@ -11,9 +13,13 @@ from sizerun.advisor.history.keys import keys_of, slots
 from sizerun.data.catalog import Catalog
 from sizerun.io import Source, read_charts, read_queries
 from sizerun.io.cells.lists import SIZES
-from sizerun.messages import counted, listed
+from sizerun.messages import Setting, counted, listed
 from sizerun.notes import Note
+from sizerun.settings.advisor import Country
 from sizerun.settings.reading import ReadOptions
+from sizerun.sizes import parse_size
+
+_MOST_COMPARED = 200  # charts
 
 
 class ShopCharts(NamedTuple):
@@ -36,6 +42,16 @@ def read_shop_charts(source: Source | None, catalog: Catalog | None, options: Re
             for one in charts
         ]
     return ShopCharts(Charts(charts), tuple(notes))
+
+
+def country_by_labels(charts: Charts, labels: Iterable[str]) -> Country | None:
+    """The one country in whose columns of the `charts` most of a shop's bare numbers among its `labels` are."""
+    bare = {size for size in map(parse_size, labels) if size.family == "number" and not size.scale}
+    counts = Counter(
+        country for chart in charts.all[:_MOST_COMPARED] for size in bare for country in chart.countries_of(size)
+    )
+    (best, most), (_, second) = [*counts.most_common(2), ("", 0), ("", 0)][:2]
+    return next((one for one in get_args(Country) if one == best and most > second > 0), None)
 
 
 def with_charted_styles(catalog: Catalog | None, charts: Charts) -> Catalog | None:
@@ -86,5 +102,8 @@ def coverage_notes(charts: Charts, assortment: Assortment) -> list[Note]:
             used |= found
             bare += [product.style] * (not found)
     spare = [chart.name for at, chart in enumerate(charts.all) if at not in used and (used or bare)]
-    notes = [Note(f"No size chart has the sizes of {counted(len(bare), 'style')}: {listed(bare)}.", warning=not used)]
+    is_open = not charts.home and any(any(chart.other_names) for chart in charts.all)
+    cure = (" If their sizes could be those of two countries, give ", Setting("size_system"), ".") * is_open
+    said = f"No size chart has the sizes of {counted(len(bare), 'style')}: {listed(bare)}."
+    notes = [Note(said, *cure, warning=is_open or not used)]
     return notes * bool(bare) + [Note(f"No style was found for {listed(spare, 3)}.", warning=True)] * bool(spare)

@@ -26,6 +26,7 @@ CHARTED_SIZE = np.dtype(
         ("cut_measure", "i8"),  # what decides its length or cup
         ("cut_lower", "f8"),  # and the values of that which it serves; NaN if it has no such rival
         ("cut_upper", "f8"),
+        ("is_listed", "?"),  # within the chart, and not beyond its ends
         ("cuts", "i8"),  # the number of sizes at its step
     ]
 )
@@ -86,6 +87,8 @@ class Charts:
     """A shop's charts."""
 
     all: Sequence[SizeChart] = field(default_factory=list)
+    home: str | None = None
+    """The country of the shop's bare numbers, if it is known."""
 
     def __bool__(self) -> bool:
         return bool(self.all)
@@ -107,7 +110,11 @@ class Charts:
         return self.all[found[0]].labels if found and not self._is_open(found, product) else None
 
     def _run_of(self, product: Product, labels: tuple[str, ...]) -> ChartedRun | None:
-        runs = {at: sizes for at in self.of(product) if (sizes := _charted(self.all[at], labels, product)) is not None}
+        runs = {
+            at: sizes
+            for at in self.of(product)
+            if (sizes := _charted(self.all[at], labels, product, self.home)) is not None
+        }
         return None if not runs or self._is_open(list(runs), product) else ChartedRun(*next(iter(runs.items())))
 
     def _is_open(self, found: list[int], product: Product) -> bool:
@@ -161,10 +168,10 @@ def _roominess(fit: str) -> float:
     return next((more for words, more in _ROOMINESS.items() if re.search(words, fit.casefold())), 0.0)
 
 
-def _charted(chart: SizeChart, labels: tuple[str, ...], product: Product) -> Records | None:
+def _charted(chart: SizeChart, labels: tuple[str, ...], product: Product, home: str | None) -> Records | None:
     if not (chart.deciding(product.garment) or (chart.of_build and product.garment.part != "feet")):
         return None
-    sizes, are_listed = _on_chart(chart, labels)
+    sizes, are_listed = _on_chart(chart, labels, home)
     if sizes is None:
         return None
     # With no name to go by, sizes between a chart's own are more likely those of shoes.
@@ -173,13 +180,14 @@ def _charted(chart: SizeChart, labels: tuple[str, ...], product: Product) -> Rec
 
 
 @lru_cache(maxsize=4_096)
-def _on_chart(chart: SizeChart, labels: tuple[str, ...]) -> tuple[Records | None, bool]:
+def _on_chart(chart: SizeChart, labels: tuple[str, ...], home: str | None) -> tuple[Records | None, bool]:
     """A `CHARTED_SIZE` for each label, and whether the chart lists them all."""
     run = list(read_sizes(labels).values())
-    if (steps := chart.steps_of(run)) is None or len(run) < len(labels):
+    if (steps := chart.steps_of(run, home)) is None or len(run) < len(labels):
         return None, False
     sizes = np.zeros(len(run), CHARTED_SIZE)
     sizes["step"] = steps = np.nan_to_num(steps, nan=-99)
+    sizes["is_listed"] = (steps > -0.5) & (steps < chart.steps[-1] + 0.5)
     distinct, rank, count = np.unique(steps, return_inverse=True, return_counts=True)
     gaps = np.diff(distinct)
     reach = float(np.median(gaps).clip(max=np.diff(np.unique(chart.steps)).max(initial=1))) / 2 if len(gaps) else 0.5
@@ -196,6 +204,7 @@ def _cut_bounds(rank: Floats, values: Floats) -> Floats:
     for own in (np.flatnonzero(rank == one) for one in np.unique(rank)):
         own = own[np.argsort(values[own])]
         if len(own) > 1 and (np.diff(values[own]) > 0).all():
-            edges = np.r_[-np.inf, (values[own][1:] + values[own][:-1]) / 2, np.inf]
+            middles, gaps = values[own], np.diff(values[own])
+            edges = np.r_[middles[0] - gaps[0], middles[:-1] + gaps / 2, middles[-1] + gaps[-1]]
             bounds[:, own] = edges[:-1], edges[1:]
     return bounds

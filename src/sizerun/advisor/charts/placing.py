@@ -40,6 +40,8 @@ class Placed:
     cut_chance: Floats
     """For each candidate, the chance of its length or cup; NaN if nothing says."""
     start: Ints
+    is_eased: Flags
+    """For each case, whether its chart is of garments."""
 
     @property
     def says_more(self) -> Flags:
@@ -68,7 +70,8 @@ class Placed:
             np.minimum.reduceat(self.sizes["lower"], first),
             np.maximum.reduceat(self.sizes["upper"], first),
         )
-        within = np.add.reduceat(self.masses(self.position, shift, noise) / self.sizes["cuts"].clip(1), first)
+        of_cut = np.where(np.isnan(self.cut_chance), 1 / self.sizes["cuts"].clip(1), self.cut_chance)
+        within = np.add.reduceat(self.masses(self.position, shift, noise) * of_cut, first)
         return np.stack([ndtr((lowest - mean) / spread), ndtr((mean - highest) / spread), within])
 
 
@@ -101,7 +104,10 @@ def place(charts: Charts, queries: pl.DataFrame, cases: Cases, memory: Memory) -
     case = owners(cases.start)
     mean, spread = (one[case, sizes["cut_measure"]] for one in (value, error))
     cut_chance = ndtr((sizes["cut_upper"] - mean) / spread) - ndtr((sizes["cut_lower"] - mean) / spread)
-    return Placed(chart, position, usual, sizes, cut_chance, cases.start) if (chart >= 0).any() else None
+    is_eased = np.zeros(len(cases), np.bool_)
+    for (at, _), members in groups.items():
+        is_eased[members] = charts.all[at].of_garment
+    return Placed(chart, position, usual, sizes, cut_chance, cases.start, is_eased) if (chart >= 0).any() else None
 
 
 def _populations(bodies: Floats, genders: Floats, wearer: str | None, chart: SizeChart) -> Floats:

@@ -33,18 +33,15 @@ class Examples:
         return np.asarray(self.cases.start[rows + 1] - self.cases.start[rows])
 
 
-def examples_of(
-    queries: pl.DataFrame, memory: Memory, charts: Charts, home: str | None, live: Live | None = None
-) -> Examples:
+def examples_of(queries: pl.DataFrame, memory: Memory, charts: Charts, live: Live | None = None) -> Examples:
     """Queries as the networks take them.
 
     Args:
         queries: Checked ones, which name customers as the history does.
         memory: The advisor's.
-        charts: The shop's.
-        home: The country of the shop's bare numbers, if it is known.
+        charts: The shop's, with its home country.
         live: What a running shop knows beyond the memory.
     """
-    cases = ask(with_wears_converted(queries, memory, charts, home), memory, live)
+    cases = ask(with_wears_converted(queries, memory, charts), memory, live)
     placed = place(charts, queries, cases, memory)
     return Examples(memory, cases, describe(cases, memory), np.full(len(cases), KEPT), placed)

@@ -1,4 +1,4 @@
-"""The sizes that a shopper's returns of the same style rule out."""
+"""The sizes that a shopper's returns rule out."""
 
 import numpy as np
 
@@ -8,8 +8,8 @@ from sizerun.runtime.arrays import Ints, Record, Records, offsets
 from sizerun.runtime.kernels import inlined, kernel
 
 FITS, DISPUTED, BELOW, ABOVE = range(4)
-"""What is known of a size: nothing against it; that it came back, though it was kept as well; that it is too
-small; that it is too large."""
+"""What is known of a size: nothing against it; that it came back though it was kept as well, or came back in another
+style and nothing like it was kept; that it is too small; that it is too large."""
 
 
 def ruled_out(cases: Cases, rows: Ints) -> Ints:
@@ -28,7 +28,14 @@ def _ruled_out(spans: Ints, start: Ints, candidate: Ints, offers: Records, lines
         style = offers[candidate[own]].style
         for at in range(first, stop if style else first):
             line, back = lines[at], bought[lines[at].offer]
-            if back.style != style or line.known > day or line.outcome not in (TOO_SMALL, TOO_LARGE):
+            if line.known > day or line.outcome not in (TOO_SMALL, TOO_LARGE):
+                continue
+            if back.style != style:
+                if not _has_kept(lines[first:stop], line.scale, day):
+                    for one in range(start[case + 1] - start[case]):
+                        offer, known = offers[candidate[own + one]], found[start[case] + one]
+                        if offer.size == back.size and offer.scale == back.scale and not back.growth:
+                            found[start[case] + one] = max(known, DISPUTED)
                 continue
             way = 1 if line.outcome == TOO_SMALL else -1
             if way < 0 and back.growth * (day - line.day) > 0.5:  # the child has grown into it
@@ -41,6 +48,14 @@ def _ruled_out(spans: Ints, start: Ints, candidate: Ints, offers: Records, lines
             for one in range(start[case + 1] - start[case]):
                 if _is_no_better(offers[candidate[own + one]], back, way):
                     found[start[case] + one] = max(found[start[case] + one], verdict)
+    return found
+
+
+@inlined
+def _has_kept(lines: Records, scale: int, day: int) -> bool:
+    found = False
+    for line in lines:
+        found |= line.scale == scale and line.outcome == KEPT and line.known <= day
     return found
 
 

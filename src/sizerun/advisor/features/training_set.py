@@ -1,7 +1,7 @@
 """A shop's orders as training examples, with the latest days held out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,7 @@ FEWEST_PURCHASES, FEWEST_HELD_OUT = 100, 20
 MOST_EXAMPLES = 3_000_000
 """The most lines to train on, which bounds the memory. By default, all epochs together see about as many."""
 
+_EXCHANGE_DAYS = 45
 _THIN = 2_000  # kept purchases, below which the shop is warned
 
 
@@ -137,6 +138,42 @@ def prepare(
             Note(f"With only {taught:,} kept purchases to learn from, expect it to keep quiet often.", warning=True)
         )
     return TrainingSet(examples, table, line, label, train, held_out, notes)
+
+
+def with_exchanges(training_set: TrainingSet) -> TrainingSet:
+    """A `training_set` in which a line that was exchanged asks for the size that was kept in the end.
+
+    That is what its customer should have been told. The kept lines alone show a style that runs small to fit those
+    few who put up with it.
+    """
+    examples, lines = training_set.examples, training_set.examples.memory.lines
+    offers = examples.memory.assortment.offers[["style", "size"]][lines.records["offer"]]
+    table = pl.DataFrame({name: lines.records[name] for name in ("first", "day", "outcome", "known")})
+    table = table.with_columns(style=offers["style"], size=offers["size"]).with_row_index("line")
+    table = table.filter(pl.col("known") <= lines.today, pl.len().over("first", "style") > 1).sort("day", "line")
+    kept = table.filter(outcome=KEPT).select("first", "style", kept_day="day", kept_size="size")
+    back = table.filter(pl.col("outcome") != KEPT).join_asof(
+        kept,
+        left_on="day",
+        right_on="kept_day",
+        by=["first", "style"],
+        strategy="forward",
+        tolerance=_EXCHANGE_DAYS,
+        check_sortedness=False,
+    )
+    back = back.filter(pl.col("kept_day") > pl.col("day"), pl.col("kept_size") != pl.col("size"))
+    back = back.unique(["first", "style", "day"], keep="first", maintain_order=True)
+    fits = np.zeros(len(lines.records), np.uint64)
+    fits[back["line"].to_numpy()] = back["kept_size"].to_numpy()
+    found = examples.cases.find(fits[training_set.line])
+    exchanged = (found >= 0) & (training_set.label >= 0)
+    since = examples.cases.day[training_set.held_out].min()
+    return replace(
+        training_set,
+        examples=replace(examples, outcome=np.where(exchanged, KEPT, examples.outcome)),
+        label=np.where(exchanged, found, training_set.label),
+        held_out=np.union1d(training_set.held_out, np.flatnonzero(exchanged & (examples.cases.day >= since))),
+    )
 
 
 def _too_little(orders: Orders, found: str, return_window: int) -> TooLittleDataError:

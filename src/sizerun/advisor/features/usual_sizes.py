@@ -1,5 +1,6 @@
 """What shoppers say they wear, in sizes that the style's scale has."""
 
+import re
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -11,18 +12,18 @@ from sizerun.advisor.history.keys import key, keys_of, slots
 from sizerun.advisor.history.memory import Memory
 from sizerun.io.cells.lists import WEARS
 from sizerun.sizes import Size, SizeScale
+from sizerun.sizes.bodies import WAIST
 from sizerun.sizes.countries import converted
 from sizerun.sizes.labels import letter_label
 
 
-def with_wears_converted(queries: pl.DataFrame, memory: Memory, charts: Charts, home: str | None) -> pl.DataFrame:
+def with_wears_converted(queries: pl.DataFrame, memory: Memory, charts: Charts) -> pl.DataFrame:
     """Queries whose `wears` has only sizes that can be used, and whose `foreign_wears` has any other as it was given.
 
     Args:
         queries: Checked ones.
         memory: Has the scales and the styles' sizes.
         charts: They may name the sizes in other systems.
-        home: The country of the shop's bare numbers, if it is known.
     """
     if "wears" not in queries or not queries["wears"].count():
         return queries
@@ -30,7 +31,7 @@ def with_wears_converted(queries: pl.DataFrame, memory: Memory, charts: Charts, 
     asked, assortment = queries[rows], memory.assortment
     runs = slots(assortment.index, keys_of(asked["style"]))
     stocked = asked["sizes"].to_list() if "sizes" in asked else [None] * asked.height
-    restate = lru_cache(None)(partial(_restated, memory, charts, home))
+    restate = lru_cache(None)(partial(_restated, memory, charts))
     wears, foreign = queries["wears"].to_list(), [None] * queries.height
     for row, product, run, sizes in zip(rows, products_asked(asked, assortment), runs, stocked, strict=True):
         labels = tuple(dict.fromkeys([*assortment.labels[slice(*assortment.start[run : run + 2])], *(sizes or ())]))
@@ -44,13 +45,12 @@ def with_wears_converted(queries: pl.DataFrame, memory: Memory, charts: Charts, 
 def _restated(
     memory: Memory,
     charts: Charts,
-    home: str | None,
     product: Product,
     labels: tuple[str, ...],
     brand: str | None,
     label: str,
 ) -> str | None:
-    scales = memory.knowledge.scales
+    scales, home = memory.knowledge.scales, charts.home
     size, run = scales.size(label), [scales.size(one) for one in labels]
     if size in run or not run or memory.assortment.categories_with(key(brand), scales.size_key(label)):
         return label
@@ -66,12 +66,17 @@ def _restated(
     if found := charts.run_of(product, labels):
         chart = charts.all[found.chart]
         step = chart.step_named(replace(size, scale=size.scale or (home or "") * (size.family == "number")))
+        is_waist = product.garment.part == "lower" and (label[:1] in "Ww" or product.garment.wearer == "men")
+        if is_waist and size.family == "number" and not size.scale and WAIST in chart.lines:
+            step = float(
+                chart.lines[WAIST].step_of(np.array(2.54 * size.position + chart.ease(WAIST, product.garment)))
+            )
         if (apart := np.abs(found.sizes["step"] - step)).min() <= 0.5:
             return labels[int(apart.argmin())]
-    if equal := converted(size, run, product.garment, home):
+    if not re.match(r"(?i)w ?\d\d$", label) and (equal := converted(size, run, product.garment, home)):
         return _label_of(equal, labels, run)
-    is_same_system = any((one.family, one.system) == (size.family, size.system) for one in run)
-    return label if size.known and size.family != "number" and (is_same_system or size.family == "letter") else None
+    is_near = any(one.system == size.system and abs(one.position - size.position) <= 6 for one in run)
+    return label if size.family == "letter" or (size.known and size.family != "number" and is_near) else None
 
 
 def _label_of(size: Size, labels: tuple[str, ...], run: list[Size]) -> str:

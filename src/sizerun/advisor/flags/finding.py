@@ -80,6 +80,7 @@ def judge_fit(memory: Memory) -> pl.DataFrame:
         is_out=by_sizes | by_reasons,
     )
     is_true = (low > -2 * _WORTH_SAYING) & (high < 2 * _WORTH_SAYING) & (pl.col("compared") >= 10)
+    is_true &= (pl.col("too_small") - pl.col("too_large")).abs() < 0.2 * pl.col("lines")
     verdict = (
         pl.when(pl.col("is_out") & (shift > 0)).then(pl.lit(RUNS_SMALL))
         .when(pl.col("is_out")).then(pl.lit(RUNS_LARGE))

@@ -17,12 +17,15 @@ OPENINGS = {
     "none_fits": "None of this style's sizes seems to fit you.",
     "one_size": "This style comes in one size.",
     "unknown_sizes": "We do not know yet how this style's sizes fit.",
-    "disputed": "You have both kept and returned sizes like this one in this style, so we cannot say.",
+    "disputed": "The likeliest size has not fitted you before, so we cannot say.",
+    "likely": "It is one of two sizes, and most likely the first.",
     "between": "You are between two sizes.",
     "size_sold_out": "Your size is probably out of stock.",
     "unsure": "We are not sure enough to advise.",
 }
 """By the name of each cause."""
+
+_FAR_LIKELIER = 4  # times
 
 
 def causes_of(cases: Cases, choices: Choices, decision: Ints) -> list[str]:
@@ -38,6 +41,7 @@ def causes_of(cases: Cases, choices: Choices, decision: Ints) -> list[str]:
         "one_size": np.diff(cases.start) == 1,
         "unknown_sizes": choices.foreign,
         "disputed": choices.misfit[choices.best] == DISPUTED,
+        "likely": (decision == BETWEEN) & (choices.chance > _FAR_LIKELIER * (choices.pair_chance - choices.chance)),
         "between": decision == BETWEEN,
         "size_sold_out": abstains & (sold_out_chance > 0.5),
         "unsure": abstains,

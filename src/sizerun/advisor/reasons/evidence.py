@@ -98,9 +98,11 @@ def _scope(offer: Record, advised: Record) -> int:
 
 @inlined
 def _most_kept(kept: Ints, offers: Records, advised: Record, loadings: Floats, evidence: Record) -> None:
-    """The advised size, in the narrowest scope of the category where it was kept; or else the size near it that was
-    kept most there. With nothing in the category, it is from the one that tells most about it: a dress, not a shoe."""
-    for turn, scope in enumerate((STYLE, BRAND, CATEGORY, CATEGORY, ELSEWHERE)):
+    """The advised size, in the narrowest scope of the category where it was kept; or else the near size most kept.
+
+    With nothing kept in the category, it is from the category that tells most about it: a dress, not a shoe.
+    """
+    for turn, scope in enumerate((STYLE, BRAND, CATEGORY, STYLE, CATEGORY, ELSEWHERE)):
         most = 0.0
         for one in range(len(kept)):
             offer = offers[kept[one, 0]]
@@ -113,6 +115,7 @@ def _most_kept(kept: Ints, offers: Records, advised: Record, loadings: Floats, e
                 times += kept[two, 1] <= scope and other.size == offer.size and other.category == offer.category
             grown = offer.growth * kept[one, 2] * offer.step
             worth = (times + 0.5 * is_advised) / (1 + ((offer.place + grown - advised.place) / advised.step) ** 4)
+            worth /= 1 + 4 * grown
             if scope == ELSEWHERE:
                 worth = worth**0.2 * max(agreement(loadings, offer.scale, advised.scale), 0.01)
             if worth > most:

@@ -15,7 +15,7 @@ from sizerun.advisor.reasons.causes import OPENINGS
 from sizerun.advisor.reasons.evidence import BRAND, ELSEWHERE, SEARCHED, STYLE, find_evidence, sizes_apart
 from sizerun.advisor.shoppers import has_body_data
 from sizerun.runtime.arrays import Floats, Records
-from sizerun.sizes.bodies import CHEST, FOOT, HEIGHT, HIPS, INSEAM, MEASURES, WEIGHT
+from sizerun.sizes.bodies import CHEST, FOOT, HEIGHT, HIPS, INSEAM, MEASURES, UNDERBUST, WEIGHT
 
 _FATES = {
     TOO_SMALL: "{} was too small for you{}",
@@ -23,7 +23,14 @@ _FATES = {
     RETURNED: "you returned {}{}",
 }
 _WAYS = {TOO_SMALL: 1, TOO_LARGE: -1}
-_ARTICLES = {CHEST: "a chest", HIPS: "hips", FOOT: "a foot", INSEAM: "an inside leg", HEIGHT: "a height"}
+_ARTICLES = {
+    CHEST: "a chest",
+    UNDERBUST: "an underbust",
+    HIPS: "hips",
+    FOOT: "a foot",
+    INSEAM: "an inside leg",
+    HEIGHT: "a height",
+}
 _WHOLE_REASONS = ("sold_out", "one_size", "unknown_sizes", "disputed")
 _NO_SIZE_BESIDE = ("unknown_style", "too_small", "too_large", "none_fits", "size_sold_out")
 _FURTHEST = 2.6  # sizes between what is cited and what is advised, with nothing to explain them
@@ -48,6 +55,8 @@ def explain(examples: Examples, choices: Choices, causes: list[str], leans: Lean
     bases = _from_history(examples, found, chosen)
     for row, basis in (_from_chart(examples, choices) | _from_wears(examples, chosen)).items():
         own = bases[row]
+        if own and found["scope"][row] == STYLE:
+            continue
         if not own or (
             not own.is_advised and (basis.is_advised or found["scope"][row] == ELSEWHERE or not basis.is_chart)
         ):
@@ -140,7 +149,7 @@ def _from_chart(examples: Examples, choices: Choices) -> dict[int, _Basis]:
 def _charted(placed: Placed, row: int, labels: list[str], steps: list[float], best: int) -> _Basis:
     step, _, measure, value, is_given = placed.position[row].tolist()
     first, sizes = placed.start[row], placed.sizes[placed.start[row] : placed.start[row + 1]]
-    unit = "kg" if measure == WEIGHT else "cm"
+    unit = f"kg ({value / 0.4536:.0f} lb)" if measure == WEIGHT else f"cm ({round(value / 1.27) / 2:g} in)"
     amount = f"{'' if is_given else 'about '}{round(value, measure == FOOT):g} {unit}"
     what = f"{_ARTICLES.get(measure, 'a ' + MEASURES[measure])} of {amount}"
     what = f"you have {what}" if is_given else f"your body data suggest {what}"
@@ -149,7 +158,11 @@ def _charted(placed: Placed, row: int, labels: list[str], steps: list[float], be
         return _Basis(f"{what}, which is none of this style's sizes in the size chart", 0, True, is_chart=True)
     own = best if best - first in serving else first + serving[len(serving) // 2]
     apart = round(2 * (steps[best] - steps[own])) / 2
-    return _Basis(f"{what}, which is {labels[own]} in the size chart", apart, own == best, is_chart=True)
+    size = placed.sizes[own]
+    said = f"is {labels[own]} in the size chart" if size["cuts"] == 1 else f"suits {labels[own]} in the size chart"
+    if not size["is_listed"] or placed.is_eased[row]:
+        said = f"we take to be {labels[own]} by the size chart"
+    return _Basis(f"{what}, which {said}", apart, own == best, is_chart=True)
 
 
 @lru_cache(maxsize=65_536)
@@ -203,12 +216,13 @@ def _clauses(
         misfit,
         ("children grow", int(basis.grown)),
         lean,
+        ("your body data point that way", way * (is_measured and not basis.is_chart and not liking)),
         (f"you like a {'loose' if liking > 0 else 'snug'} fit", liking),
     )
     move = f"go {_in_sizes(basis.apart or 0)} {'up' if way > 0 else 'down'}"
     if why := next((clause for clause, points in causes if points == way), None):
         return [basis.clause, f"{why}, so {move}"]
-    return [basis.clause, f"but shoppers like you tend to {move} here", *back]
+    return [basis.clause, f"but all in all we would {move} here", *back]
 
 
 def _in_sizes(apart: float) -> str:

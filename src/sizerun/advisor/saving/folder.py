@@ -162,7 +162,7 @@ def _load(folder: Path, contents: dict[str, Any], device: str | None) -> Advisor
         secret=secret_of(folder),
         notes=[Note.from_dict(note) for note in contents["notes"]],
         flags=judge_fit(memory) if is_first_version else table("flags"),
-        charts=Charts([_chart_from_json(chart) for chart in contents.get("charts", ())]),
+        charts=Charts([_chart_from_json(chart) for chart in contents.get("charts", ())], settings.size_system),
         correction=Correction() if is_first_version else Correction(**fields_of("correction")),
         chart_faults=pl.DataFrame(schema=FAULTS) if is_first_version else table("chart_faults"),
     )

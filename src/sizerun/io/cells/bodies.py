@@ -10,7 +10,7 @@ import polars as pl
 
 from sizerun.data.labels import encode
 from sizerun.data.text import plain
-from sizerun.io.cells.measures import parse_measure, stated_unit
+from sizerun.io.cells.measures import parse_measure, stated_unit, with_decimals
 from sizerun.runtime.arrays import Floats
 from sizerun.sizes.bodies import AGE, FOOT, HEIGHT, INSEAM, MEASURES, NECK, WEIGHT
 
@@ -128,7 +128,7 @@ def _numbers(column: pl.Series, heading: Heading, decimal: str | None) -> tuple[
     if column.dtype.is_numeric():
         return column.cast(pl.Float64).to_numpy(), factor
     coded = encode(column)
-    numbers = {code: parse_measure(text, None, decimal) or np.nan for code, text in coded.texts.items()}
-    units = {code: factor_of(stated_unit(text), heading.measure) for code, text in coded.texts.items()}
+    numbers = {code: parse_measure(with_decimals(text), None, decimal) or np.nan for code, text in coded.texts.items()}
+    units = {code: factor_of(stated_unit(with_decimals(text)), heading.measure) for code, text in coded.texts.items()}
     own = coded.mapped(units, np.nan, np.float64)
     return coded.mapped(numbers, np.nan, np.float64), np.where(np.isnan(own), factor, own)

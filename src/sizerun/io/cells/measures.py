@@ -1,6 +1,7 @@
 """Heights, weights and prices as people type them. Each value is read without a look at any other."""
 
 import re
+import unicodedata
 
 import polars as pl
 
@@ -62,6 +63,16 @@ def parse_amounts(column: pl.Series, decimal: str | None) -> pl.Series:
         return column.cast(pl.Float64).fill_nan(None)
     quick = column.cast(pl.String).cast(pl.Float64, strict=False).fill_nan(None)
     return quick if quick.count() == column.count() and decimal != "," else translated(column, amount, pl.Float64)
+
+
+def with_decimals(text: str) -> str:
+    """A `text` with its fractions of an inch as decimals.
+
+    >>> with_decimals("33 1/2 to 35¾")
+    '33.5 to 35.75'
+    """
+    text = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¼½¾⅛⅜⅝⅞])", " ", text.replace("″", '"')))
+    return re.sub(r"(\d+)[ -]([1357])[/\u2044]([248])\b", lambda it: str(int(it[1]) + int(it[2]) / int(it[3])), text)
 
 
 def stated_unit(text: str) -> str | None:

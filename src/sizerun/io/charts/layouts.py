@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from sizerun.data.text import plain, words_of
-from sizerun.io.cells.bodies import heading_of
+from sizerun.io.cells.bodies import Heading, heading_of
 from sizerun.io.formats.export import trimmed
 from sizerun.io.roles import CHART
 from sizerun.io.sheets import Sheet
@@ -19,14 +19,20 @@ SCOPE = ("style", "brand", "category", "gender", "measures", "unit")
 _OF_SCOPE = set[str]().union(*(tier for role in SCOPE for tier in CHART[role]))
 
 
+def chart_heading(header: str) -> Heading | None:
+    """What a chart's `header` says. A bare width is across a top's chest, and a bare unit is a foot's length."""
+    header = re.sub("(?i)^(?:body )?width", "chest width", header)
+    return heading_of(f"foot {header}" if plain(header) in ("cm", "mm") else header)
+
+
 def by_size(sheet: Sheet) -> Sheet:
     """A `sheet` with a row for each size, though it may have had a column for each, and merged cells."""
     frame = trimmed(sheet.frame)
     scope = [header for header in frame.columns if plain(header) in _OF_SCOPE]
     merged = [one for one in scope if not (frame[one].is_not_null() & frame[one].shift().is_not_null()).any()]
     frame = frame.with_columns(pl.col(merged).forward_fill())
-    names = next((one for one in frame if one.name not in scope and any(map(heading_of, one.drop_nulls()))), None)
-    if names is None or any(heading_of(header) for header in frame.columns):
+    names = next((one for one in frame if one.name not in scope and any(map(chart_heading, one.drop_nulls()))), None)
+    if names is None or any(chart_heading(header) for header in frame.columns):
         return replace(sheet, frame=frame)
     sizes = [one for one in frame.columns if one not in (*scope, names.name) and not _is_remark(one)]
     cells = frame.drop_nulls(names.name).unpivot(sizes, index=[*scope, names.name], variable_name="(size)")

@@ -1,14 +1,13 @@
 """The cells of a chart: values and ranges, in whichever unit, of whole girths or of flat widths."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
 import numpy as np
 
 from sizerun.errors import AmbiguousInputError, InputError
 from sizerun.io.cells.bodies import Heading, factor_of
-from sizerun.io.cells.measures import parse_measure, stated_unit
+from sizerun.io.cells.measures import parse_measure, stated_unit, with_decimals
 from sizerun.runtime.arrays import Floats
 from sizerun.sizes import Size
 from sizerun.sizes.bodies import CHEST, FOOT, HEIGHT, HIPS, INSEAM, MEASURES, NECK, UNDERBUST, WAIST, WEIGHT
@@ -16,13 +15,12 @@ from sizerun.sizes.bodies import CHEST, FOOT, HEIGHT, HIPS, INSEAM, MEASURES, NE
 _ADULT = {HEIGHT: 172, WEIGHT: 70, CHEST: 100, WAIST: 84, HIPS: 102, INSEAM: 78, FOOT: 26, UNDERBUST: 80, NECK: 39}
 _CHILD = {HEIGHT: 110, WEIGHT: 20, CHEST: 64, WAIST: 57, HIPS: 66, INSEAM: 48, FOOT: 17, UNDERBUST: 62, NECK: 28}
 _FURTHEST = 1.4  # times the usual measurement
-_OPEN = re.compile(
-    r"(?i)^(?:[<>≤≥]=?|up to|under|over|from|max\.?|min\.?|bis|ab|ca\.?|~)\s*|\s*(?:\+|and (?:over|up))$"
-)
+_AT_MOST = re.compile(r"(?i)^(?:[<≤]=?|up to|under|max\.?|bis)\s*")
+_AT_LEAST = re.compile(r"(?i)^(?:[>≥]=?|over|from|min\.?|ab)\s*|\s*(?:\+|and (?:over|up))$")
 
 
 class Range(NamedTuple):
-    """A cell's numbers as they were typed, and any unit that it states."""
+    """A cell's numbers as they were typed, with NaN for an open end; and any unit that it states."""
 
     low: float
     high: float
@@ -35,14 +33,15 @@ def parse_range(text: str, decimal: str | None) -> Range | None:
     >>> parse_range('33 1/2 - 35½"', None), parse_range("84-91 cm (33-36 in)", None), parse_range("S", None)
     (Range(low=33.5, high=35.5, unit='in'), Range(low=84.0, high=91.0, unit='cm'), None)
     """
-    text = unicodedata.normalize("NFKC", re.sub("(?<=\\d)(?=[¼½¾⅛⅜⅝⅞])", " ", text.replace("″", '"')))
-    text = re.sub(r"(\d+)[ -]([1357])[/⁄]([248])\b", lambda it: str(int(it[1]) + int(it[2]) / int(it[3])), text)
-    text = _OPEN.sub("", re.split(r"\(|(?<=[a-z\"”]) ?/", text.strip())[0].strip())
+    text = re.split(r"\(|(?<=[a-z\"”]) ?/", with_decimals(text).strip())[0].strip()
+    text, is_most = _AT_MOST.subn("", text)
+    text, is_least = _AT_LEAST.subn("", text)
     parts = re.split(r"\s*(?:[-–—~/]|\bto\b|\bbis\b)\s*", text)
     numbers = [number for part in parts if (number := parse_measure(part, None, decimal))]
     if len(numbers) != len(parts) or len(parts) > 2 or not 0 < numbers[0] <= numbers[-1] < 10_000:
         return None
-    return Range(numbers[0], numbers[-1], stated_unit(parts[-1]) or stated_unit(parts[0]))
+    low, high = np.nan if is_most else numbers[0], np.nan if is_least and not is_most else numbers[-1]
+    return Range(low, high, stated_unit(parts[-1]) or stated_unit(parts[0]))
 
 
 def metric_factor(typed: Floats, heading: Heading, sizes: list[Size], *, for_children: bool, where: str) -> float:
@@ -56,9 +55,9 @@ def metric_factor(typed: Floats, heading: Heading, sizes: list[Size], *, for_chi
         where: The file and the header, for messages.
     """
     measure = heading.measure
-    if measure not in _ADULT:
-        return 1.0
     stated = factor_of(heading.unit, measure)
+    if measure not in _ADULT or (measure == WEIGHT and (for_children or heading.unit)):
+        return 1.0 if np.isnan(stated) else stated
     units = [stated] if np.isfinite(stated) else [1.0, factor_of("lb" if measure == WEIGHT else "in", measure)]
     units += [factor_of("mm", FOOT)] * (measure == FOOT and not heading.unit)
     may_be_flat = heading.of_garment and measure in (CHEST, WAIST, HIPS)

@@ -10,7 +10,7 @@ import polars as pl
 from sizerun.data.text import fold, is_blank, plain
 from sizerun.errors import InputError
 from sizerun.io.cells.bodies import Heading, heading_of
-from sizerun.io.charts.layouts import SCOPE, by_size, has_scope, named_by_title
+from sizerun.io.charts.layouts import SCOPE, by_size, chart_heading, has_scope, named_by_title
 from sizerun.io.charts.ranges import metric_factor, parse_range
 from sizerun.io.files import Source, read_files, several
 from sizerun.io.headers import assign_roles, spellings
@@ -70,7 +70,7 @@ def chart_sheets(source: Source, options: ReadOptions) -> list[Sheet]:
 
 def _table(sheet: Sheet, options: ReadOptions) -> Table:
     roles = assign_roles(sheet, CHART, options)
-    systems = [header for header in sheet.frame.columns if _system(header)]
+    systems = [*filter(_system, sheet.frame.columns), *(one for one in sheet.frame.columns if plain(one) == "age")]
     table = Table(sheet, {"size": systems[0]} | roles if systems else roles, options, spellings(CHART, options))
     table.require("size")
     table.leave_out_furniture(is_report=False)
@@ -84,10 +84,7 @@ def _table(sheet: Sheet, options: ReadOptions) -> Table:
 
 
 def _heading(header: str, table: Table) -> Heading | None:
-    """A bare width is a top's, across its chest."""
-    if table.roles.get("size") == header:
-        return None
-    return heading_of(re.sub("(?i)^(?:body )?width", "chest width", header))
+    return None if table.roles.get("size") == header else chart_heading(header)
 
 
 def _system(header: str) -> str | None:
@@ -134,13 +131,13 @@ def _chart(table: Table, rows: list[int], scope: Scope, unit: str | None, *, of_
     low, high = np.full((2, len(rows), len(MEASURES)), np.nan)
     for header, heading in sorted(headings.items(), key=lambda pair: (pair[1].of_garment, pair[1].unit != "cm")):
         typed, own_unit = ranges[header]
-        stated = ~np.isnan(typed[0])
+        stated = ~np.isnan(middle := np.fmax(*typed))
         if heading.of_garment and not of_garment and not np.isnan(low).all():
             continue  # the body's own measurements say more
         of_garment |= heading.of_garment
         heading = heading._replace(unit=own_unit or heading.unit or unit, of_garment=of_garment)
         factor = stated.any() and metric_factor(
-            typed.mean(axis=0)[stated],
+            middle[stated],
             heading,
             [size for size, has in zip(sizes, stated, strict=True) if has],
             for_children=is_young or bool(np.nanmin(low[:, HEIGHT], initial=200) < 135),
@@ -151,16 +148,31 @@ def _chart(table: Table, rows: list[int], scope: Scope, unit: str | None, *, of_
                 side[:, heading.measure] = np.where(
                     np.isnan(side[:, heading.measure]), values, side[:, heading.measure]
                 )
-    low, high = np.fmin(low, high), np.fmax(low, high)
     systems = {header: name for header in table.other_headers if (name := _system(header))}
     names = [{systems[header]: row[header] for header in systems if row[header]} for row in cells.iter_rows(named=True)]
-    order = _order(table, rows, labels, (low + high) / 2)
-    chart = SizeChart(
-        scope, [labels[at] for at in order], [names[at] for at in order], low[order], high[order], of_garment
-    )
+    order = _order(table, rows, labels, (np.fmin(low, high) + np.fmax(low, high)) / 2)
+    low, high = low[order], high[order]
+    if np.nanmin(high[:, HEIGHT], initial=200) < 135:  # a child's size is for heights up to its own
+        low[low[:, HEIGHT] == high[:, HEIGHT], HEIGHT] = np.nan
+    low, high = _closed(low, high)
+    chart = SizeChart(scope, [labels[at] for at in order], [names[at] for at in order], low, high, of_garment)
     if not chart.lines.keys() - {AGE}:
         raise InputError(f"{table.sheet.where(rows[0])}: no measurement of this chart rises from size to size")
     return chart
+
+
+def _closed(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """An open end reaches to the next size, or is as far off as the nearest two sizes are apart."""
+    stated = np.fmax(low, high)
+    if len(stated) < 2:
+        return stated, stated
+    gaps = np.diff(stated, axis=0)
+    below = np.vstack([stated[:1] - gaps[:1], stated[:-1]])
+    above = np.vstack([np.fmin(low, high)[1:], stated[-1:] + np.fmax(high[-2:-1] - low[-2:-1], gaps[-1:])])
+    low, high = (
+        np.where(np.isnan(end) & ~np.isnan(stated), other, end) for end, other in ((low, below), (high, above))
+    )
+    return np.fmin(low, high), np.fmax(low, high)
 
 
 def _ranges(table: Table, header: str, rows: list[int]) -> tuple[Floats, str | None]:
@@ -195,7 +207,12 @@ def _order(table: Table, rows: list[int], labels: list[str], middles: Floats) ->
     order = sorted(distinct, key=lambda at: sizes[at].order)
     for measure in GIRTHS:
         for smaller, larger in pairwise(order):
-            if sizes[smaller].cut == sizes[larger].cut and middles[larger, measure] < middles[smaller, measure]:
+            is_a_size_up = sizes[larger].position - sizes[smaller].position not in (0.25, 0.75)  # unlike 1X to XXL
+            if (
+                is_a_size_up
+                and sizes[smaller].cut == sizes[larger].cut
+                and middles[larger, measure] < middles[smaller, measure]
+            ):
                 problem = f"the {MEASURES[measure]} of {labels[larger]} is less than that of {labels[smaller]}"
                 raise InputError(f"{table.sheet.where(rows[larger])}: {problem}. Correct it")
     return order

@@ -30,7 +30,7 @@
     one_size: "One size",
   };
   const LIMITS = { height_cm: [40, 230], weight_kg: [2, 300], foot_cm: [7, 36] };
-  const [INCH, POUND, PATIENCE, STORE] = [2.54, 0.45359237, 10_000, "sizerun:answers"];
+  const [INCH, POUND, PATIENCE] = [2.54, 0.45359237, 10_000];
 
   function make(tag, properties, ...children) {
     const element = Object.assign(document.createElement(tag), properties);
@@ -39,12 +39,18 @@
   }
   const button = (text, onclick) => make("button", { type: "button", onclick }, text);
 
+  /** Guests and each customer of a browser have answers of their own. A token has its customer between two dots. */
+  function storeFor(token) {
+    const customer = token?.split(".").slice(1, -1).join(".") ?? "";
+    return `sizerun:answers:${[...customer].reduce((hash, letter) => (31 * hash + letter.codePointAt()) % 9973, 0)}`;
+  }
+
   /** What this browser remembers, after any `change` to it. Without storage, answers last for the page. */
-  let fallback = {};
+  let [store, fallback] = [storeFor(), {}];
   function memory(change) {
     try {
-      fallback = { ...JSON.parse(localStorage.getItem(STORE)), ...change };
-      if (change) localStorage.setItem(STORE, JSON.stringify(fallback));
+      fallback = { ...JSON.parse(localStorage.getItem(store)), ...change };
+      if (change) localStorage.setItem(store, JSON.stringify(fallback));
     } catch {
       fallback = { ...fallback, ...change };
     }
@@ -55,6 +61,7 @@
 
   /** In centimetres or kilograms. Feet and stones may be typed as 5'6 and 10 st 4. */
   function metric(text, name) {
+    text = text.normalize("NFKC").replace(/(\d+?) ?([1357])[/\u2044]([248])/, (_, whole, top, bottom) => +whole + top / bottom);
     const [whole, part = 0] = (text.replace(",", ".").match(/\d+(\.\d+)?/g) ?? []).map(Number);
     if (/st/i.test(text)) return (14 * whole + part) * POUND;
     if (name === "height_cm" && whole < 2.4) return 100 * whole + part;
@@ -95,6 +102,7 @@
     root.adoptedStyleSheets = [sheet];
     root.append(box);
     host.hidden = true;
+    store = storeFor(token);
     let [said, asked, advice, latest] = [{}, [], null, 0]; // the answers and the questions on this page
 
     async function fetchAdvice() {
@@ -165,6 +173,9 @@
 
     function show() {
       const { decision, size, other_size, reason, cause, chances, chart, question, known, uses_answers } = advice;
+      if (question?.topic === "wearer") return fill(make("h3", {}, "Find your size"), questionOf(question));
+      if (cause === "unknown_style" && host.className === "sizerun") return; // a product page is better off without
+      const why = HEADLINES[cause] ? reason.replace(/^.*?\. ?/, "") : reason;
       const isOpen = decision === "abstain" && !HEADLINES[cause];
       const unsure = question ? "Find your size" : chances.length ? "Your likeliest sizes" : "We don't know your size";
       const headline = HEADLINES[cause] ?? { recommend: `We recommend size ${size}`, between: `Size ${size} or ${other_size}` }[decision];
@@ -174,7 +185,7 @@
       ];
       fill(
         make("h3", {}, headline ?? unsure),
-        reason && !(isOpen && question && !chances.length) && make("p", { className: "reason" }, reason),
+        why && !(isOpen && question && !chances.length) && make("p", { className: "reason" }, why),
         chances.length > 0 && chancesOf(chances),
         question && questionOf(question),
         chart && chartOf(chart, [size, other_size], root.querySelector("details")?.open || (isOpen && !question)),
@@ -212,7 +223,7 @@
       const { imperial } = memory();
       const inputs = fields.map(({ name }) => {
         const isFeet = imperial && name === "height_cm";
-        const input = make("input", { name, inputMode: isFeet ? "text" : "decimal", autocomplete: "off", placeholder: isFeet ? "5'6" : "" });
+        const input = make("input", { name, inputMode: isFeet ? "text" : "decimal", autocomplete: "off", placeholder: !isFeet ? "" : advice.department === "children" ? "4'2" : "5'6" });
         return Object.assign(input, { oninput: () => inputs.forEach((one) => one.setCustomValidity("")) });
       });
       form.onsubmit = (event) => {

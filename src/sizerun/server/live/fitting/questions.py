@@ -23,7 +23,7 @@ MOST_QUESTIONS = 4
 
 _WORTH_ASKING = 0.02  # the rise in the advised size's probability that an answer is expected to bring
 _KNOWN_TO = {"wears": 0.9, "build": 0.95, "tape": 0.4}  # the share of shoppers who can answer
-_CAN_BE_SETTLED = ("unsure", "between", "unknown_sizes")
+_CAN_BE_SETTLED = ("unsure", "likely", "between", "disputed", "unknown_sizes")
 _ADULTS = [
     (height, round(index * (height / 100) ** 2))
     for height, index in ((158, 19), (163, 22), (168, 24), (173, 26), (178, 29), (183, 33))

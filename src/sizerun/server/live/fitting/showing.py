@@ -19,7 +19,7 @@ from sizerun.sizes.charts import SizeChart
 from sizerun.sizes.garments import garment_of
 
 _SHOWN = 0.05  # the least chance of a size
-_WITH_CHANCES = ("", "between", "unsure", "size_sold_out")
+_WITH_CHANCES = ("", "likely", "between", "unsure", "size_sold_out")
 
 
 def for_shopper(advising: LiveAdvisor, fitting: Fitting, query: Query, advice: Row) -> Row:
