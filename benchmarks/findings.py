@@ -17,6 +17,7 @@ def flagged(shop):
         figures = both.select(
             right=((true > 0) == (pl.col("verdict") == "runs small")).filter(said).mean(),
             found=said.filter(true.abs() > 0.5).mean(),
+            misflagged=said.filter(true.abs() < 0.1).mean(),
             covered=true.is_between("low", "high").mean(),
         )
         yield {"list": f"{level}s", **(100 * figures).row(0, named=True)}
