@@ -1,7 +1,8 @@
 """The problems that the weight search is measured on. Each metric is in percent, and less is better.
 
-The folder holds `communities_crime.parquet` (UCI Communities and Crime, by Redmond) and `wine_ratings.parquet`
-(X-Wines, by de Azambuja and others). Fashion-MNIST, by Xiao, Rasul and Vollgraf, is Debian's `dataset-fashion-mnist`.
+The folder holds `weights/communities_crime.parquet` (UCI Communities and Crime, by Redmond),
+`weights/wine_ratings.parquet` (X-Wines, by de Azambuja and others) and `orders/webshop_orders.parquet` (Humboldt
+University's BADS course). Fashion-MNIST, by Xiao, Rasul and Vollgraf, is Debian's `dataset-fashion-mnist`.
 """
 
 import gzip
@@ -12,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from lightgbm import LGBMClassifier
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import log_loss
 from sklearn.preprocessing import OneHotEncoder, scale
 
 from sizerun.weights import (
@@ -41,11 +42,10 @@ class Problem:
     metric: Callable
     """Of a part and the predictions of uniform weights for it; it gives the metric on that part."""
     loss: Callable
-    response_method: str = "predict"
 
 
 def split(examples, sizes, seed):
-    order = np.random.default_rng(seed).permutation(examples.units.max() + 1)[examples.units]
+    order = np.random.default_rng(seed).permutation(examples.query_numbers.max() + 1)[examples.query_numbers]
     part = np.searchsorted(np.cumsum(sizes), order, "right")
     return [examples.take(np.flatnonzero(part == one)) for one in range(3)]
 
@@ -64,7 +64,7 @@ def quartile(values):
 
 @cache
 def communities(folder):
-    table = pl.read_parquet(folder / "communities_crime.parquet")[:, 5:]
+    table = pl.read_parquet(folder / "weights/communities_crime.parquet")[:, 5:]
     x = table.select(name for name in table.columns[:-1] if not table[name].has_nulls()).to_numpy()
     return x, table["ViolentCrimesPerPop"].to_numpy(), quartile(table["racePctWhite"].to_numpy())
 
@@ -103,23 +103,24 @@ def garments():
 def fashion(folder, seed):
     """The error in the worst class."""
     parts, learner = split(garments(), [7_000, 3_000, 10_000], seed), LogisticRegression(max_iter=300, tol=1e-3)
-    return Problem(MetricWeightedClassifier, learner, parts, lambda *_: WorstGroup(error, False), error)
+    return Problem(MetricWeightedClassifier, learner, parts, lambda *_: WorstGroup(error, False, by="class"), error)
 
 
 @cache
 def ratings(folder):
     """A query is one user's wines of one country, if there are six or more. A rating above their mean is relevant."""
-    table = pl.read_parquet(folder / "wine_ratings.parquet").filter(pl.len().over("user", "country") >= 6)
+    table = pl.read_parquet(folder / "weights/wine_ratings.parquet").filter(pl.len().over("user", "country") >= 6)
     table = table.filter(pl.n_unique("user").over("country") >= 150).sort("user", "country", maintain_order=True)
     age = (pl.col("date").dt.year() - pl.col("vintage")).clip(0, 40)
     numbers = table.select("abv", age.log1p(), popularity=pl.len().over("wine").log()).to_numpy()
+    days = table["date"].dt.epoch("d").to_numpy()
     x = np.hstack([scale(numbers), OneHotEncoder(sparse_output=False).fit_transform(table["type", "body", "acidity"])])
     y = table.select(pl.col("rating") > pl.mean("rating").over("user", "country")).to_series().to_numpy()
     labels = (
         table.select(pl.struct(*keys).rank("dense")).to_series().to_numpy()
         for keys in (["country"], ["user", "country"])
     )
-    return LabelledRows(x, y.astype(float), *labels)
+    return LabelledRows(x, y.astype(float), *labels, dates=days)
 
 
 def wine(folder, seed):
@@ -133,25 +134,52 @@ def wine(folder, seed):
             [misses(y[rows], scores[rows], None, queries[rows]) for rows in groups == np.unique(groups)[:, None]]
         )
 
-    count = ratings(folder).units.max() + 1
+    count = ratings(folder).query_numbers.max() + 1
     parts = split(ratings(folder), [0.4 * count, 0.3 * count, count], seed)
     return Problem(MetricWeightedRanker, HingeRanker(), parts, lambda *_: by_country, misses)
 
 
-def nothing(folder, seed):
-    """Nothing to gain: the labels come from a logistic model, the groups mean nothing, and the metric is the error."""
-    random = np.random.default_rng(seed)
-    x = random.normal(size=(22_500, 10))
-    y = (x @ random.normal(0, 0.5, 10) + random.logistic(size=len(x)) > 0).astype(int)
-    parts = split(LabelledRows(x, y, random.integers(4, size=len(y)), None), [2_000, 500, 20_000], seed)
-    return Problem(MetricWeightedClassifier, LogisticRegression(), parts, lambda *_: error, error)
+@cache
+def order_lines(folder):
+    """What is known of a line when it is ordered, in the categories with 2,000 lines or more."""
+    lines = pl.read_parquet(folder / "orders/webshop_orders.parquet").filter(pl.col("outcome") != "cancelled")
+    lines = lines.filter(pl.len().over("category") >= 2_000).with_columns(back=pl.col("outcome") == "returned")
+    lines = lines.sort("date", maintain_order=True)
+
+    def before(key):
+        """The lines of earlier days that share a key, and their rate of returns."""
+        count, back = (
+            (one.cum_sum().over(key) - one.cum_sum().over(key, "date")).cast(float)
+            for one in (pl.col("back").is_not_null(), pl.col("back"))
+        )
+        return count.alias(f"{key} lines"), ((back + 1) / (count + 2)).alias(f"{key} rate")
+
+    x = lines.select(
+        "price",
+        pl.col("category").rank("dense"),
+        *before("customer"),
+        *before("article"),
+        *before("brand"),
+        basket=pl.len().over("customer", "date"),
+        alike=pl.len().over("customer", "date", "article"),
+    )
+    labels = (lines[name].rank("dense").to_numpy().astype(int) - 1 for name in ("back", "category", "customer", "date"))
+    y, groups, customers, days = labels
+    return LabelledRows(x.to_numpy(), y, groups, None, customers, days)
 
 
-def nothing_real(folder, seed):
-    """Next to nothing to gain: the crime data, judged on the log loss that the learner is trained on."""
-    loss = lambda y, chances, *_: 100 * log_loss(y, chances)  # noqa: E731
-    problem = crime(folder, seed)
-    return Problem(problem.wrapper, problem.learner, problem.parts, lambda *_: loss, loss, "predict_proba")
+def returns(folder, seed):
+    """Whether a line comes back: the worst category's balanced error, in a later period."""
+
+    def balanced_error(y, predicted):
+        return (error(y[y == 0], predicted[y == 0]) + error(y[y == 1], predicted[y == 1])) / 2
+
+    lines = order_lines(folder)
+    period = np.searchsorted(np.quantile(lines.dates, [0.55, 0.72]), lines.dates)
+    earlier = np.random.default_rng(seed).permutation(np.flatnonzero(period == 0))[:20_000]
+    parts = [lines.take(rows) for rows in (earlier, np.flatnonzero(period == 1), np.flatnonzero(period == 2))]
+    learner = LGBMClassifier(n_estimators=40, num_leaves=12, n_jobs=1, verbose=-1)
+    return Problem(MetricWeightedClassifier, learner, parts, lambda *_: WorstGroup(balanced_error, False), error)
 
 
-PROBLEMS = {one.__name__: one for one in (crime, fashion, crime_rate, wine, nothing, nothing_real)}
+PROBLEMS = {one.__name__: one for one in (crime, fashion, crime_rate, wine, returns)}

@@ -1,9 +1,9 @@
 """The search for example weights beside its rivals, on test rows; and its own time beside that of the fits."""
 
 import argparse
+import re
 import time
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,6 @@ import polars as pl
 from baselines import show
 from lightgbm import LGBMClassifier
 from problems import PROBLEMS
-from scipy.special import softmax
 from shops import summarise
 from sklearn.base import clone
 from sklearn.datasets import make_classification
@@ -20,7 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
 from sizerun.weights import MetricWeightedClassifier, MetricWeightedRanker, UniformWeightsWarning, WorstGroup
-from sizerun.weights.metrics import Measure
+from sizerun.weights.measures import Measure
 
 FIRST_SEED = 2_000  # lower ones served in tuning
 FITS = 50
@@ -47,7 +46,7 @@ class Trial:
         return clone(self.problem.learner).fit(self.train.x, self.train.y, weights, **queries)
 
     def predict(self, model, part):
-        return getattr(model, self.problem.response_method)(part.x)
+        return model.predict(part.x)
 
     def judge(self, predicted):
         return Measure.of(self.metric, False)(
@@ -58,12 +57,12 @@ class Trial:
         given = self.test.y, predicted, self.test.groups, self.test.queries
         return {"metric": Measure.of(self.test_metric, False)(*given), "overall": self.problem.loss(*given)}
 
-    def ours(self, grouped=True, **settings):
-        train, validation = (one if grouped else replace(one, groups=None) for one in (self.train, self.validation))
+    def ours(self, **settings):
+        train, validation = self.train, self.validation
         queries = {} if train.queries is None else {"queries": train.queries, "queries_val": validation.queries}
         model = self.problem.wrapper(self.problem.learner, self.metric, False, random_state=self.seed, **settings)
-        model.set_params(response_method=self.problem.response_method)
-        model.fit(train.x, train.y, train.groups, validation.x, validation.y, self.validation.groups, **queries)
+        more = {"dates": train.dates, "units": train.units, "units_val": validation.units}
+        model.fit(train.x, train.y, train.groups, validation.x, validation.y, validation.groups, **queries, **more)
         return self.predict(model, self.test)
 
     def importance(self):
@@ -71,6 +70,15 @@ class Trial:
         later = np.arange(len(both)) >= len(self.train.y)
         odds = np.exp(LogisticRegression(C=0.01).fit(both, later).decision_function(both[~later]))
         return self.predict(self.fit(odds), self.test)
+
+    def rules(self):
+        """Balanced classes within each group, or else groups of equal weight; and recent rows first."""
+        sizes = [np.bincount(code)[code] for code in (self.cell, self.train.groups)]
+        by_class = self.classes and not np.array_equal(*sizes)
+        rules = {"balanced (1)": (sizes[1] if by_class else 1) / sizes[0]}
+        if (days := self.train.dates) is not None:
+            rules["recency (1)"] = 2 ** (4 * (days - days.max()) / np.ptp(days))
+        return {name: lambda one=one: self.predict(self.fit(one), self.test) for name, one in rules.items()}
 
     def on_cells(self, sampler):
         """A weight for each group, or for each group and class. The first trial has uniform weights."""
@@ -93,8 +101,6 @@ class Trial:
 
         def shifted(part, plain, offsets):
             moved = plain + offsets[part.groups * known]
-            if self.problem.response_method == "predict_proba":
-                return softmax(moved, axis=1)
             return moved.argmax(axis=1) if self.classes else moved[:, 0]
 
         plain = outputs(self.validation)
@@ -110,21 +116,24 @@ class Trial:
         return {
             "uniform (1)": lambda: self.predict(self.plain, self.test),
             "importance weights (1)": self.importance,
+            **self.rules(),
             **({} if self.problem.wrapper is MetricWeightedRanker else {"output offsets (1)": self.offsets}),
             "random search (50)": lambda: self.on_cells(samplers.RandomSampler(self.seed)),
             "Optuna TPE (50)": lambda: self.on_cells(samplers.TPESampler(seed=self.seed)),
             "MOEW (50)": lambda: self.ours(search="moew", max_fits=FITS, confirm=False),
             "default (10)": lambda: self.ours(max_fits=10),
             "default (25)": self.ours,
-            "default, no training groups (25)": lambda: self.ours(grouped=False),
+            "default, unconfirmed (10)": lambda: self.ours(max_fits=10, confirm=False),
         }
 
 
-def compare(name, folder, seeds):
+def compare(name, folder, seeds, only):
     rows = []
     for seed in seeds:
         trial = Trial(PROBLEMS[name](folder, seed), seed)
-        found = {method: trial.row(run()) for method, run in trial.methods().items()}
+        found = {
+            method: trial.row(run()) for method, run in trial.methods().items() if re.search(f"uniform|{only}", method)
+        }
         for method, row in found.items():
             change = row["metric"] - found["uniform (1)"]["metric"]
             rows.append({"method (fits)": method, **row, "change": change, "worse": 100.0 * (change > 1e-9)})
@@ -146,13 +155,14 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--problems", nargs="+", default=[*PROBLEMS, "overhead"])
     parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
+    parser.add_argument("--methods", default="", help="A pattern of their names")
     arguments = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     warnings.simplefilter("ignore", UniformWeightsWarning)
     for name in arguments.problems:
-        overhead() if name == "overhead" else compare(
-            name, arguments.folder, range(FIRST_SEED, FIRST_SEED + arguments.splits)
-        )
+        seeds = range(arguments.first_seed, arguments.first_seed + arguments.splits)
+        overhead() if name == "overhead" else compare(name, arguments.folder, seeds, arguments.methods)
 
 
 if __name__ == "__main__":

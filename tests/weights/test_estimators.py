@@ -56,7 +56,7 @@ def balanced(learner, **settings):
     [
         MetricWeightedClassifier(LogisticRegression(), max_fits=4),
         MetricWeightedRegressor(Ridge(), max_fits=4),
-        MetricWeightedRanker(Ridge(), max_fits=4),
+        MetricWeightedRanker(Ridge(), "neg_mean_squared_error", max_fits=4),
     ]
 )
 def test_scikit_learns_checks(estimator, check):
@@ -152,7 +152,7 @@ def test_a_constraint_holds_on_the_validation_rows():
     )
     plain = LogisticRegression().fit(x, y).score(later, truth)
     assert held.result_.adopted
-    assert free.score(later, truth) < plain - 0.02 <= held.score(later, truth)
+    assert accuracy(truth, free.predict(later)) < plain - 0.02 <= accuracy(truth, held.predict(later))
 
 
 def test_with_nothing_to_gain_the_weights_stay_uniform_and_it_says_so():
@@ -197,8 +197,8 @@ def test_the_seed_alone_decides_the_weights():
             balanced(make_pipeline(StandardScaler(), KNeighborsClassifier())),
             "KNeighborsClassifier takes no sample_weight",
         ),
-        (MetricWeightedClassifier(LogisticRegression(), lambda y, predicted, groups: np.nan), "metric is nan"),
-        (balanced(LinearSVC(), response_method="predict_proba"), 'has no "predict_proba"'),
+        (MetricWeightedClassifier(LogisticRegression(), lambda y, predicted, groups: np.nan, True), "metric is nan"),
+        (MetricWeightedClassifier(LinearSVC(), "neg_log_loss"), 'has no "predict_proba"'),
         (balanced(LogisticRegression(), constraints=[NoWorse(each_group=True)]), "needs groups"),
     ],
 )

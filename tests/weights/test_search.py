@@ -57,7 +57,7 @@ def test_a_failed_fit_does_not_lose_the_search():
 def test_the_jackknife_gives_the_standard_error_of_a_mean():
     values, rows = np.random.default_rng(0).normal(size=2_000), np.arange(2_000)
     judge = Judge(lambda some, _: some.mean(), 0, values, rows)
-    errors = [judge.noise(judge.jackknife(rows, 0 * rows, np.random.default_rng(seed)))[0] for seed in range(20)]
+    errors = [judge.noise(judge.jackknife(rows, np.random.default_rng(seed)))[0] for seed in range(20)]
     assert np.mean(errors) == pytest.approx(values.std() / 2_000**0.5, rel=0.15)
 
 
@@ -93,7 +93,7 @@ def test_precision_at_k_is_the_mean_over_all_orders_of_ties(rows, k):
 def test_metrics_by_hand():
     y, predicted, groups = np.array([0, 1, 1, 1]), np.array([0, 1, 0, 1]), np.array(["a", "a", "b", "b"])
     assert (WorstGroup()(y, predicted, groups), GroupGap()(y, predicted, groups)) == (0.5, 0.5)
-    assert WorstGroup()(y, predicted) == pytest.approx(2 / 3)
+    assert WorstGroup(by="class")(y, predicted) == pytest.approx(2 / 3)
     chances = np.array([[0.9, 0.1], [0.4, 0.6], [0.8, 0.2], [0.3, 0.7]])
     assert AccuracyAtCoverage(0.75, ("no", "yes"))(np.array(["no", "yes"])[y], chances) == pytest.approx(2 / 3)
 
@@ -101,5 +101,5 @@ def test_metrics_by_hand():
 @given(st.lists(st.integers(0, 30), min_size=1), st.integers(2, 5))
 def test_a_unit_is_never_dealt_to_two_parts(units, parts):
     units = np.array(units)
-    part = deal(units, units % 3, parts, np.random.default_rng(0))
+    part = deal(units, parts, np.random.default_rng(0))
     assert len(set(zip(units, part, strict=True))) == len(set(units))

@@ -35,10 +35,11 @@ def kinds_of(examples: Examples) -> Ints:
     absence = np.zeros(len(cases), np.int64)
     absence[has_history] = cases.day[has_history] - cases.history.lines["day"][cases.stop[has_history] - 1]
     of_brand = np.zeros(len(cases), np.bool_)
-    of_brand[has_size] = examples.memory.knows_brands(cases.offers[cases.worn[cases.worn_start[:-1][has_size]]])
+    if has_size.any():
+        of_brand[has_size] = examples.memory.knows_brands(cases.offers[cases.worn[cases.worn_start[:-1][has_size]]])
     charted = examples.placed.says_more if examples.placed else False
     conditions = {
-        CHARTED: has_foreign_sizes(examples) & (examples.placed.chart >= 0 if examples.placed else False),
+        CHARTED: has_foreign_sizes(examples) & (examples.placed.chart >= 0) if examples.placed else False,
         LONG_ABSENT: absence > LONG_ABSENCE,
         ABSENT: absence > ABSENCE,
         KNOWN: has_history,

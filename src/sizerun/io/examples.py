@@ -28,7 +28,8 @@ class Labelled:
     features: pl.DataFrame
     """Float64 or text. The group is one of them."""
     roles: dict[str, pl.Series]
-    """`target`; and if they were named, `group` and `query` as text and `date` as a number of days."""
+    """`target`; and if they were named, `group` as text, `query` and `unit` as numbers from 1, `date` as a number of
+    days, and `weight`."""
     notes: list[Note]
 
 
@@ -37,7 +38,7 @@ def read_labelled(source: Source, named: Mapping[str, str], ignore: Sequence[str
 
     Args:
         source: A file or a frame.
-        named: The header of the `target`, and of any `group`, `query` and `date`.
+        named: The header of the `target`, and of any `group`, `query`, `unit`, `date` and `weight`.
         ignore: The headers that are no features.
         options: How to read it.
     """
@@ -50,9 +51,13 @@ def read_labelled(source: Source, named: Mapping[str, str], ignore: Sequence[str
         raise InputError(f"{sheet.name}: {listed(nested)} must hold numbers or text, and not lists or bytes")
     if not options.decimal and any(_has_decimal_commas(column) for column in sheet.frame.head(1000)):
         options = replace(options, decimal=",")
-    roles: dict[str, pl.Series] = {
-        role: cleaned(sheet.frame[headers[role]]).cast(pl.String) for role in ("group", "query") if role in headers
-    }
+    roles: dict[str, pl.Series] = {}
+    for role in (one for one in ("group", "query", "unit") if one in headers):
+        labels = cleaned(sheet.frame[headers[role]]).cast(pl.String)
+        roles[role] = labels if role == "group" else labels.rank("dense")
+    if "weight" in headers:
+        roles["weight"] = _values(table, headers["weight"], options).cast(pl.Float64, strict=False)
+        table.refuse((roles["weight"] < 0).fill_null(False), headers["weight"], "but a weight cannot be below 0")
     roles["target"] = _values(table, headers["target"], options)
     if "date" in headers:
         roles["date"] = parse_days(sheet, "date", headers, options.date_order, last=False)[0]

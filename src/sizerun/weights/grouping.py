@@ -14,12 +14,9 @@ def numbered(labels: ArrayLike) -> Ints:
     return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[1]
 
 
-def deal(units: Ints, strata: Ints, parts: int, random: np.random.Generator) -> Ints:
-    """Give each row one of a number of `parts`, at `random`.
+def deal(units: Ints, parts: int, random: np.random.Generator) -> Ints:
+    """Give each row one of a number of `parts`, at `random`. Rows with the same number in `units` stay together.
 
-    Rows with the same number in `units` stay together, and each of the `strata` is spread evenly.
+    No label is spread evenly, on purpose: the luck of its rate in one part would then repeat in all the others.
     """
-    stratum, part = np.zeros((2, units.max() + 1), int)
-    stratum[units] = strata
-    part[np.argsort(stratum + random.random(len(stratum)))] = np.arange(len(stratum)) % parts
-    return np.asarray(part[units])
+    return np.asarray(random.permutation(units.max() + 1)[units] % parts)

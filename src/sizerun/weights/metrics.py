@@ -1,66 +1,14 @@
-"""Ready-made metrics and constraints. Each knows whether more of it is better."""
+"""Ready-made metrics and constraints. Each knows whether more of it is better, and what it needs as `y_pred`."""
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from sizerun.errors import InputError
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.grouping import numbered
-
-Scorer = Callable[..., float]
-"""`f(y_true, y_pred, groups, queries)`. It may leave out the last argument, or the last two."""
-
-
-@dataclass(frozen=True)
-class Measure:
-    """A metric, ready to be called with all four arguments."""
-
-    metric: Scorer
-    sign: int
-    """1 if more of it is better, and -1 if less."""
-    arguments: int
-    """How many of the four it takes."""
-
-    @classmethod
-    def of(cls, metric: Scorer, greater_is_better: bool) -> "Measure":
-        """Wrap a `metric`. `greater_is_better` counts unless the metric has an attribute of that name."""
-        if not callable(metric):
-            raise InputError(f"The metric must be a function of y_true, y_pred and groups, not {metric!r}")
-        kinds = [parameter.kind for parameter in inspect.signature(metric).parameters.values()]
-        positional = sum(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
-        arguments = 4 if inspect.Parameter.VAR_POSITIONAL in kinds else positional
-        return cls(metric, 1 if getattr(metric, "greater_is_better", greater_is_better) else -1, arguments)
-
-    def __call__(self, y_true: Any, y_pred: Any, groups: Any = None, queries: Any = None) -> float:
-        if self.arguments == 2 and y_pred.shape[1:] == (2,):  # as scikit-learn's scorers call theirs
-            y_pred = y_pred[:, 1]
-        arguments = (y_true, y_pred, groups) if queries is None else (y_true, y_pred, groups, queries)
-        return float(self.metric(*arguments[: self.arguments]))
-
-    @property
-    def anonymous(self) -> bool:
-        """Whether groups and queries may come as numbers, which is much faster than as text."""
-        if isinstance(self.metric, WorstGroup | GroupGap):
-            return Measure.of(self.metric.metric, True).anonymous
-        if isinstance(self.metric, PrecisionAtK | AccuracyAtCoverage):
-            return True
-        return self.metric in (accuracy, false_positive_rate) or self.arguments == 2
-
-    def by_group(self, y_true: Any, y_pred: Any, groups: Any, queries: Any, code: Ints, count: int) -> Floats:
-        """The metric of `y_true`, `y_pred`, `groups` and `queries` within each group; NaN for one with no rows.
-
-        `code` has each row's group, as a number below `count`.
-        """
-        found = np.full(count, np.nan)
-        for group in range(count):
-            rows = np.flatnonzero(code == group)
-            if len(rows):
-                found[group] = self(*(None if one is None else one[rows] for one in (y_true, y_pred, groups, queries)))
-        return found
+from sizerun.weights.measures import LABELS, PROBABILITIES, SCORES, Measure, Scorer
 
 
 def accuracy(y_true: Any, y_pred: Any, groups: Any = None) -> float:
@@ -76,30 +24,67 @@ def false_positive_rate(y_true: Any, y_pred: Any, groups: Any = None) -> float:
     return float((y_pred[y_true == 0] != 0).mean()) if (y_true == 0).any() else np.nan
 
 
+vars(accuracy).update(greater_is_better=True, responses=LABELS)
+vars(false_positive_rate).update(greater_is_better=False, responses=LABELS)
+
+
 @dataclass(frozen=True)
-class WorstGroup:
-    """A metric in the group where it is worst. Without groups, the classes serve."""
+class OverGroups:
+    """A metric that is taken within each group, or within each class."""
 
     metric: Scorer = accuracy
-    greater_is_better: bool = True
+    by: Literal["group", "class"] = field(default="group", kw_only=True)
+    within: Measure = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "greater_is_better", Measure.of(self.metric, self.greater_is_better).sign > 0)
+        if self.by not in ("group", "class"):
+            raise InputError(f'by must be "group" or "class", not {self.by!r}')
+        object.__setattr__(self, "within", Measure.of(self.metric))
 
-    def __call__(self, y_true: Any, y_pred: Any, groups: Any = None, queries: Any = None) -> float:
-        figures = _by_group(self.metric, y_true, y_pred, groups, queries)
-        return float((np.fmin if self.greater_is_better else np.fmax).reduce(figures))
+    @property
+    def responses(self) -> tuple[str, ...]:
+        """Those of the metric that it wraps."""
+        return self.within.responses
+
+    def labels(self, y_true: Any, groups: Any) -> Any:
+        """Each row's group, from `y_true` or the `groups`."""
+        if self.by == "group" and groups is None:
+            raise InputError(
+                f'{type(self).__name__} got no groups. Give groups, or by="class" to compare the classes. In '
+                'cross-validation, give params={"groups": "the name of a column of X"}, or route them as metadata'
+            )
+        return y_true if self.by == "class" else groups
+
+    def figures(self, y_true: Any, y_pred: Any, groups: Any, queries: Any) -> Floats:
+        """The metric of `y_true`, `y_pred`, `groups` and `queries` within each group, in the order of their labels."""
+        code = numbered(self.labels(y_true, groups))
+        return self.within.by_group(y_true, y_pred, groups, queries, code, code.max() + 1)
 
 
 @dataclass(frozen=True)
-class GroupGap:
+class WorstGroup(OverGroups):
+    """A metric in the group where it is worst; or in the worst class, with `by="class"`."""
+
+    greater_is_better: bool | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "within", Measure.of(self.metric, self.greater_is_better))
+        object.__setattr__(self, "greater_is_better", self.within.greater_is_better)
+
+    def __call__(self, y_true: Any, y_pred: Any, groups: Any = None, queries: Any = None) -> float:
+        sign = self.within.directed(y_true, y_pred, groups, queries).sign
+        return float(sign * np.fmin.reduce(sign * self.figures(y_true, y_pred, groups, queries)))
+
+
+@dataclass(frozen=True)
+class GroupGap(OverGroups):
     """The distance between a metric's highest and lowest group. Harming the best closes it too: see `NoWorse`."""
 
-    metric: Scorer = accuracy
     greater_is_better: ClassVar[bool] = False
 
     def __call__(self, y_true: Any, y_pred: Any, groups: Any = None, queries: Any = None) -> float:
-        figures = _by_group(self.metric, y_true, y_pred, groups, queries)
+        figures = self.figures(y_true, y_pred, groups, queries)
         return float(np.fmax.reduce(figures) - np.fmin.reduce(figures))
 
 
@@ -116,25 +101,28 @@ class PrecisionAtK:
     k: int = 3
     relevant: float = 1
     greater_is_better: ClassVar[bool] = True
+    responses: ClassVar[tuple[str, ...]] = SCORES
 
     def __call__(self, y_true: Any, y_pred: Any, groups: Any = None, queries: Any = None) -> float:
         query = np.zeros(len(y_true), int) if queries is None else numbered(queries)
         sizes = np.bincount(query)
-        return float(_top_share(y_true >= self.relevant, y_pred, query, np.minimum(sizes, self.k)).mean())
+        scores = y_pred[:, -1] if y_pred.ndim == 2 else y_pred
+        return float(_top_share(y_true >= self.relevant, scores, query, np.minimum(sizes, self.k)).mean())
 
 
 @dataclass(frozen=True)
 class AccuracyAtCoverage:
-    """Accuracy on the surest share of the rows. It needs `response_method="predict_proba"`, and `classes` in the order
-    of the columns unless they are 0, 1, 2 and so on."""
+    """Accuracy on the surest share of the rows. It needs `classes` in the order of the columns of the probabilities,
+    unless they are 0, 1, 2 and so on."""
 
     coverage: float = 0.8
     classes: tuple[Any, ...] | None = None
     greater_is_better: ClassVar[bool] = True
+    responses: ClassVar[tuple[str, ...]] = PROBABILITIES
 
     def __call__(self, y_true: Any, y_pred: Any, groups: Any = None) -> float:
         if y_pred.ndim != 2:
-            raise InputError('Accuracy at coverage needs probabilities: give response_method="predict_proba"')
+            raise InputError("Accuracy at coverage needs a probability for each class")
         if self.classes is None and (y_true.dtype.kind not in "iubf" or y_true.max() >= y_pred.shape[1]):
             raise InputError("Give AccuracyAtCoverage its classes, in the order of the columns of predict_proba")
         right = np.asarray(self.classes or range(y_pred.shape[1]))[y_pred.argmax(axis=1)] == y_true
@@ -149,12 +137,7 @@ class NoWorse:
     metric: Scorer = accuracy
     by: float = 0.0
     each_group: bool = False
-    greater_is_better: bool = True
-
-
-def _by_group(metric: Scorer, y_true: Any, y_pred: Any, groups: Any, queries: Any) -> Floats:
-    code = numbered(y_true if groups is None else groups)
-    return Measure.of(metric, True).by_group(y_true, y_pred, groups, queries, code, code.max() + 1)
+    greater_is_better: bool | None = None
 
 
 def _top_share(hit: Floats, score: Floats, query: Ints, places: Ints) -> Floats:

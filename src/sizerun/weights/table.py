@@ -3,7 +3,7 @@
 import re
 import warnings
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,6 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 
-from sizerun.data.calendar import first_of_latest
 from sizerun.errors import InputError
 from sizerun.io import Source
 from sizerun.io.examples import Labelled, read_labelled
@@ -37,12 +36,12 @@ from sizerun.weights.estimators.wrappers import (
     MetricWeightedRegressor,
     UniformWeightsWarning,
 )
+from sizerun.weights.measures import Scorer
 from sizerun.weights.metrics import (
     AccuracyAtCoverage,
     GroupGap,
     NoWorse,
     PrecisionAtK,
-    Scorer,
     WorstGroup,
     accuracy,
     false_positive_rate,
@@ -50,6 +49,7 @@ from sizerun.weights.metrics import (
 
 MOST_CLASSES = 100
 
+_KEYWORDS = {"query": "queries", "unit": "units", "date": "dates", "weight": "sample_weight"}
 _TRUTHS = dict.fromkeys(["0", "no", "n", "false"], 0) | dict.fromkeys(["1", "yes", "y", "true"], 1)
 
 
@@ -94,19 +94,17 @@ def tune_table(table: Source, target: str, metric: str, **keywords: Any) -> tupl
     settings = TuneSettings.among(keywords)
     named = _named_metric(metric.lower())
     _check(settings, named)
-    roles = {"target": target, "group": settings.group, "query": settings.query, "date": settings.date}
+    roles = {"target": target} | {role: getattr(settings, role) for role in ("group", *_KEYWORDS)}
     headers = {role: header for role, header in roles.items() if header}
     read = read_labelled(table, headers, settings.ignore, ReadOptions.among(keywords))
     y, classes = _labels(read.roles["target"], target, named, settings.positive)
-    given = {}
+    given = {keyword: read.roles[role].to_numpy() for role, keyword in _KEYWORDS.items() if role in read.roles}
     if settings.group:
         given["groups"] = read.roles["group"].fill_null("(blank)").to_numpy().astype(str)
-    if settings.query:
-        given["queries"] = read.roles["query"].rank("dense").to_numpy()
 
     model = _model(read, named, settings)
     with warnings.catch_warnings(action="ignore", category=UniformWeightsWarning):
-        model.fit(read.features.fill_null(np.nan).fill_null(""), y, held_out=_latest(read), **given)
+        model.fit(read.features.fill_null(np.nan).fill_null(""), y, **given)
     tuning = _with_class_names(model.result_, classes, by_class=not settings.group)
     tuning = replace(tuning, notes=[*tuning.notes, *read.notes])
     column = "weight"
@@ -133,14 +131,14 @@ def _model(read: Labelled, metric: _NamedMetric, settings: TuneSettings) -> Any:
     if settings.overall_slack is not None:
         overall = accuracy if name in _OF_CLASSES | _OF_TWO_CLASSES else scorer
         constraints.append(NoWorse(overall, settings.overall_slack, greater_is_better=overall is accuracy or greater))
-    goals = {"all": scorer, "worst": WorstGroup(scorer, greater), "gap": GroupGap(scorer)}
+    by: Literal["group", "class"] = "group" if settings.group else "class"
+    goals = {"all": scorer, "worst": WorstGroup(scorer, greater, by=by), "gap": GroupGap(scorer, by=by)}
     return wrapper(
         _learner(read, wrapper, settings.learner),
         goals[settings.over],
-        greater_is_better=greater,
+        greater_is_better=greater if settings.over == "all" else None,
         max_fits=settings.max_fits,
         random_state=settings.seed,
-        response_method="predict_proba" if isinstance(scorer, AccuracyAtCoverage) else "predict",
         constraints=constraints,
         search=settings.search,
     )
@@ -194,18 +192,6 @@ def _labels(column: pl.Series, header: str, metric: _NamedMetric, positive: str 
     if chosen not in folded:
         raise InputError("Say with ", Setting("positive"), f" which class is the positive one: {listed(names)}")
     return (1 - code, names[::-1]) if chosen == folded[0] else (code, names)
-
-
-def _latest(read: Labelled) -> Any:
-    """The rows of the latest third of the table, with whole days and whole queries."""
-    if "date" not in read.roles:
-        return None
-    day = pl.col("date").max().over("query") if "query" in read.roles else pl.col("date")
-    days = pl.DataFrame(read.roles).select(day).to_series().to_numpy()
-    later = days >= first_of_latest(days, len(days) // 3)
-    if not later.any():
-        raise InputError(Setting("date"), " needs an earlier and a later part, and all the rows share one date")
-    return later
 
 
 def _learner(read: Labelled, wrapper: Any, kind: str) -> Any:

@@ -35,10 +35,13 @@ class Body:
         """(rows, 2, FACTORS): the mean and the variances of the body, given whichever `measures` each row has."""
         prior = np.zeros((len(measures), 2, FACTORS), np.float32)
         present = ~np.isnan(measures)
+        if not present.any():
+            prior[:, 1] = 1
+            return prior
         pattern = (present << np.arange(present.shape[1]) % 63).sum(axis=1)
         order = np.argsort(pattern, kind="stable")
         start = offsets(np.unique(pattern, return_counts=True)[1])
-        for rows in np.split(order, start[1:-1]) if len(order) else ():
+        for rows in np.split(order, start[1:-1]):
             has = present[rows[0]]
             slopes = np.linalg.solve(self.between[has][:, has], self.measured[has])
             prior[rows, 0] = measures[rows][:, has] @ slopes

@@ -118,6 +118,8 @@ def _from_wears(examples: Examples, chosen: Records) -> dict[int, _Basis]:
     """By the case's row, for the first size that the shopper says they wear."""
     cases = examples.cases
     (rows,) = np.nonzero(np.diff(cases.worn_start))
+    if not len(rows):
+        return {}
     worn = cases.worn[cases.worn_start[rows]]
     same, apart = (
         cases.offers["size"][worn] == chosen["size"][rows],

@@ -62,7 +62,6 @@ def optimize_weights(
         np.column_stack([group[rows, None] == np.unique(group[rows]), (day - day.min()) / (np.ptp(day) + 1), newcomer]),
         slack=_OVERALL_SLACK,
         units=training_set.customer[later],
-        strata=group[later],
         max_fits=_FITS,
         seed=settings.seed,
         n_jobs=-1,

@@ -11,6 +11,7 @@ from sklearn.utils import _safe_indexing
 
 from sizerun.errors import InputError
 from sizerun.runtime.arrays import Floats, Ints
+from sizerun.weights.estimators.rows import LabelledRows
 from sizerun.weights.grouping import numbered
 
 
@@ -18,8 +19,10 @@ class Learner:
     """Trains one estimator on fixed rows. A pipeline's steps before its last ignore the weights, and are fitted
     once."""
 
-    def __init__(self, estimator: Any, x: Any, y: Any, queries: Any, seed: int | None) -> None:
-        """Prepare a copy of an `estimator` for `x`, `y` and any `queries`. Where it has no seed, it gets the `seed`."""
+    def __init__(self, estimator: Any, rows: LabelledRows, seed: int | None) -> None:
+        """Prepare a copy of an `estimator` for some `rows`. Where it has no seed, it gets the `seed`."""
+        self.rows = rows
+        x, y, queries = rows.x, rows.y, rows.queries
         self.whole = clone(estimator)
         if seed is not None:
             unset = [name for name, value in self.whole.get_params().items() if value is None]
@@ -64,8 +67,9 @@ class Learner:
         return x
 
     def train(self, weights: Floats | None, model: Any = None) -> Any:
-        """Fit the last step, or a given `model`, with `weights` for the rows or with None for uniform ones."""
+        """Fit the last step, or a given `model`, with `weights` on top of the rows' own, or with those alone."""
         model = clone(self.last) if model is None else model
+        weights = self.rows.sample_weight if weights is None else self.rows.weighted(weights)
         if weights is None:
             model.fit(self.x, self.y, **self.extra)
             return model

@@ -21,6 +21,8 @@ class Task(ABC):
     """One kind of learning problem, as the search sees it."""
 
     loss_name: str
+    width = 1
+    """The number of outputs."""
 
     def __init__(self, y: Any, response_method: str) -> None:
         """`y` has the training labels, and `response_method` names the model's method that the metric wants."""
@@ -31,8 +33,8 @@ class Task(ABC):
         """(rows, outputs): what a `model` says of the rows `x`, as numbers that are smooth in the weights."""
 
     @abstractmethod
-    def response(self, outputs: Floats) -> Any:
-        """What the metric gets as `y_pred`, from some `outputs`."""
+    def response(self, outputs: Floats, method: str, positive: Any) -> Any:
+        """What a metric gets as `y_pred`, from some `outputs`: by a `method`, with scores for a `positive` class."""
 
     @abstractmethod
     def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:
@@ -69,6 +71,7 @@ class Classes(Task):
         """The classes are those in `y`. `response_method` is as in `Task`."""
         super().__init__(y, response_method)
         self.classes = np.unique(y)
+        self.width = len(self.classes)
 
     def outputs(self, model: Any, x: Any) -> Floats:
         """A `model`'s logits for the rows `x`. Where the metric wants labels, the highest is the model's own choice."""
@@ -87,11 +90,16 @@ class Classes(Task):
         logits[np.arange(len(chosen)), chosen] = logits.max(axis=1) + 1e-6  # a model may have a threshold of its own
         return np.asarray(logits)
 
-    def response(self, outputs: Floats) -> Any:
-        """Labels, probabilities or scores from some `outputs`, as the response method would give them."""
-        if self.response_method == "predict":
+    def response(self, outputs: Floats, method: str, positive: Any) -> Any:
+        """Labels, probabilities or scores from some `outputs`, as a `method` would give them.
+
+        Of two classes, a `positive` one comes last.
+        """
+        if method == "predict":
             return self.classes[_best(outputs)]
-        if self.response_method == "predict_proba":
+        if self.width == 2 and positive is not None and positive == self.classes[0]:
+            outputs = outputs[:, ::-1]
+        if method == "predict_proba":
             odds = np.maximum(np.exp(outputs.clip(max=50)) - _FLOOR, 1e-15)
             return (odds / odds.sum(axis=1, keepdims=True)).round(14)
         return outputs[:, 1] - outputs[:, 0] if outputs.shape[1] == 2 else outputs
@@ -133,8 +141,8 @@ class Numbers(Task):
         """A `model`'s predictions for the rows `x`, as one column."""
         return np.asarray(self._method(model)(x), float).reshape(-1, 1)
 
-    def response(self, outputs: Floats) -> Any:
-        """The one column of the `outputs`."""
+    def response(self, outputs: Floats, method: str, positive: Any) -> Any:
+        """The one column of the `outputs`, whatever the `method` and the `positive` class."""
         return outputs[:, 0]
 
     def loss(self, y: Any, outputs: Floats, queries: Ints) -> float:

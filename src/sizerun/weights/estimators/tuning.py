@@ -3,20 +3,22 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from sizerun.messages import listed
 from sizerun.notes import Note
 from sizerun.runtime.arrays import Flags, Floats
 from sizerun.weights.estimators.embedding import MOST_SAMPLED, columns_of
 from sizerun.weights.estimators.rows import LabelledRows
+from sizerun.weights.estimators.scoring import Goal, Scoring
 from sizerun.weights.estimators.tasks import Task
 from sizerun.weights.grouping import numbered
-from sizerun.weights.metrics import GroupGap, Measure, WorstGroup
-from sizerun.weights.search.driver import Search
+from sizerun.weights.metrics import OverGroups
+from sizerun.weights.search.driver import FEWEST_UNITS, Search
 
 OVERALL = "(all)"
 
@@ -58,55 +60,60 @@ class Tuning:
             return "\n".join(map(str, [*self.notes, *tables]))
 
 
-def account_for(
-    found: Search[Any], task: Task, measure: Measure, training: LabelledRows, validation: LabelledRows
-) -> Tuning:
+def account_for(found: Search[Any], scoring: Scoring, training: LabelledRows) -> Tuning:
     """Put a search into tables and words.
 
     Args:
         found: The search.
-        task: Its kind of problem.
-        measure: The metric that it served.
+        scoring: The metric that it served, and the rows that it was judged on.
         training: The rows that got the weights.
-        validation: The rows that it was judged on.
     """
-    groups = pl.DataFrame(_figures(found, task, measure, validation), infer_schema_length=None).fill_nan(None)
+    task, measure = scoring.goal.task, scoring.goal.measure
+    weights = training.weighted(found.weights)
+    sample_size = weights.sum() ** 2 / (weights**2).sum()
+    groups = pl.DataFrame(_figures(found, scoring.goal, scoring.validation), infer_schema_length=None).fill_nan(None)
     before, after = groups.select("loss_before", "loss_after").row(0)
     notes = [Note(found.verdict)]
     if found.adopted:
-        size = f"{found.effective_sample_size:,.0f} of {len(found.weights):,}"
+        size = f"{sample_size:,.0f} of {len(found.weights):,}"
         notes.append(Note(f"The weights leave an effective sample size of {size}."))
     if found.adopted and before and after > 1.25 * before:
         notes.append(
             Note(f"The {task.loss_name} rose from {before:.3g} to {after:.3g}. A constraint can hold it.", warning=True)
         )
+    if training.sample_weight is not None:
+        notes.append(Note("The search built on the weights that were given, so those stand for uniform weights here."))
+    if small := list(scoring.small_groups().values()):
+        cure = "Join each to another group, or give more validation rows"
+        need = f"A group needs {FEWEST_UNITS} validation rows, queries or units to be judged"
+        notes.append(Note(f"{need}, and these have fewer: {listed(small)}. {cure}.", warning=True))
     errors = found.fits["error"].drop_nulls()
     if len(errors):
         notes.append(
             Note(f"{len(errors)} of {found.fits.height} fits failed. The first said: {errors[0]}", warning=True)
         )
     return Tuning(
-        found.weights,
+        weights,
         found.adopted,
         groups,
         _kinds(found.weights, task, training),
         found.fits.with_columns(pl.col("metric") * measure.sign),
-        found.effective_sample_size,
+        sample_size,
         measure.sign > 0,
         task.loss_name,
         notes,
     )
 
 
-def _figures(found: Search[Any], task: Task, measure: Measure, validation: LabelledRows) -> Iterator[dict[str, Any]]:
+def _figures(found: Search[Any], goal: Goal, validation: LabelledRows) -> Iterator[dict[str, Any]]:
     """The rows of `Tuning.groups`. Within one group, a metric over groups is the metric that it wraps."""
-    held = LabelledRows(None, validation.y, validation.groups, validation.queries).take(found.rows)
-    within = measure
+    held = replace(validation, x=None).take(found.rows)
+    within = goal
     labels = held.groups
-    if isinstance(measure.metric, WorstGroup | GroupGap):
-        within = Measure.of(measure.metric.metric, True)
-        labels = held.y if labels is None else labels
-    parts = [(OVERALL, np.arange(len(held.y)), measure)]
+    if isinstance(goal.measure.metric, OverGroups):
+        within = replace(goal, measure=goal.measure.metric.within)
+        labels = goal.measure.metric.labels(held.y, labels)
+    parts = [(OVERALL, np.arange(len(held.y)), goal)]
     if labels is not None:
         code = numbered(labels)
         for group in np.sort(np.argsort(-np.bincount(code), kind="stable")[:_MOST_GROUPS]):
@@ -117,8 +124,8 @@ def _figures(found: Search[Any], task: Task, measure: Measure, validation: Label
         figures = dict.fromkeys(["metric_before", "metric_after"], np.nan)
         for when, outputs in (("before", found.before[rows]), ("after", found.after[rows])):
             with suppress(ArithmeticError, LookupError, ValueError), warnings.catch_warnings(action="ignore"):
-                figures[f"metric_{when}"] = metric(part.y, task.response(outputs), part.groups, part.queries)
-            figures[f"loss_{when}"] = task.loss(part.y, outputs, part.units)
+                figures[f"metric_{when}"] = metric(part, outputs)
+            figures[f"loss_{when}"] = goal.task.loss(part.y, outputs, part.query_numbers)
         yield {"group": name, "rows": len(rows), **figures}
 
 

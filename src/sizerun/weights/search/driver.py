@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from statistics import NormalDist
 from typing import Any, Generic, TypeVar, get_args
 
 import numpy as np
@@ -25,7 +26,11 @@ Model = TypeVar("Model")
 FEWEST_UNITS = 20
 """The fewest validation rows, or queries, that can confirm anything."""
 
-_CLEAR, _LUCK = 2.3, 2.0  # standard errors
+ERROR_RATE = 0.05
+"""The most that weights are adopted, of searches in which there is nothing to gain."""
+
+# In standard errors. The rate is halved, since each row also helps to choose the other folds' winners.
+_CLEAR = NormalDist().inv_cdf(1 - ERROR_RATE / 2)
 _FOLDS = 4
 _LOG = {"fit": pl.Int64, "metric": pl.Float64, "effective_share": pl.Float64, "seconds": pl.Float64, "error": pl.String}
 
@@ -63,7 +68,7 @@ def search_weights(
     *,
     slack: ArrayLike = 0.0,
     units: ArrayLike | None = None,
-    strata: ArrayLike | None = None,
+    objection: Callable[[Floats], str | None] | None = None,
     search: SearchName = "surrogate",
     max_fits: int = 25,
     confirm: bool = True,
@@ -81,8 +86,8 @@ def search_weights(
             not fall. In all of them, more is better.
         basis: What the weights may depend on; or its columns; or a function of the model with uniform weights.
         slack: How far each figure after the first may fall below that of uniform weights.
-        units: For each validation row, what it must not be parted from, such as its query.
-        strata: For each validation row, a label that every part of them should have its share of.
+        units: For each validation row, what it must not be parted from, such as its query or its customer.
+        objection: From the predictions of uniform weights: why no gain could be confirmed, if that is so.
         search: The default search, or "moew" for the published one.
         max_fits: Counts every fit, the first and the final one too.
         confirm: Keep uniform weights unless the gain holds on rows that the search never saw.
@@ -107,7 +112,6 @@ def search_weights(
     elif not isinstance(basis, Basis):
         basis = Basis(np.asarray(basis, float))
     units = everything if units is None else numbered(units)
-    strata = np.zeros(len(uniform), int) if strata is None else numbered(strata)
     # These three stand for a search that has not run. `result` reads them as they are by the time it is called.
     evidence = Confirmation(judge.before[0], judge.before[0], 0, True)
     held = everything
@@ -123,10 +127,10 @@ def search_weights(
             f"Kept uniform weights: a search needs 3 fits, {FEWEST_UNITS} validation rows or queries, "
             "and examples of more than one kind."
         )
-    # Folds are made alike in what uniform weights predict too, and so in their errors.
-    alike = numbered(strata * uniform[0].size + uniform.reshape(len(uniform), -1).argmax(axis=1))
-    parts = _parts(units, alike, search, max_fits, random) if confirm else [(everything, everything)]
-    jackknife = judge.jackknife(units, strata, random)
+    if confirm and objection and (reason := objection(uniform)):
+        return result(f"Kept uniform weights: {reason}.")
+    parts = _parts(units, search, max_fits, random) if confirm else [(everything, everything)]
+    jackknife = judge.jackknife(units, random)
     strategy = _strategy(search)(basis, [judge.on(seen) for seen, _ in parts], judge.noise(jackknife), random)
     trials = [Trial(np.zeros(strategy.dimensions), uniform, None)]
     warm = train if retrain is None else partial(retrain, plain)
@@ -146,23 +150,20 @@ def search_weights(
     held = np.sort(np.concatenate([unseen for _, unseen in parts]))
     examiner = judge.on(held)
     if len(held) < len(uniform):
-        jackknife = examiner.jackknife(units, strata, random)
+        jackknife = examiner.jackknife(units, random)
     evidence = examiner.weigh(after, jackknife)
     if not evidence.within_limits and confirm:
         return result("Kept uniform weights: the best that were found broke a constraint on rows new to them.")
-    unconfirmed = "Kept uniform weights: no others did clearly better on rows that their search never saw."
     if not evidence.after > evidence.before:
-        return result(unconfirmed)
+        return result("Kept uniform weights: no others did better on rows that their search never saw.")
+    how = f"by {evidence.sureness:.1f} standard errors on rows that their search never saw"
+    if confirm and evidence.sureness < _CLEAR:
+        return result(f"Kept uniform weights: the best gained {how}, and it takes {_CLEAR:.1f} to rule out chance.")
 
     progress("Fitting with the weights")
     found = fits.finish(train, strategy, np.mean([winner.alpha for winner in winners], axis=0))
     if found is None:
         return result("Kept uniform weights: no others that did better met every constraint.")
-    # A gain on the unseen rows that is not clear will do if the final model's is more than a search finds by luck.
-    luck = _LUCK * max(strategy.dimensions / 8, 1) ** 0.25 * min(strategy.noise[0], 1.5 * evidence.error)
-    if confirm and evidence.sureness < _CLEAR and fits.gain < luck:
-        return result(unconfirmed)
-    how = f"by {evidence.sureness:.1f} standard errors on rows that their search never saw"
     return result(f"Adopted the weights: they gained {how if confirm else 'on the rows that chose them'}.", found)
 
 
@@ -203,11 +204,8 @@ class _Fits(Generic[Model]):
     ) -> tuple[Floats, Model] | None:
         """Fit the winners' mean. It stands if it meets every limit and keeps half of the best fit's gain, part of
         which was luck."""
-        best, gain = self.best, self.gain
-        self.gain = gain / 2
+        self.gain /= 2
         self.run(train, strategy, [(alpha, None)])
-        if self.best is best:
-            self.gain = gain
         return self.best
 
 
@@ -226,13 +224,11 @@ def _fit(
     return model, predictions, time.perf_counter() - start, None
 
 
-def _parts(
-    units: Ints, strata: Ints, search: SearchName, max_fits: int, random: np.random.Generator
-) -> list[tuple[Ints, Ints]]:
+def _parts(units: Ints, search: SearchName, max_fits: int, random: np.random.Generator) -> list[tuple[Ints, Ints]]:
     """For each search, the rows that it sees and those that it is confirmed on. MOEW cannot share its fits between
     searches, so it runs one."""
     count = int(np.clip((max_fits - 2) // 2, 2, _FOLDS)) if search == "surrogate" else 3
-    part = deal(units, strata, count, random)
+    part = deal(units, count, random)
     searches = 1 if search == "moew" or max_fits < 4 else count
     return [(np.flatnonzero(part != one), np.flatnonzero(part == one)) for one in range(searches)]
 

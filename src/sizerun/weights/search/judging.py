@@ -16,7 +16,7 @@ Score = Callable[[Floats, Ints], ArrayLike]
 In all of them, more is better."""
 
 _BROKEN = 2  # standard errors. There may be many limits, and the final model must meet them all in full
-_DEALS, _PARTS = 2, 10  # the jackknife deals the rows twice into tenths
+_HALVES = 48
 _FINE = 5  # what a limit costs when it is broken by a standard error, in standard errors of the metric
 
 
@@ -90,25 +90,24 @@ class Judge:
         gain, *room = self.margins(predictions) / noise
         return float(gain + _FINE * np.fmin(room, 0).sum()) if np.isfinite(gain) else -np.inf
 
-    def jackknife(self, units: Ints, strata: Ints, random: np.random.Generator) -> list["Judge"]:
-        """Judges that each lack a tenth of the rows, which `deal` picks at `random` by their `units` and `strata`.
+    def jackknife(self, units: Ints, random: np.random.Generator) -> list["Judge"]:
+        """Judges that each have half of the rows, which `deal` picks at `random` by their `units`.
 
-        A bootstrap would put a row in its query twice.
+        A figure varies between halves as the whole does between samples. That holds for a least or a greatest too,
+        where leaving out a few rows would miss the groups that are nearly worst.
         """
         own = numbered(units[self.rows])
         judges = []
-        for _ in range(_DEALS):
-            tenth = deal(own, strata[self.rows], _PARTS, random)
-            for one in range(_PARTS):
-                with suppress(ArithmeticError, ValueError):  # too few rows of some kind for this metric
-                    judges.append(self.on(self.rows[tenth != one]))
+        for _ in range(_HALVES):
+            with suppress(ArithmeticError, ValueError):  # too few rows of some kind for this metric
+                judges.append(self.on(self.rows[deal(own, 2, random) == 0]))
         return judges
 
     def noise(self, jackknife: list["Judge"]) -> Floats:
         """Each figure's standard error, by a `jackknife`. One that never varies is given a hundredth of its size."""
         error = _error([self.before, *(one.before for one in jackknife)])
         size = np.abs(np.nan_to_num(self.before))
-        return np.where(error > 1e-9 * size, error, 0.01 * np.where(size, size, 1))
+        return np.where(np.isfinite(error) & (error > 1e-9 * size), error, 0.01 * np.where(size, size, 1))
 
     def weigh(self, predictions: Floats, jackknife: list["Judge"]) -> Confirmation:
         """The gain of some `predictions` for all validation rows, with its error by a `jackknife`."""
@@ -120,4 +119,7 @@ class Judge:
 
 
 def _error(figures: list[Floats]) -> Floats:
-    return np.asarray(np.ma.masked_invalid(figures).std(axis=0).filled(0) * (_PARTS - 1) ** 0.5)
+    """From the figures of the whole, and then those of its halves."""
+    halves = np.reshape(figures[1:], (-1, len(figures[0])))
+    squares = np.ma.masked_invalid((halves - figures[0]) ** 2)
+    return np.asarray(np.sqrt(squares.mean(axis=0).filled(np.inf)))

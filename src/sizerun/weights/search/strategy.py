@@ -21,6 +21,8 @@ class Basis:
     They save fits, and the search corrects them."""
     ratio: Floats | None = None
     """The importance ratio of each example, which MOEW multiplies its weights by."""
+    rules: Sequence[Floats] = ()
+    """Weights that a practitioner would try first, such as balanced classes. The default search starts with them."""
 
 
 class Strategy(ABC):

@@ -18,6 +18,7 @@ _PRICE = 0.3
 _PROGRESS = 0.2  # standard errors. After a round that gains less, further ones would fit the validation rows' luck
 _RARE = 0.03  # added to each column's variance, or a handful of examples could take any weight for nothing
 _MOST_LOG_WEIGHT = 4
+_LIKE_UNIFORM = 0.1  # the standard deviation of a rule's log weights, below which it is not worth a fit
 _BROOD, _MOST_GENERATIONS = 12, 12
 _ROWS_A_FIT = 500_000  # that the metric may be run on, so that the search stays cheap beside the fits
 
@@ -35,6 +36,9 @@ class Surrogate(Strategy):
         self.columns = centred @ whitening
         self.dimensions = len(varied)
         self.hunches = [whitening.T.astype(np.float32) @ one.reshape(len(one), -1) for one in basis.hunches]
+        logs = [np.log(rule) - np.log(rule).mean() for rule in basis.rules]
+        alphas = [np.linalg.lstsq(self.columns, one)[0] for one in logs if one.std() > _LIKE_UNIFORM]
+        self.rules = [_within(alpha, _FURTHEST) for alpha in alphas]
         self.round = 0
         self.reached: list[float] = []
         """After each round, the mean worth of the folds' best trials."""
@@ -51,8 +55,11 @@ class Surrogate(Strategy):
     def propose(self, trials: list[Trial], left: int) -> list[tuple[Floats, int | None]]:
         """Up to `left` fits: a step for each fold from the best of its `trials`, and none once the steps gain little.
 
-        Without hunches, the first round probes the axes.
+        The rules come first, if they leave a step for each fold. Without hunches, the first round probes the axes.
         """
+        rules, self.rules = self.rules[: max(left - len(self.folds), 0)], []
+        if rules:
+            return [(alpha, None) for alpha in rules]
         self.round += 1
         if self.round == 1 and not self.hunches:
             count = int(np.clip(left - 2 * len(self.folds), (left + 1) // 3, self.dimensions))
