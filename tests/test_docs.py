@@ -19,6 +19,7 @@ ROOT = Path(__file__).parent.parent
         ("docs/advisor.md", "probability"),
         ("docs/weights.md", "metric_after"),
         ("docs/assistant.md", "Which occasion?"),
+        ("docs/python.md", "<Curves: "),
         ("docs/scale.md", "share"),
     ],
 )

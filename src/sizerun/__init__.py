@@ -1,6 +1,11 @@
-"""sizerun: the open size-and-fit system for fashion retail."""
+"""sizerun: the open size-and-fit system for fashion retail.
+
+Size curves and buys are here. Size advice is in `sizerun.advisor`, the shop assistant in `sizerun.assistant`, example
+weights in `sizerun.weights`, and generated shops to try them on in `sizerun.sample`.
+"""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from sizerun.errors import SizerunError, needing
@@ -46,7 +51,15 @@ def __getattr__(name: str) -> object:
     if name == "move":  # not in __all__, so that `import *` needs no extra
         with needing("serve"):
             return import_module("sizerun.server.moving").move
+    if name in ("advisor", "assistant", "sample", "tables", "weights"):
+        return import_module(f"sizerun.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'sizerun' has no attribute {name!r}")
     part = next((part for part, names in _PARTS.items() if name in names), "curves")
     return getattr(import_module(f"sizerun.{part}"), name)
+
+
+def __dir__() -> list[str]:
+    """The public names. `help` imports each, so a part is left out if its extra is not installed."""
+    extras = [part for part, needs in (("advisor", "cleanlab"), ("assistant", "gymnasium")) if find_spec(needs)]
+    return [*__all__, *extras, "sample", "weights"]

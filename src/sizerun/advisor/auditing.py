@@ -13,8 +13,10 @@ from sizerun.advisor.history.memory import Memory
 from sizerun.advisor.history.people import EVENT, MOST_PEOPLE, PERSON, meet, recall
 from sizerun.advisor.networks.folds import score_out_of_fold
 from sizerun.io import Source
+from sizerun.messages import counted
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
+from sizerun.results import Result
 from sizerun.runtime.arrays import Ints, Records
 from sizerun.runtime.kernels import kernel
 from sizerun.settings.advisor import AdvisorSettings, NetworkSettings
@@ -29,8 +31,8 @@ _FEWEST_EACH, _LEAST_SHARE = 3, 0.2  # or the second person could be a gift or t
 _OWN_NOISE = 0.3  # the part of a scale's noise that one person has: it was measured on whole accounts
 
 
-@dataclass(frozen=True)
-class Audit:
+@dataclass(frozen=True, repr=False)
+class Audit(Result):
     """What an audit found."""
 
     purchases: pl.DataFrame
@@ -38,6 +40,13 @@ class Audit:
     accounts: pl.DataFrame
     """Customers whose kept sizes fall in two groups, by turns."""
     notes: list[Note]
+
+    TABLES = ("purchases", "accounts")
+
+    def _headline(self) -> str:
+        return (
+            f"{counted(self.purchases.height, 'doubtful purchase')}, {counted(self.accounts.height, 'shared account')}"
+        )
 
 
 @takes(AdvisorSettings, ReadOptions)

@@ -1,7 +1,7 @@
 """A test by time: train on the earlier orders, and advise on each purchase that was kept later."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,7 @@ from sizerun.io.cells.dates import parse_day
 from sizerun.messages import Setting
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
+from sizerun.results import Result
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.settings.advisor import DEFAULT_ACCURACY, AdvisorSettings, EvaluationSettings, Target
 from sizerun.settings.fields import takes
@@ -36,8 +37,8 @@ MOST_TESTED = 200_000
 _HISTORIES = {"no earlier orders": 0, "1 line": 1, "2 to 4 lines": 2, "5 to 9 lines": 5, "10 or more lines": 10}
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
     """How an advisor did on the purchases that were kept `since` a day."""
 
     purchases: pl.DataFrame
@@ -45,6 +46,19 @@ class Evaluation:
     since: str
     target: Target
     notes: list[Note]
+
+    TABLES = ("methods", "decisions", "groups", "metrics", "calibration", "curve", "purchases")
+
+    def _headline(self) -> str:
+        right = self.purchases[f"{ADVISOR}: right"]
+        return f"its first size was right for {right.sum() / len(right):.1%} of {len(right):,} purchases"
+
+    def _parts(self) -> dict[str, Any]:
+        return super()._parts() | {"target": vars(self.target)}
+
+    @classmethod
+    def _from_parts(cls, parts: dict[str, Any]) -> Self:
+        return cls(parts["purchases"], parts["since"], Target(**parts["target"]), parts["notes"])
 
     @property
     def methods(self) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Self
 
 import polars as pl
 
@@ -10,11 +11,13 @@ from sizerun.curves import diagnostics
 from sizerun.curves.estimators.censored.listing import Listing
 from sizerun.curves.lost import added_up
 from sizerun.data.calendar import day_name
+from sizerun.messages import counted
 from sizerun.notes import Note
+from sizerun.results import Result
 
 
-@dataclass(frozen=True)
-class Curves:
+@dataclass(frozen=True, repr=False)
+class Curves(Result):
     """Size curves, and what they rest on. `docs/curves.md` describes the columns of each table."""
 
     table: pl.DataFrame
@@ -32,6 +35,20 @@ class Curves:
     _groups: Callable[[], pl.DataFrame] = field(repr=False)
     _lost: Callable[[], pl.LazyFrame] = field(repr=False)
     _listing: Listing | None = field(default=None, repr=False)
+
+    TABLES = ("table", "groups", "lost", "leans", "kinks")
+
+    def _headline(self) -> str:
+        count = counted(self.table.n_unique([*self.by, "system"]), "curve")
+        return f"{count} by {', '.join(self.by) or 'nothing'}, from {self.table['units'].sum():,.0f} units"
+
+    def _parts(self) -> dict[str, Any]:
+        return super()._parts() | {"groups": self.groups, "lost": self.lazy_lost}
+
+    @classmethod
+    def _from_parts(cls, parts: dict[str, Any]) -> Self:
+        groups, lost = parts.pop("groups"), parts.pop("lost")
+        return cls(**parts, _groups=groups.clone, _lost=lost.lazy)
 
     @cached_property
     def groups(self) -> pl.DataFrame:

@@ -1,8 +1,9 @@
 """When and where each size was probably out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from sizerun.io import Source, read_history
 from sizerun.messages import Setting, column
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
+from sizerun.results import Result
 from sizerun.runtime.partitions import Partitions
 from sizerun.settings.curves import StockOutSettings
 from sizerun.settings.fields import takes
@@ -24,27 +26,20 @@ from sizerun.settings.reading import ReadOptions
 _SUSPECT = 0.25  # the least chance, of not being there, at which recorded units are listed
 
 
-@dataclass(frozen=True)
-class StockOuts:
+@dataclass(frozen=True, repr=False)
+class StockOuts(Result):
     """A shop's stock-outs. `docs/stock-outs.md` describes the columns of each table."""
 
     curves: Curves
     """Those of the same fit, with its lost sales."""
-    _listing: Listing
-    _least: float
+    notes: list[Note]
+    """How the tables were understood, and how far the records can be trusted."""
+    has_counts: bool
+    """Whether the shop gave any stock figures."""
+    _table: Callable[[], pl.LazyFrame]
+    _phantoms: Callable[[], pl.DataFrame]
 
-    def __repr__(self) -> str:
-        return f"<StockOuts: about {self.curves.table['lost_units'].sum():,.0f} units lost>"
-
-    @property
-    def notes(self) -> list[Note]:
-        """How the tables were understood, and how far the records can be trusted."""
-        return self.curves.notes
-
-    @property
-    def has_counts(self) -> bool:
-        """Whether the shop gave any stock figures."""
-        return self._listing.study.history.stock_role is not None
+    TABLES = ("table", "phantoms")
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -54,6 +49,38 @@ class StockOuts:
     @cached_property
     def lazy_table(self) -> pl.LazyFrame:
         """The same, without bringing it all into memory. It can be read for as long as this object exists."""
+        return self._table()
+
+    @cached_property
+    def phantoms(self) -> pl.DataFrame:
+        """The units that the last count has `recorded`, by the `probability` that they are not there."""
+        return self._phantoms()
+
+    def _headline(self) -> str:
+        return f"about {self.curves.table['lost_units'].sum():,.0f} units lost"
+
+    def _parts(self) -> dict[str, Any]:
+        own = {"has_counts": self.has_counts, "periods": self.lazy_table, "phantoms": self.phantoms}
+        return self.curves._parts() | own
+
+    @classmethod
+    def _from_parts(cls, parts: dict[str, Any]) -> Self:
+        has_counts, table, phantoms = (parts.pop(name) for name in ("has_counts", "periods", "phantoms"))
+        return cls(Curves._from_parts(parts), parts["notes"], has_counts, table.lazy, phantoms.clone)
+
+
+@dataclass(frozen=True)
+class _Findings:
+    """Works out the tables of a fit's `StockOuts`, when they are first wanted."""
+
+    _listing: Listing
+    _least: float
+
+    def of(self, curves: Curves) -> StockOuts:
+        has_counts = self._listing.study.history.stock_role is not None
+        return StockOuts(curves, curves.notes, has_counts, self.table, self.phantoms)
+
+    def table(self) -> pl.LazyFrame:
         times, cells = self._times(), self._cells.scan()
         keys = [name for name in ("style", "colour", "store", "size") if name in cells.collect_schema()]
         return cells.join(times.lazy(), "period", maintain_order="left_right").select(
@@ -63,9 +90,7 @@ class StockOuts:
             (pl.col("lost_units") / pl.col("days")).round(4),
         )
 
-    @cached_property
     def phantoms(self) -> pl.DataFrame:
-        """The units that the last count has `recorded`, by the `probability` that they are not there."""
         found = self._listing.phantoms(_SUSPECT).with_columns(pl.col("probability").round(4))
         return found.sort(-pl.col("probability"), *found.columns)
 
@@ -114,4 +139,4 @@ def stockouts(
         raise InputError(
             "The sales have too few days or weeks to show a stock-out. Give four or more, or a ", Setting("stock")
         )
-    return StockOuts(curves, curves._listing, settings.least)
+    return _Findings(curves._listing, settings.least).of(curves)

@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 import polars.selectors as cs
 
 from sizerun.data.levels import ANY
+from sizerun.messages import counted
 from sizerun.notes import Note, merged
 from sizerun.planning.demand.problem import Problem
 from sizerun.planning.solvers.worth import expected_sales
+from sizerun.results import Result
 from sizerun.runtime.arrays import Ints
 from sizerun.sizes import merge_orders
 
@@ -23,8 +25,8 @@ STORE_SHARES, CHAIN_SHARES = "on each store's sales shares", "on the chain's sal
 _FACTS = ("sku", "barcode", "title", "supplier", "cost")
 
 
-@dataclass(frozen=True)
-class Buy:
+@dataclass(frozen=True, repr=False)
+class Buy(Result):
     """An order, or an allocation. `docs/buying.md` describes the columns of each table."""
 
     notes: list[Note]
@@ -34,6 +36,19 @@ class Buy:
     """The most that any buy within the same limits could gain, as a share of this one's expected sales."""
     scan: Callable[[str], pl.LazyFrame] = field(repr=False)
     """Gives each of the `LotTables` by its name."""
+
+    TABLES = ("table", "by_style", "by_pack", "recipes", "outlook", "styles", "changes")
+
+    def _headline(self) -> str:
+        ours = self.styles.filter(buy=OURS)
+        return f"{counted(ours['units'].sum(), 'unit')} of {counted(ours.height, 'style')}"
+
+    def _parts(self) -> dict[str, Any]:
+        return super()._parts() | {name: self.scan(name) for name in LotTables._fields}
+
+    @classmethod
+    def _from_parts(cls, parts: dict[str, Any]) -> Self:
+        return cls(parts["notes"], parts["recipes"], parts["gap"], lambda name: parts[name].lazy())
 
     @classmethod
     def of(cls, notes: list[Note], recipes: pl.DataFrame, gap: float, scan: Callable[[str], pl.LazyFrame]) -> Self:

@@ -69,7 +69,7 @@ def curve_chart() -> dict[str, Any]:
     return _finished(bars + plain.encode(y="sales_share:Q") + whiskers, 190)
 
 
-def interval_chart(name: str, value: str, count: str, axis: str) -> dict[str, Any]:
+def interval_chart(name: str, value: str, count: str, axis: str, form: str = "+.1f") -> dict[str, Any]:
     """Figures on either side of zero, each with its interval from the column `low` to the column `high`.
 
     Args:
@@ -77,24 +77,26 @@ def interval_chart(name: str, value: str, count: str, axis: str) -> dict[str, An
         value: The column of the figures.
         count: The column that says how much each rests on.
         axis: The title of the figures' axis.
+        form: Its number format.
     """
     base = alt.Chart(_ROWS).encode(
         y=alt.Y(f"{name}:N", sort=None, title=None),
         color=alt.when(alt.datum[value] > 0).then(alt.value(_BLUE)).otherwise(alt.value(_ORANGE)),
         tooltip=[f"{name}:N", alt.Tooltip(f"{value}:Q", format="+.2f"), alt.Tooltip(f"{count}:Q", format=",")],
     )
-    scale = alt.X("low:Q", title=axis, axis=alt.Axis(format="+.1f", tickCount=7))
+    scale = alt.X("low:Q", title=axis, axis=alt.Axis(format=form, tickCount=7))
     zero = alt.Chart(_ROWS).mark_rule(color=_GREY).encode(x=alt.datum(0))
     points = base.mark_circle(size=70, opacity=1).encode(x=f"{value}:Q")
     return _finished(base.mark_rule(strokeWidth=2).encode(x=scale, x2="high:Q") + points + zero, alt.Step(19))
 
 
-def lost_chart() -> dict[str, Any]:
+def bar_chart(figure: str, title: str) -> dict[str, Any]:
+    """A bar for each `name`, as long as the column `figure`, which has a `title`."""
     chart = alt.Chart(_ROWS).mark_bar(color=_ORANGE)
     bars = chart.encode(
         y=alt.Y("name:N", sort=None, title=None, axis=alt.Axis(labelLimit=220)),
-        x=alt.X("lost_units:Q", title="Units lost", axis=alt.Axis(tickCount=5)),
-        tooltip=["name:N", alt.Tooltip("lost_units:Q", title="Units lost", format=",.0f")],
+        x=alt.X(f"{figure}:Q", title=title, axis=alt.Axis(tickCount=5)),
+        tooltip=["name:N", alt.Tooltip(f"{figure}:Q", title=title, format=",.0f")],
     )
     return _finished(bars, alt.Step(24))
 

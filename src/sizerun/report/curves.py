@@ -36,7 +36,7 @@ def contents(result: Curves | StockOuts) -> dict[str, Any]:
         "charts": {
             "curve": charts.curve_chart(),
             "lean": charts.interval_chart("store", "lean", "units", _LEAN),
-            "lost": charts.lost_chart(),
+            "lost": charts.bar_chart("lost_units", "Units lost"),
             **{axis: charts.interval_chart("store", "lean", "units", _CUTS[axis]) for axis in cuts},
         },
         "rows": {f"change{at}": card.rows.select("size", *_SHARES, "clear").to_dicts() for at, card in enumerate(cards)}

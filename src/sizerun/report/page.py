@@ -12,6 +12,7 @@ from sizerun.notes import Note
 from sizerun.report.outlook import signed
 from sizerun.report.wording import for_readers
 from sizerun.runtime.storage import replacing
+from sizerun.settings.fields import takes
 
 if TYPE_CHECKING:
     from sizerun.advisor import Evaluation, FitFlags
@@ -42,6 +43,7 @@ _TITLES = {
 }
 
 
+@takes()
 def write_report(
     result: "Curves | StockOuts | Evaluation | FitFlags | Tuning | Practice | Buy",
     path: str | os.PathLike[str],

@@ -67,7 +67,10 @@ class Settings:
 
 
 def takes(*kinds: type[Settings]) -> Callable[[Callable[Given, Result]], Callable[Given, Result]]:
-    """Make the `**keywords` of a function those of some `kinds` of settings, in its signature and in its help."""
+    """Make the `**keywords` of a function those of some `kinds` of settings, in its signature and in its help.
+
+    With or without any, a mistyped keyword gets the nearest one suggested.
+    """
 
     def decorate(function: Callable[Given, Result]) -> Callable[Given, Result]:
         own = signature(function)
@@ -84,7 +87,8 @@ def takes(*kinds: type[Settings]) -> Callable[[Callable[Given, Result]], Callabl
             return function(*arguments, **keywords)
 
         meanings = "".join(f"\n    {one.name}: {one.about.meaning}" for one in added)
-        call.__doc__ = f"{cleandoc(function.__doc__ or '')}\n\nKeyword Args:{meanings}"
+        if added:
+            call.__doc__ = f"{cleandoc(function.__doc__ or '')}\n\nKeyword Args:{meanings}"
         call.__signature__ = own.replace(parameters=list(parameters.values()))  # type: ignore[attr-defined]
         return call
 

@@ -72,3 +72,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'sizerun.weights' has no attribute {name!r}")
     module = {"HingeRanker": "pairwise", "Tuning": "tuning"}.get(name, "wrappers")
     return getattr(import_module(f"{__name__}.estimators.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

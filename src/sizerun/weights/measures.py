@@ -132,7 +132,8 @@ def _declared(metric: Any) -> tuple[bool | None, tuple[str, ...]]:
 def _scikit_learns() -> dict[Any, tuple[bool, tuple[str, ...]]]:
     from sklearn import metrics
 
-    scorers = [metrics.get_scorer(name) for name in metrics.get_scorer_names()]
+    # Of several scorers of one function, the one that takes the most responses comes last, and stands.
+    scorers = sorted(map(metrics.get_scorer, metrics.get_scorer_names()), key=lambda one: len(_responses(one)))
     return {one._score_func: (one._sign > 0, _responses(one)) for one in scorers} | {
         metrics.hinge_loss: (False, ("decision_function",)),
         metrics.fbeta_score: (True, LABELS),

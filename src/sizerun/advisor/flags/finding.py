@@ -13,6 +13,7 @@ from sizerun.advisor.history.memory import Memory, study, survey
 from sizerun.errors import InputError
 from sizerun.io import Source
 from sizerun.notes import Note
+from sizerun.results import Result
 from sizerun.settings.advisor import OutcomeSettings
 from sizerun.settings.fields import takes
 from sizerun.settings.reading import ReadOptions
@@ -23,14 +24,19 @@ _WORTH_SAYING, _NEGLIGIBLE = 0.25, 0.1  # sizes
 _FEWEST_LINES = 30
 
 
-@dataclass(frozen=True)
-class FitFlags:
+@dataclass(frozen=True, repr=False)
+class FitFlags(Result):
     """How each style and brand fits, beside those like it."""
 
     all: pl.DataFrame
     """A row for each `level` (brand or style) that was bought, by the returns at stake. A `shift` of 0.5 means that
     people need half a size more here than in styles like it; `low` and `high` are a 90% interval."""
     notes: list[Note]
+
+    TABLES = ("table", "all")
+
+    def _headline(self) -> str:
+        return f"{self.table.height:,} of {self.all.height:,} styles and brands run small or large"
 
     @property
     def table(self) -> pl.DataFrame:

@@ -16,20 +16,24 @@ from sizerun.io import Source, read_history
 from sizerun.messages import counted
 from sizerun.notes import Note
 from sizerun.progress import Progress, silent
+from sizerun.results import Result
 from sizerun.runtime.arrays import Floats
 from sizerun.settings.curves import BacktestSettings, Method
 from sizerun.settings.fields import takes
 from sizerun.settings.reading import ReadOptions
 
 
-@dataclass(frozen=True)
-class Backtest:
+@dataclass(frozen=True, repr=False)
+class Backtest(Result):
     """How well each method foretold the later weeks."""
 
     table: pl.DataFrame
     """A row for each `method`, the best first: its `log_loss` per unit; how far that is `behind` the best,
     with the `standard_error` of that; and the share of the later units `misplaced`, chance included."""
     notes: list[Note]
+
+    def _headline(self) -> str:
+        return f'"{self.table["method"][0]}" did best, of {self.table.height} methods'
 
 
 @takes(BacktestSettings, ReadOptions)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
+from sizerun.messages import counted
 from sizerun.notes import Note
+from sizerun.results import Tables
 from sizerun.runtime.storage import replacing
 from sizerun.settings.reading import ReadOptions
 
@@ -45,8 +47,8 @@ class InspectedFile:
         return next(iter(self.kinds), None)
 
 
-@dataclass(frozen=True)
-class Inspection:
+@dataclass(frozen=True, repr=False)
+class Inspection(Tables):
     """What `inspect` found."""
 
     files: list[InspectedFile]
@@ -56,6 +58,10 @@ class Inspection:
     """Why they cannot be used together."""
     choices: ReadOptions
     """The options that were given, for the tables that they concern, and the order of dates that the files show."""
+
+    def _headline(self) -> str:
+        problems = len(self.problems) + self.table["problem"].count()
+        return f"{counted(len(self.files), 'file')}, {counted(problems, 'problem')}"
 
     @property
     def table(self) -> pl.DataFrame:

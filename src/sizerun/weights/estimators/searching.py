@@ -80,7 +80,7 @@ class Searcher:
                 final = Learner(self.estimator, given, self.seed)
                 model = final.assemble(final.train(weights if found.adopted else None))
             except Exception as error:  # whatever the learner raises, the search is not lost
-                warnings.warn(f"The final fit failed ({error}), so the model is that of the search", stacklevel=4)
+                warnings.warn(f"The final fit failed ({error}), so the model is that of the search", stacklevel=5)
         return model, replace(account_for(found, scoring, whole), weights=given.weighted(weights)), scoring.goal
 
 

@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from sizerun.messages import listed
 from sizerun.notes import Note
+from sizerun.results import Result
 from sizerun.runtime.arrays import Flags, Floats
 from sizerun.weights.estimators.embedding import MOST_SAMPLED, columns_of
 from sizerun.weights.estimators.rows import LabelledRows
@@ -26,8 +27,8 @@ _MOST_GROUPS, _MOST_FEATURES = 200, 3
 _WORTH_SAYING = 0.15  # a difference in log weight
 
 
-@dataclass(frozen=True)
-class Tuning:
+@dataclass(frozen=True, repr=False)
+class Tuning(Result):
     """The account of a search. Print it, or give it to `sizerun.write_report`."""
 
     weights: Floats
@@ -44,6 +45,19 @@ class Tuning:
     loss_name: str
     notes: list[Note]
     """The first is the verdict."""
+
+    TABLES = ("groups", "kinds", "fits")
+
+    def _headline(self) -> str:
+        before, after = self.overall["metric_before"], self.overall["metric_after"]
+        return f"weights take the metric from {before:.4g} to {after:.4g}" if self.adopted else "kept uniform weights"
+
+    def _parts(self) -> dict[str, Any]:
+        return super()._parts() | {"weights": pl.DataFrame({"weight": self.weights})}
+
+    @classmethod
+    def _from_parts(cls, parts: dict[str, Any]) -> Self:
+        return super()._from_parts(parts | {"weights": parts["weights"]["weight"].to_numpy()})
 
     @property
     def overall(self) -> dict[str, Any]:
@@ -70,7 +84,7 @@ def account_for(found: Search[Any], scoring: Scoring, training: LabelledRows) ->
     """
     task, measure = scoring.goal.task, scoring.goal.measure
     weights = training.weighted(found.weights)
-    sample_size = weights.sum() ** 2 / (weights**2).sum()
+    sample_size = float(weights.sum() ** 2 / (weights**2).sum())
     groups = pl.DataFrame(_figures(found, scoring.goal, scoring.validation), infer_schema_length=None).fill_nan(None)
     before, after = groups.select("loss_before", "loss_after").row(0)
     notes = [Note(found.verdict)]

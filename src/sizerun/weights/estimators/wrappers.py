@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sizerun.errors import InputError
+from sizerun.settings.fields import takes
 from sizerun.settings.weights import SearchName
 from sizerun.weights.estimators.rows import LabelledRows
 from sizerun.weights.estimators.scoring import goals_for
@@ -54,6 +55,7 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     _task: ClassVar[type[Task]]
     _usual: ClassVar[Scorer]
 
+    @takes()
     def __init__(
         self,
         estimator: Any,
@@ -79,6 +81,7 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.confirm = confirm
         self.n_jobs = n_jobs
 
+    @takes()
     def fit(
         self,
         X: Any,
@@ -166,7 +169,7 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
         if not self.result_.adopted:
-            warnings.warn(str(self.result_.notes[0]), UniformWeightsWarning, stacklevel=3)
+            warnings.warn(str(self.result_.notes[0]), UniformWeightsWarning, stacklevel=4)
         return self
 
     def _checked(self, rows: LabelledRows, ending: str) -> LabelledRows:
@@ -203,6 +206,7 @@ class MetricWeightedRanker(_MetricWeighted):
     _task = Rankings
     _usual = PrecisionAtK()
 
+    @takes()
     def fit(
         self,
         X: Any,

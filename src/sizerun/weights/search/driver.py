@@ -15,6 +15,7 @@ from sizerun.errors import InputError
 from sizerun.progress import Progress, silent
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.runtime.executors import spread
+from sizerun.settings.fields import takes
 from sizerun.settings.weights import SearchName
 from sizerun.weights.grouping import deal, numbered
 from sizerun.weights.search.judging import Confirmation, Judge, Score, Trial
@@ -35,7 +36,7 @@ _FOLDS = 4
 _LOG = {"fit": pl.Int64, "metric": pl.Float64, "effective_share": pl.Float64, "seconds": pl.Float64, "error": pl.String}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Search(Generic[Model]):
     """What a search found: the weights, the `model` that was fitted with them, and the `verdict` in words."""
 
@@ -54,12 +55,16 @@ class Search(Generic[Model]):
     """A row for each `fit`: its `metric` on all validation rows, the `effective_share` of the examples, its `seconds`,
     and its `error` if it failed."""
 
+    def __repr__(self) -> str:
+        return f"<Search: {self.verdict}>"
+
     @property
     def effective_sample_size(self) -> float:
         """The number of equally weighted examples that would tell as much."""
         return len(self.weights) * _effective_share(self.weights)
 
 
+@takes()
 def search_weights(
     train: Callable[[Floats | None], Model],
     predict: Callable[[Model], Floats],
