@@ -30,8 +30,8 @@ FEWEST_UNITS = 20
 ERROR_RATE = 0.05
 """The most that weights are adopted, of searches in which there is nothing to gain."""
 
-# In standard errors. The rate is halved, since each row also helps to choose the other folds' winners.
-_CLEAR = NormalDist().inv_cdf(1 - ERROR_RATE / 2)
+# In standard errors. Each row also helps to choose the other folds' winners, which can double the gain's variance.
+_CLEAR = NormalDist().inv_cdf(1 - ERROR_RATE) * 2**0.5
 _FOLDS = 4
 _LOG = {"fit": pl.Int64, "metric": pl.Float64, "effective_share": pl.Float64, "seconds": pl.Float64, "error": pl.String}
 
