@@ -9,7 +9,11 @@ from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
+from sizerun.results import Result, Tables
+
 MODULES = ["sizerun", "sizerun.advisor", "sizerun.assistant", "sizerun.weights", "sizerun.sample"]
+SHARED = (Tables, Result)
+"""What most results inherit is described once."""
 PAGE = Path(__file__).with_name("reference.md")
 
 
@@ -37,7 +41,7 @@ def members(kind):
     """Each public field, property and method that a class has from sizerun, with its docstring."""
     found = {}
     for owner in reversed([one for one in kind.__mro__ if one.__module__.startswith("sizerun")]):
-        if owner.__name__ == "AdvisorParts":  # its fields are no part of the interface
+        if owner.__name__ == "AdvisorParts" or (owner in SHARED and owner is not kind):
             continue
         body = ast.parse(textwrap.dedent(inspect.getsource(owner))).body[0].body
         for line, after in pairwise([*body, None]):
@@ -57,7 +61,13 @@ def entry(name, thing):
     is_made_by_hand = inspect.isfunction(thing) or not (hasattr(thing, "TABLES") or issubclass(thing, Exception))
     is_made_by_hand &= not hasattr(thing, "load")
     signature = "\n".join(textwrap.wrap(call(name, thing), 116, subsequent_indent="    ")) if is_made_by_hand else ""
-    parts = [f"### {name}", signature and f"```\n{signature}\n```", prose(inspect.getdoc(thing))]
+    base = next((one.__name__ for one in getattr(thing, "__bases__", ()) if one in SHARED), None)
+    parts = [
+        f"### {name}",
+        base and f"It has all that [{base}](#{base.lower()}) has.",
+        signature and f"```\n{signature}\n```",
+        prose(inspect.getdoc(thing)),
+    ]
     if inspect.isclass(thing):
         said = ((title, prose(inspect.cleandoc(text or ""))) for title, text in members(thing))
         items = (f"- `{title}`{': ' * bool(text)}{textwrap.indent(text, '  ').lstrip()}" for title, text in said)
@@ -71,6 +81,7 @@ def page():
         things = {name: getattr(module, name) for name in module.__all__}
         parts.append(f"## {module.__name__}")
         parts += [entry(name, one) for name, one in things.items() if inspect.isfunction(one) or inspect.isclass(one)]
+    parts += ["## What results share", *(entry(one.__name__, one) for one in SHARED)]
     return "\n\n".join(parts) + "\n"
 
 

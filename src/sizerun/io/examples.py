@@ -52,7 +52,7 @@ def read_labelled(source: Source, named: Mapping[str, str], ignore: Sequence[str
     if not options.decimal and any(_has_decimal_commas(column) for column in sheet.frame.head(1000)):
         options = replace(options, decimal=",")
     roles: dict[str, pl.Series] = {}
-    for role in (one for one in ("group", "query", "unit") if one in headers):
+    for role in [one for one in headers if one in ("group", "query", "unit")]:
         labels = cleaned(sheet.frame[headers[role]]).cast(pl.String)
         roles[role] = labels if role == "group" else labels.rank("dense")
     if "weight" in headers:

@@ -41,7 +41,7 @@ class Buy(Result):
 
     def _headline(self) -> str:
         ours = self.styles.filter(buy=OURS)
-        return f"{counted(ours['units'].sum(), 'unit')} of {counted(ours.height, 'style')}"
+        return f"{counted(float(ours['units'].sum()), 'unit')} of {counted(ours.height, 'style')}"
 
     def _parts(self) -> dict[str, Any]:
         return super()._parts() | {name: self.scan(name) for name in LotTables._fields}
