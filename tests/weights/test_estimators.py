@@ -166,7 +166,7 @@ def test_with_nothing_to_gain_the_weights_stay_uniform_and_it_says_so():
     assert (model.predict_proba(x) == LogisticRegression().fit(x, y).predict_proba(x)).all()
 
 
-@pytest.mark.parametrize("fits", [1, 2, 3, 4, 5, 9])
+@pytest.mark.parametrize("fits", [1, 2, 3, 4, 5, 9, 11])
 @pytest.mark.parametrize("given", [False, True])
 def test_every_fit_counts(fits, given):
     calls = []

@@ -197,3 +197,14 @@ def test_it_builds_on_given_weights_and_follows_a_drift():
     table = pl.DataFrame({"x": x[:, 0], "y": y, "day": dates, "price": price, "customer": day // 3})
     weighted, _ = tune_table(table, "y", "rmse", date="day", weight="price", unit="customer", max_fits=10)
     assert weighted.select(pl.corr((pl.col("weight") / pl.col("price")).log(), pl.Series(day))).item() > 0.8
+
+
+def test_training_rows_confirm_a_gain_that_few_validation_rows_cannot():
+    def adopted(fits):
+        models = (
+            classifier("balanced_accuracy", max_fits=fits).fit(*rare(3_000, seed), *rare(80, 99 - seed))
+            for seed in range(5)
+        )
+        return sum(model.result_.adopted for model in models)
+
+    assert (adopted(9) <= 2, adopted(10) >= 4) == (True, True)

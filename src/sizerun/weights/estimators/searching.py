@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,10 @@ from sizerun.weights.estimators.rows import LabelledRows
 from sizerun.weights.estimators.scoring import Goal, Scoring
 from sizerun.weights.estimators.tasks import Classes, Task
 from sizerun.weights.estimators.tuning import Tuning, account_for
+from sizerun.weights.grouping import deal
 from sizerun.weights.metrics import NoWorse
 from sizerun.weights.search.driver import FEWEST_UNITS, search_weights
+from sizerun.weights.search.judging import Confirmation, Judge
 from sizerun.weights.search.strategy import Basis
 
 
@@ -58,6 +62,7 @@ class Searcher:
         learner = Learner(self.estimator, whole.take(taught) if len(held) else whole, self.seed)
         later = learner.transform(validation.x)
         bases = _Bases(task, whole, validation, taught, held, learner, later, random)
+        second_look = partial(self._cross_validate, learner.rows, scoring.goal, taught, random)
         found = search_weights(
             lambda weights: learner.train(None if weights is None else weights[taught]),
             lambda model: task.outputs(model, later),
@@ -66,6 +71,7 @@ class Searcher:
             slack=scoring.slack,
             units=validation.unit_numbers,
             objection=scoring.objection,
+            second_look=second_look if (whole.groups is None) == (validation.groups is None) else None,
             search=self.search,
             max_fits=self.max_fits - bool(len(held)),  # one is kept back for a fit on all rows
             confirm=self.confirm,
@@ -82,6 +88,22 @@ class Searcher:
             except Exception as error:  # whatever the learner raises, the search is not lost
                 warnings.warn(f"The final fit failed ({error}), so the model is that of the search", stacklevel=5)
         return model, replace(account_for(found, scoring, whole), weights=given.weighted(weights)), scoring.goal
+
+    def _cross_validate(
+        self, rows: LabelledRows, goal: Goal, taught: Ints, random: np.random.Generator, weights: Floats
+    ) -> Confirmation:
+        """What some `weights` gain on each half of the training `rows`, in a fit on the other half."""
+        units = rows.unit_numbers
+        half = deal(units, 2, random)
+        before, after = np.zeros((2, len(half), goal.task.width))
+        for own, other in permutations([np.flatnonzero(half == 0), np.flatnonzero(half == 1)]):
+            learner = Learner(self.estimator, rows.take(own), self.seed)
+            x = learner.transform(_safe_indexing(rows.x, other))
+            before[other], after[other] = (
+                goal.task.outputs(learner.train(one), x) for one in (None, weights[taught][own])
+            )
+        judge = Judge(Scoring([goal], (), rows).score(), 0, before, np.arange(len(half)))
+        return judge.weigh(after, judge.jackknife(units, random))
 
 
 @dataclass(frozen=True)

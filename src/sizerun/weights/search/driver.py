@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from statistics import NormalDist
 from typing import Any, Generic, TypeVar, get_args
 
 import numpy as np
@@ -21,18 +20,15 @@ from sizerun.weights.grouping import deal, numbered
 from sizerun.weights.search.judging import Confirmation, Judge, Score, Trial
 from sizerun.weights.search.strategy import Basis, Strategy
 from sizerun.weights.search.surrogate import Surrogate
+from sizerun.weights.search.verdict import CLEAR, Examiner, pooled
 
 Model = TypeVar("Model")
 
 FEWEST_UNITS = 20
 """The fewest validation rows, or queries, that can confirm anything."""
 
-ERROR_RATE = 0.05
-"""The most that weights are adopted, of searches in which there is nothing to gain."""
-
-# In standard errors. Each row also helps to choose the other folds' winners, which can double the gain's variance.
-_CLEAR = NormalDist().inv_cdf(1 - ERROR_RATE) * 2**0.5
 _FOLDS = 4
+_SECOND_LOOK_FITS, _FEWEST_SEARCH_FITS = 4, 6
 _LOG = {"fit": pl.Int64, "metric": pl.Float64, "effective_share": pl.Float64, "seconds": pl.Float64, "error": pl.String}
 
 
@@ -53,7 +49,7 @@ class Search(Generic[Model]):
     """The predictions for those rows: with uniform weights, and by the winner of a search that never saw the row."""
     fits: pl.DataFrame
     """A row for each `fit`: its `metric` on all validation rows, the `effective_share` of the examples, its `seconds`,
-    and its `error` if it failed."""
+    and its `error` if it failed. Those of a second look have no metric."""
 
     def __repr__(self) -> str:
         return f"<Search: {self.verdict}>"
@@ -74,6 +70,7 @@ def search_weights(
     slack: ArrayLike = 0.0,
     units: ArrayLike | None = None,
     objection: Callable[[Floats], str | None] | None = None,
+    second_look: Callable[[Floats], Confirmation] | None = None,
     search: SearchName = "surrogate",
     max_fits: int = 25,
     confirm: bool = True,
@@ -93,6 +90,7 @@ def search_weights(
         slack: How far each figure after the first may fall below that of uniform weights.
         units: For each validation row, what it must not be parted from, such as its query or its customer.
         objection: From the predictions of uniform weights: why no gain could be confirmed, if that is so.
+        second_look: Where a gain is not clear, this may test its weights on other rows, with up to four fits.
         search: The default search, or "moew" for the published one.
         max_fits: Counts every fit, the first and the final one too.
         confirm: Keep uniform weights unless the gain holds on rows that the search never saw.
@@ -134,39 +132,47 @@ def search_weights(
         )
     if confirm and objection and (reason := objection(uniform)):
         return result(f"Kept uniform weights: {reason}.")
-    parts = _parts(units, search, max_fits, random) if confirm else [(everything, everything)]
+    can_spare = confirm and second_look and max_fits >= _FEWEST_SEARCH_FITS + _SECOND_LOOK_FITS
+    spare = _SECOND_LOOK_FITS if can_spare else 0
+    parts = _parts(units, search, max_fits - spare // 2, random) if confirm else [(everything, everything)]
     jackknife = judge.jackknife(units, random)
     strategy = _strategy(search)(basis, [judge.on(seen) for seen, _ in parts], judge.noise(jackknife), random)
     trials = [Trial(np.zeros(strategy.dimensions), uniform, None)]
     warm = train if retrain is None else partial(retrain, plain)
-    while left := max_fits - 1 - len(fits.log):  # one fit is kept back for the final model
-        proposals = strategy.propose(trials, left)
-        if not proposals:
-            break
-        progress(f"Searching for weights, fit {len(fits.log) + 1} of {max_fits}")
-        trials += fits.run(warm, strategy, proposals)
-    if len(trials) == 1:
-        raise InputError(f"Every fit with weights failed. The first said: {fits.log[1][-1]}")
-
-    winners = [trials[strategy.best(trials, fold)] for fold in range(len(parts))]
-    after = uniform.copy()
-    for winner, (_, unseen) in zip(winners, parts, strict=True):
-        after[unseen] = winner.predictions[unseen]
     held = np.sort(np.concatenate([unseen for _, unseen in parts]))
-    examiner = judge.on(held)
     if len(held) < len(uniform):
-        jackknife = examiner.jackknife(units, random)
-    evidence = examiner.weigh(after, jackknife)
+        jackknife = judge.on(held).jackknife(units, random)
+    examiner = Examiner(judge.on(held), jackknife)
+    # Fits are spared for a second look. The search gets them after all if its gain is clear without.
+    for most in sorted({max_fits - spare, max_fits}):
+        while left := most - 1 - len(fits.log):  # one fit is kept back for the final model
+            if not (proposals := strategy.propose(trials, left)):
+                break
+            progress(f"Searching for weights, fit {len(fits.log) + 1} of {max_fits}")
+            trials += fits.run(warm, strategy, proposals)
+        if len(trials) == 1:
+            raise InputError(f"Every fit with weights failed. The first said: {fits.log[1][-1]}")
+        winners = [trials[strategy.best(trials, fold)] for fold in range(len(parts))]
+        candidate = examiner.of_winners(winners, [unseen for _, unseen in parts])
+        if left or candidate.evidence.sureness < CLEAR:
+            break
+    candidate = examiner.simplest(candidate, [one for one in trials[1 : 1 + len(basis.rules)] if one.fold is None])
+    after, evidence = candidate.predictions, candidate.evidence
     if not evidence.within_limits and confirm:
         return result("Kept uniform weights: the best that were found broke a constraint on rows new to them.")
     if not evidence.after > evidence.before:
         return result("Kept uniform weights: no others did better on rows that their search never saw.")
-    how = f"by {evidence.sureness:.1f} standard errors on rows that their search never saw"
-    if confirm and evidence.sureness < _CLEAR:
-        return result(f"Kept uniform weights: the best gained {how}, and it takes {_CLEAR:.1f} to rule out chance.")
+    sureness = evidence.sureness
+    looks_again = spare and sureness < CLEAR and max_fits - len(fits.log) > _SECOND_LOOK_FITS
+    if second_look and looks_again:
+        progress("Testing the weights on other rows")
+        sureness = pooled(candidate, fits.look(second_look, strategy.weights(candidate.alpha)))
+    how = f"by {max(sureness, 0):.1f} standard errors on rows that their search never saw"
+    if confirm and sureness < CLEAR:
+        return result(f"Kept uniform weights: the best gained {how}, and it takes {CLEAR:.1f} to rule out chance.")
 
     progress("Fitting with the weights")
-    found = fits.finish(train, strategy, np.mean([winner.alpha for winner in winners], axis=0))
+    found = fits.finish(train, strategy, candidate.alpha, alone=bool(candidate.is_rule or looks_again))
     if found is None:
         return result("Kept uniform weights: no others that did better met every constraint.")
     return result(f"Adopted the weights: they gained {how if confirm else 'on the rows that chose them'}.", found)
@@ -204,12 +210,24 @@ class _Fits(Generic[Model]):
                     self.gain = gain
         return trials
 
+    def look(self, second_look: Callable[[Floats], Confirmation], weights: Floats) -> Confirmation:
+        """Take a second look at some `weights`, and log its fits. One that fails tells nothing."""
+        start, error = time.perf_counter(), None
+        try:
+            found = second_look(weights)
+        except Exception as problem:  # whatever the user's learner or metric raises on fewer rows
+            found, error = Confirmation(0, 0, np.inf, True), f"{type(problem).__name__}: {problem}"
+        seconds = (time.perf_counter() - start) / _SECOND_LOOK_FITS
+        for _ in range(_SECOND_LOOK_FITS):
+            self.log.append((len(self.log) + 1, None, _effective_share(weights), seconds, error))
+        return found
+
     def finish(
-        self, train: Callable[[Floats], Model], strategy: Strategy, alpha: Floats
+        self, train: Callable[[Floats], Model], strategy: Strategy, alpha: Floats, *, alone: bool
     ) -> tuple[Floats, Model] | None:
         """Fit the winners' mean. It stands if it meets every limit and keeps half of the best fit's gain, part of
-        which was luck."""
-        self.gain /= 2
+        which was luck. If it was tested `alone`, no other fit may stand for it."""
+        self.best, self.gain = (None, 0.0) if alone else (self.best, self.gain / 2)
         self.run(train, strategy, [(alpha, None)])
         return self.best
 
