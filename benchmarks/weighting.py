@@ -97,7 +97,7 @@ class Trial:
         known = self.classes and not np.array_equal(self.train.groups, self.train.y)
 
         def outputs(part):
-            return self.plain.predict_log_proba(part.x) if self.classes else self.plain.predict(part.x)[:, None]
+            return np.log(self.plain.predict_proba(part.x)) if self.classes else self.plain.predict(part.x)[:, None]
 
         def shifted(part, plain, offsets):
             moved = plain + offsets[part.groups * known]

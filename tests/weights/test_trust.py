@@ -75,6 +75,8 @@ def test_the_worst_group_of_a_loss_is_its_highest():
     for metric in (false_positive_rate, mean_absolute_error):
         assert WorstGroup(metric)(y, predicted, groups) == 0.5
     assert WorstGroup("neg_mean_absolute_error")(y, predicted, groups) == -0.5
+    with pytest.raises(InputError, match="needs several classes"):
+        WorstGroup("recall", by="class")
 
 
 def parity(y, predicted, groups):
@@ -91,6 +93,8 @@ def parity(y, predicted, groups):
         (classifier(roc_auc_score, response_method="predict"), "needs decision_function or predict_proba"),
         (classifier("rocauc"), "Did you mean roc_auc"),
         (MetricWeightedRanker(HingeRanker()), "got no queries"),
+        (MetricWeightedRegressor(Ridge(), constraints=[NoWorse(each_group=True)]), "accuracy is a metric of classes"),
+        (classifier(lambda estimator, x, y: 0), "not an estimator"),
     ],
 )
 def test_what_is_unknown_or_in_conflict_is_an_error(model, message):
@@ -104,11 +108,13 @@ def test_what_is_unknown_or_in_conflict_is_an_error(model, message):
         *((name, name) for name in ("roc_auc", "f1_macro", "neg_log_loss", "neg_brier_score", "average_precision")),
         (roc_auc_score, "roc_auc"),
         (partial(f1_score, average="macro"), "f1_macro"),
-        (make_scorer(average_precision_score, response_method="predict_proba", pos_label=0),) * 2,
+        (make_scorer(average_precision_score, response_method="decision_function"),) * 2,
     ],
 )
-def test_score_is_what_scikit_learns_scorer_gives(metric, scorer):
+@pytest.mark.parametrize("labels", [(0, 1), (1, 0), (1, 2)])
+def test_score_is_what_scikit_learns_scorer_gives(metric, scorer, labels):
     x, y, _ = rare(400)
+    y = np.array(labels)[y]
     model = classifier(metric, max_fits=1).fit(x, y)
     assert model.score(x, y) == pytest.approx(get_scorer(scorer)(model.estimator_, x, y))
 
@@ -168,6 +174,9 @@ def test_a_customers_rows_are_never_parted():
     customers = np.arange(700) % 100
     classifier(accuracy, Watched(), max_fits=4).fit(customers[:, None], customers % 2, units=customers)
     assert set(seen[0]) == {0, 7}
+    guests = np.where(customers < 70, np.nan, customers)
+    held = classifier(accuracy).fit(customers[:, None], customers % 2, units=guests).result_.overall["rows"]
+    assert held == pytest.approx(700 / 3, rel=0.25)
 
 
 def test_balanced_classes_are_the_first_weights_that_it_tries():
@@ -208,3 +217,9 @@ def test_training_rows_confirm_a_gain_that_few_validation_rows_cannot():
         return sum(model.result_.adopted for model in models)
 
     assert (adopted(9) <= 2, adopted(10) >= 4) == (True, True)
+
+
+def test_decimal_commas_come_back_as_numbers(tmp_path):
+    (tmp_path / "in.csv").write_text("id;x;y\n007;-0,25;1,5\n008;0,75;2,5\n009;1,25;3,5\n", encoding="utf-8")
+    weighted, _ = tune_table(tmp_path / "in.csv", "y", "mae")
+    assert weighted.row(0) == ("007", -0.25, 1.5, 1.0)

@@ -24,7 +24,7 @@ from sizerun.settings.reading import ReadOptions
 @dataclass(frozen=True)
 class Labelled:
     typed: pl.DataFrame
-    """The rows as they came, without the empty ones."""
+    """The rows as they came, without the empty ones. Decimal commas have become numbers."""
     features: pl.DataFrame
     """Float64 or text. The group is one of them."""
     roles: dict[str, pl.Series]
@@ -62,7 +62,7 @@ def read_labelled(source: Source, named: Mapping[str, str], ignore: Sequence[str
     if "date" in headers:
         roles["date"] = parse_days(sheet, "date", headers, options.date_order, last=False)[0]
     for role, column in roles.items():
-        table.refuse(column.is_null() & (role != "group"), headers[role], f"but every row needs a {role}")
+        table.refuse(column.is_null() & (role not in ("group", "unit")), headers[role], f"but every row needs a {role}")
     features = pl.DataFrame(_values(table, header, options) for header in sheet.frame.columns if header not in unused)
     features = features.filter(table.kept) if features.width else features
     features = features.select(column.name for column in features if column.count())
@@ -71,7 +71,14 @@ def read_labelled(source: Source, named: Mapping[str, str], ignore: Sequence[str
     kinds = {"numbers": features.select(pl.col(pl.Float64)).columns, "text": features.select(pl.col(pl.String)).columns}
     said = "; ".join(f"{kind}: {listed(names, 12)}" for kind, names in kinds.items() if names)
     roles = {role: column.filter(table.kept) for role, column in roles.items()}
-    return Labelled(sheet.frame.filter(table.kept), features, roles, [Note(f"{sheet.name}: {said}.")])
+    typed = sheet.frame.filter(table.kept)
+    if options.decimal == ",":  # or the table would be written with two kinds of decimal mark
+        named_numbers = (roles[role].alias(headers[role]) for role in ("target", "weight") if role in roles)
+        numbers = {one.name: one for one in (*features, *named_numbers) if one.dtype == pl.Float64}
+        typed = typed.with_columns(
+            one for name, one in numbers.items() if typed[name].cast(pl.String).str.contains(",").any()
+        )
+    return Labelled(typed, features, roles, [Note(f"{sheet.name}: {said}.")])
 
 
 def _header(sheet: Sheet, name: str, option: str) -> str:

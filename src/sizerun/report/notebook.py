@@ -25,7 +25,7 @@ def chart(result: Any, levels: Mapping[str, str]) -> alt.TopLevelMixin:
         raise InputError(f"{kind} has one chart, and takes no {listed(levels)}")
     else:
         title, specification, rows = _WHOLE[kind](result)
-    whole = specification | {"title": title, "width": _WIDTH}
+    whole = specification | {"title": title, "width": _WIDTH, "background": "white"}
     whole["datasets"] = specification.get("datasets", {}) | {"rows": rows.to_dicts()}
     return (alt.LayerChart if "layer" in whole else alt.Chart).from_dict(whole, validate=False)
 

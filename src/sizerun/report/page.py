@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sizerun.errors import OutputError
+from sizerun.errors import InputError, OutputError
 from sizerun.messages import Setting
 from sizerun.notes import Note
 from sizerun.report.outlook import signed
@@ -50,10 +50,15 @@ def write_report(
     *,
     append: bool = False,
 ) -> None:
-    """Write a `result` as a page at a `path`. With `append`, a report that is there keeps its parts of other kinds."""
+    """Write a `result` as a page at a `path`. With `append`, a report that is there keeps its parts of other kinds.
+
+    Backtests and audits have no page.
+    """
     import jinja2
     import vl_convert
 
+    if type(result).__name__ not in _PARTS:
+        raise InputError(f"A {type(result).__name__} has no report. These do: {', '.join(_PARTS)}")
     path, name = Path(path), _PARTS[type(result).__name__]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),

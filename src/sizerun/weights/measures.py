@@ -34,6 +34,8 @@ class Measure:
     """How many of the four it takes."""
     positive: Any = None
     """The class whose scores it takes, if it names one."""
+    compares_classes: bool = False
+    """Whether it means nothing on the rows of one class."""
 
     @classmethod
     def of(cls, metric: Scorer, greater_is_better: bool | None = None) -> Self:
@@ -42,10 +44,16 @@ class Measure:
         if not callable(found):
             raise InputError(f"The metric must be a function of y_true and y_pred, a scorer or a name, not {metric!r}")
         if hasattr(found, "_score_func"):
-            signed = partial(_signed, partial(found._score_func, **found._kwargs), found._sign)
-            measure = cls(signed, True, _responses(found), 2, found._kwargs.get("pos_label"))
+            function = partial(found._score_func, **found._kwargs)
+            measure = cls(partial(_signed, function, found._sign), True, _responses(found), 2)
         else:
-            measure = cls(found, *_declared(found), _arguments(found), getattr(found, "keywords", {}).get("pos_label"))
+            function = found
+            measure = cls(found, *_declared(found), _arguments(found))
+        parameters = inspect.signature(function).parameters
+        if next(iter(parameters), None) in ("estimator", "est", "model", "clf"):
+            raise InputError("The metric must take y_true and y_pred, and not an estimator: see sklearn's make_scorer")
+        positive = parameters["pos_label"].default if "pos_label" in parameters else None
+        measure = replace(measure, positive=positive, compares_classes="average" in parameters)
         if greater_is_better is None:
             return measure
         if measure.greater_is_better == (not greater_is_better):
@@ -73,6 +81,7 @@ class Measure:
         """
         if self.greater_is_better is not None:
             return self
+        self(y_true, y_pred, groups, queries)  # an error of the metric's own is not to pass for a doubt of direction
         figures = []
         for answers in _answers(y_true, groups):
             figures.append(np.nan)

@@ -8,7 +8,7 @@ import numpy as np
 from sizerun.errors import InputError
 from sizerun.runtime.arrays import Floats, Ints
 from sizerun.weights.grouping import numbered
-from sizerun.weights.measures import LABELS, PROBABILITIES, SCORES, Measure, Scorer
+from sizerun.weights.measures import LABELS, PROBABILITIES, SCORES, Measure, Scorer, name_of
 
 
 def accuracy(y_true: Any, y_pred: Any, groups: Any = None) -> float:
@@ -21,6 +21,8 @@ def false_positive_rate(y_true: Any, y_pred: Any, groups: Any = None) -> float:
 
     It ignores the `groups`.
     """
+    if y_true.dtype.kind in "US" or isinstance(next(iter(y_true), None), str):
+        raise InputError("false_positive_rate needs labels of 0 and 1, or False and True")
     return float((y_pred[y_true == 0] != 0).mean()) if (y_true == 0).any() else np.nan
 
 
@@ -40,6 +42,8 @@ class OverGroups:
         if self.by not in ("group", "class"):
             raise InputError(f'by must be "group" or "class", not {self.by!r}')
         object.__setattr__(self, "within", Measure.of(self.metric))
+        if self.by == "class" and self.within.compares_classes:
+            raise InputError(f"{name_of(self.metric)} needs several classes. A class's own recall is its accuracy")
 
     @property
     def responses(self) -> tuple[str, ...]:
@@ -51,7 +55,7 @@ class OverGroups:
         if self.by == "group" and groups is None:
             raise InputError(
                 f'{type(self).__name__} got no groups. Give groups, or by="class" to compare the classes. In '
-                'cross-validation, give params={"groups": "the name of a column of X"}, or route them as metadata'
+                "cross-validation and grid searches, route them to fit and to score as metadata"
             )
         return y_true if self.by == "class" else groups
 

@@ -118,7 +118,8 @@ def _check(settings: TuneSettings, metric: _NamedMetric) -> None:
         raise InputError(Setting("query"), " and a metric such as precision@3 go together")
     if settings.no_group_worse and not settings.group:
         raise InputError(Setting("no_group_worse", True), " needs a ", Setting("group"))
-    if settings.over != "all" and not settings.group and metric.wrapper is not MetricWeightedClassifier:
+    goes_by_class = metric.wrapper is MetricWeightedClassifier and metric.name != "f1"
+    if settings.over != "all" and not settings.group and not goes_by_class:
         raise InputError(Setting("over", settings.over), " needs a ", Setting("group"))
 
 

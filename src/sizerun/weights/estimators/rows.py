@@ -73,8 +73,10 @@ class LabelledRows:
 
     @property
     def unit_numbers(self) -> Ints:
-        """A number for each row, which rows share if they must not be parted."""
-        return self.query_numbers if self.units is None else numbered(self.units)
+        """A number for each row, which rows share if they must not be parted. Blank units, like guests, share none."""
+        if self.units is None:
+            return self.query_numbers
+        return numbered(np.where(_are_blank(self.units), len(self.y) + self.query_numbers, numbered(self.units)))
 
     def validating(self, random: np.random.Generator, *, classes: bool) -> Flags:
         """The rows that are marked as held out; or else the latest third, or else a third at `random`.
@@ -114,12 +116,19 @@ class LabelledRows:
         return given.ravel()
 
 
+def _are_blank(labels: Any) -> Flags:
+    """Those of some `labels` that are missing, in any library's way."""
+    if labels.dtype.kind in "OU":
+        return np.isin(labels.astype(str), ["", "None", "nan", "NaT", "<NA>"])
+    return np.asarray(labels != labels)
+
+
 def _times(dates: Any) -> Any:
     """Some `dates` as numbers, in any unit."""
+    if _are_blank(dates).any():
+        raise InputError("dates has a blank, and every row needs one")
     try:
         times = dates if dates.dtype.kind in "iuf" else dates.astype("datetime64[s]") - np.datetime64(0, "s")
     except (TypeError, ValueError) as error:
         raise InputError(f"dates must be dates, numbers, or text such as 2026-03-31: {error}") from error
-    if np.isnan(times).any():
-        raise InputError("dates has a blank, and every row needs one")
     return times.astype(float)

@@ -139,6 +139,11 @@ def goals_for(
     measures = [Measure.of(*one) for one in metrics]
     usual = response_method or "predict"
     if kind is not Classes:
+        if of_labels := [one for one in map(_innermost, measures) if one.metric in (accuracy, false_positive_rate)]:
+            raise InputError(
+                f"{name_of(of_labels[0].metric)} is a metric of classes. Name another, as in "
+                'NoWorse("neg_mean_absolute_error") or WorstGroup(PrecisionAtK(3))'
+            )
         return [Goal(measure, kind(y, usual), usual) for measure in measures]
     wanted = [measure.responses or (usual,) for measure in measures]
     if response_method and response_method not in wanted[0]:

@@ -154,6 +154,8 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         for name, one in labels.items():
             if validation and one is not None and getattr(validation, name) is None:
                 raise InputError(f"Give {name}_val too, with an element for each row of X_val")
+        if isinstance(self.constraints, NoWorse):
+            raise InputError("constraints must be a list, as in constraints=[NoWorse(...)]")
         metrics = [
             (self._usual if self.metric is None else self.metric, self.greater_is_better),
             *((one.metric, one.greater_is_better) for one in self.constraints),
