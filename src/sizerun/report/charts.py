@@ -95,7 +95,7 @@ def bar_chart(figure: str, title: str) -> dict[str, Any]:
     chart = alt.Chart(_ROWS).mark_bar(color=_ORANGE)
     bars = chart.encode(
         y=alt.Y("name:N", sort=None, title=None, axis=alt.Axis(labelLimit=220)),
-        x=alt.X(f"{figure}:Q", title=title, axis=alt.Axis(tickCount=5)),
+        x=alt.X(f"{figure}:Q", title=title, axis=alt.Axis(tickCount=5, tickMinStep=1)),
         tooltip=["name:N", alt.Tooltip(f"{figure}:Q", title=title, format=",.0f")],
     )
     return _finished(bars, alt.Step(24))

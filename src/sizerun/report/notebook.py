@@ -47,7 +47,7 @@ def _curves(curves: Any, levels: Mapping[str, str]) -> Drawing:
     of_chain = levels.keys() <= {*curves.group_by, "system"}
     table, by = (curves.groups, curves.group_by) if of_chain else (curves.table, curves.by)
     name, rows = _largest(table, [*by, "system"], levels)
-    title = f"{name or 'All styles'}: the curve with its 90% interval, and ◆ the share of sales"
+    title = f"{name or 'All styles'}: the curve with its 90% interval, and in orange the share of sales"
     return title, charts.curve_chart(), rows.select("size", "share", "low", "high", "sales_share")
 
 

@@ -18,6 +18,8 @@ _CUT_SPREAD = 0.22  # of the lengths or cups on offer, for one standard deviatio
 
 @dataclass(frozen=True)
 class WebshopSettings:
+    """The size of a web shop, and how its shoppers behave."""
+
     customers: int = 4_000
     orders: int = 30_000
     """The number of order lines, roughly."""
@@ -41,6 +43,8 @@ LARGE_WEBSHOP = WebshopSettings(260_000, 5_700_000, brands=2_000, categories=60,
 
 @dataclass(frozen=True)
 class Webshop:
+    """What a web shop would export, and the truth behind it."""
+
     orders: pl.DataFrame
     """A row for each line, by date: `id`, `date`, `customer` (null for a guest), `style`, `size`, `outcome` and
     `outcome_date` (null while unknown), `market`, `height_cm` and `weight_kg`."""

@@ -77,12 +77,15 @@ def judge_fit(memory: Memory) -> pl.DataFrame:
     shift, low, high, stated = map(pl.col, ("shift", "low", "high", "stated"))
     by_sizes = ((low > _NEGLIGIBLE) | (high < -_NEGLIGIBLE)) & (shift.abs() >= _WORTH_SAYING)
     # The reasons for returns may show a misfit on their own, unless the sizes that were kept deny it.
+    # They then settle its side of zero.
     allowed = pl.when(stated > 0).then(high).otherwise(-low)
     by_reasons = (stated.abs() >= _WORTH_SAYING) & (allowed > _WORTH_SAYING) & (shift * stated.sign() > -0.1)
     rows = rows.with_columns(
         shift=pl.when(by_reasons & ~by_sizes)
         .then(stated.sign() * pl.min_horizontal(stated.abs(), allowed))
         .otherwise(shift),
+        low=pl.when(by_reasons & ~by_sizes & (stated > 0)).then(low.clip(lower_bound=0)).otherwise(low),
+        high=pl.when(by_reasons & ~by_sizes & (stated < 0)).then(high.clip(upper_bound=0)).otherwise(high),
         is_out=by_sizes | by_reasons,
     )
     is_true = (low > -2 * _WORTH_SAYING) & (high < 2 * _WORTH_SAYING) & (pl.col("compared") >= 10)

@@ -129,13 +129,13 @@ class _MetricWeighted(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     @available_if(_has("predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
-        """The fitted estimator's probabilities for the rows `X`."""
+        """The fitted estimator's probabilities for the rows `X`, if it gives any."""
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
     @available_if(_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
-        """The fitted estimator's scores for the rows `X`."""
+        """The fitted estimator's scores for the rows `X`, if it gives any."""
         check_is_fitted(self)
         return self.estimator_.decision_function(X)
 
