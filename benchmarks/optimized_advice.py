@@ -18,8 +18,8 @@ def figures(shop, **settings):
     scored = tested.select("category", chance=advice["probability"], right=advice["size"] == tested["size"])
     parts = [scored, *(part for part in scored.partition_by("category") if part.height >= FEWEST)]
     overall, *each = (accuracies(part["chance"], part["right"])["80"] for part in parts)
-    said = " ".join(note.text for note in advisor.notes if " weights" in note.text)
-    return {"overall": overall, "worst category": min(each), "said": said}
+    adopted = any(note.text.startswith("Adopted the weights") for note in advisor.notes)
+    return {"overall": overall, "worst category": min(each), "adopted": adopted}
 
 
 if __name__ == "__main__":
