@@ -80,7 +80,7 @@ def fit_parts(
         training_set = with_exchanges(training_set)
         studied, offers = training_set.examples.memory, training_set.offers
         until = int(training_set.examples.cases.day[training_set.held_out].min())
-        ensemble, training_notes = _trained(training_set, settings, progress)
+        ensemble, training_notes, is_plain = _trained(training_set, settings, progress)
         own_notes = [*training_set.notes, *training_notes, _account(training_set, until)]
 
     flags = judge_fit(studied)
@@ -91,7 +91,7 @@ def fit_parts(
         progress("Calibrating")
         described = partial(examples_of, memory=studied, charts=charts)
         calibration = calibrated(training_set, ensemble, correction, described)
-        if settings.weighting == "none" and not settings.optimize:
+        if is_plain:  # the latest days have no weights
             ensemble = caught_up(ensemble, training_set, settings)
         if not calibration.promise(settings.target).coverage:
             problem = f"No share of the advice was right {settings.accuracy or DEFAULT_ACCURACY:.0%} of the time. "
@@ -120,14 +120,17 @@ def _home(orders: pl.DataFrame) -> Country | None:
     return next((country_of(market) for market, count in counts.iter_rows() if 2 * count > counts["len"].sum()), None)
 
 
-def _trained(training_set: TrainingSet, settings: AdvisorSettings, progress: Progress) -> tuple[Ensemble, list[Note]]:
+def _trained(
+    training_set: TrainingSet, settings: AdvisorSettings, progress: Progress
+) -> tuple[Ensemble, list[Note], bool]:
+    """The networks, notes on their training, and whether that was plain."""
     if settings.weighting == "none" and not settings.optimize:
         progress("Training")
-        return train_ensemble(training_set, settings), []
+        return train_ensemble(training_set, settings), [], True
     from sizerun.advisor.research.weighting import fit_weighted_ensemble
 
     weighted = fit_weighted_ensemble(training_set, settings, progress)
-    return weighted.ensemble, weighted.notes
+    return weighted.ensemble, weighted.notes, weighted.is_plain
 
 
 def _account(training_set: TrainingSet, until: int) -> Note:

@@ -33,6 +33,8 @@ class WeightedEnsemble:
     ensemble: Ensemble
     strength: float | None
     notes: list[Note]
+    is_plain: bool
+    """Whether it was trained as by default after all."""
 
 
 def fit_weighted_ensemble(
@@ -99,7 +101,7 @@ def fit_weighted_ensemble(
     ensemble = train_ensemble(training_set, settings, weights, losses)
     if isinstance(losses[0], OnlineWeighting):
         notes.append(Note(f"Online weighting took {losses[0].noise:.0%} of the sizes to be as good as random."))
-    return WeightedEnsemble(ensemble, strength, notes)
+    return WeightedEnsemble(ensemble, strength, notes, bool((weights == 1).all() and losses[0] is None))
 
 
 def _confident_weights(training_set: TrainingSet, rows: Ints, probabilities: Floats) -> Floats:
