@@ -11,6 +11,9 @@ from sizerun.server.folder import uploads
 from sizerun.settings.curves import CurveSettings
 from sizerun.settings.planning import BuySettings
 
+on_one_database = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+"""For jobs whose work is all in files."""
+
 
 def test_files_become_curves_and_an_override_reaches_the_buy(serve, sales, fitted, chain):
     client = serve()
@@ -40,6 +43,7 @@ def test_files_become_curves_and_an_override_reaches_the_buy(serve, sales, fitte
     assert client.ask("GET", "/v1/overrides") == []
 
 
+@on_one_database
 def test_a_choice_of_column_for_one_file_leaves_the_others_alone(serve):
     client = serve()
     client.upload("sales", "week,style,size,Qty,Menge\n1,tee,S,1,9\n1,tee,M,3,9\n")
@@ -69,6 +73,7 @@ def test_a_refused_or_replaced_upload_leaves_nothing(serve, tmp_path, monkeypatc
     assert [path.name for path in tmp_path.glob("uploads/*/*")] == ["new.csv"]
 
 
+@on_one_database
 def test_an_uploaded_catalog_cannot_name_a_file_on_the_server(serve, tmp_path):
     from sizerun.sample.pictures import draw
 
@@ -93,6 +98,7 @@ def shares(client, **levels):
     return [row["share"] for row in client.ask("GET", "/v1/curves", params=levels)["rows"]]
 
 
+@on_one_database
 def test_each_upload_has_its_own_order_of_day_and_month(serve):
     """M is sold out on the 3rd of February, which only shows if both files are read as they are meant."""
     client = serve()
@@ -105,6 +111,7 @@ def test_each_upload_has_its_own_order_of_day_and_month(serve):
     assert shares(client) == pytest.approx([0.25, 0.75])
 
 
+@on_one_database
 def test_confirming_what_the_workbench_shows_changes_nothing(serve):
     """It shows no size for a wide table, nor for Shopify's product export. The reader finds them all the same."""
     client = serve()
@@ -122,6 +129,7 @@ def test_confirming_what_the_workbench_shows_changes_nothing(serve):
     assert pl.read_csv(client.get("/v1/buy.csv").content)["size"].to_list() == ["S", "M"]
 
 
+@on_one_database
 def test_a_job_takes_every_setting_of_its_task(serve):
     client = serve()
     schemas = client.ask("GET", "/openapi.json")["components"]["schemas"]
@@ -141,6 +149,7 @@ def test_a_job_takes_every_setting_of_its_task(serve):
         assert client.post("/v1/jobs", json={"kind": "buy", **bad}).status_code == 422
 
 
+@on_one_database
 def test_a_setting_is_named_by_its_place_in_the_workbench(serve):
     client = serve()
     refusal = client.put("/v1/files/sales", params={"name": "a.csv", "encoding": "ascii"}, content="größe\nS\n").json()
@@ -153,6 +162,7 @@ def test_a_setting_is_named_by_its_place_in_the_workbench(serve):
     assert failure(client, "buy", top_up=True) == '"tolerance" and "top up" go with "Packs" upload or "design packs"'
 
 
+@on_one_database
 def test_the_stores_reach_the_curves_and_the_buy(serve, tmp_path):
     client = serve()
     rows = "".join(f"{store},tee,{size},5\n" for store in ("Leeds", "York") for size in "SM")

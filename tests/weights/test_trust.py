@@ -16,7 +16,7 @@ from sklearn.metrics import (
     mean_absolute_error,
     roc_auc_score,
 )
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.svm import LinearSVC
 
 from sizerun.errors import InputError
@@ -130,7 +130,7 @@ def test_groups_reach_the_metric_in_cross_validation_or_it_refuses():
     table = pd.DataFrame(x, columns=["one", "two"]).assign(market=groups == "a")
     model = classifier(GroupGap(accuracy), max_fits=1)
     with pytest.raises(ValueError, match="got no groups"):
-        GridSearchCV(model, {"random_state": [0]}, cv=2).fit(table, y, groups=groups)
+        GridSearchCV(model, {"random_state": [0]}, cv=GroupKFold(2)).fit(table, y, groups=groups)
     halves = [(np.arange(300), np.arange(300, 600))]
     right = pd.Series(LogisticRegression().fit(table[:300], y[:300]).predict(table[300:]) == y[300:])
     gap = np.ptp(right.groupby(groups[300:]).mean())
