@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import polars as pl
 
 from sizerun.errors import InputError, needing
-from sizerun.messages import counted
+from sizerun.messages import as_keyword, counted
 from sizerun.notes import Note
 from sizerun.runtime.storage import read_manifest, saving, undamaged
 
@@ -73,7 +73,7 @@ class Result(Tables):
         parts = self._parts()
         tables = {name: part for name, part in parts.items() if isinstance(part, pl.DataFrame | pl.LazyFrame)}
         about = {name: part for name, part in parts.items() if name not in tables}
-        about["notes"] = [{"text": note.text, "warning": note.warning} for note in self.notes]
+        about["notes"] = [note.to_dict(as_keyword) for note in self.notes]
         with saving(Path(folder), type(self).__name__, VERSION, {"about": about, "tables": list(tables)}) as scratch:
             for name, table in tables.items():
                 table.lazy().sink_parquet(scratch / f"{name}.parquet")

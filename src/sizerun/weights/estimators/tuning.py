@@ -19,7 +19,7 @@ from sizerun.weights.estimators.scoring import Goal, Scoring
 from sizerun.weights.estimators.tasks import Task
 from sizerun.weights.grouping import numbered
 from sizerun.weights.metrics import OverGroups
-from sizerun.weights.search.driver import FEWEST_UNITS, Search
+from sizerun.weights.search.driver import FEWEST_UNITS, Search, effective_share
 
 OVERALL = "(all)"
 
@@ -84,7 +84,7 @@ def account_for(found: Search[Any], scoring: Scoring, training: LabelledRows) ->
     """
     task, measure = scoring.goal.task, scoring.goal.measure
     weights = training.weighted(found.weights)
-    sample_size = float(weights.sum() ** 2 / (weights**2).sum())
+    sample_size = len(weights) * effective_share(weights)
     groups = pl.DataFrame(_figures(found, scoring.goal, scoring.validation), infer_schema_length=None).fill_nan(None)
     before, after = groups.select("loss_before", "loss_after").row(0)
     notes = [Note(found.verdict)]

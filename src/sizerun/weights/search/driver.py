@@ -57,7 +57,7 @@ class Search(Generic[Model]):
     @property
     def effective_sample_size(self) -> float:
         """The number of equally weighted examples that would tell as much."""
-        return len(self.weights) * _effective_share(self.weights)
+        return len(self.weights) * effective_share(self.weights)
 
 
 @takes()
@@ -202,7 +202,7 @@ class _Fits(Generic[Model]):
             gain, *room = [np.nan] if error else self.judge.margins(predictions)
             metric = self.judge.before[0] + gain if np.isfinite(gain) else None
             error = error or (f"the metric is {gain}" if metric is None else None)
-            self.log.append((len(self.log) + 1, metric, _effective_share(weights), seconds, error))
+            self.log.append((len(self.log) + 1, metric, effective_share(weights), seconds, error))
             if not error:
                 trials.append(Trial(alpha, predictions, fold))
                 if gain > self.gain and not (np.array(room) < -1e-12).any():
@@ -219,7 +219,7 @@ class _Fits(Generic[Model]):
             found, error = Confirmation(0, 0, np.inf, True), f"{type(problem).__name__}: {problem}"
         seconds = (time.perf_counter() - start) / _SECOND_LOOK_FITS
         for _ in range(_SECOND_LOOK_FITS):
-            self.log.append((len(self.log) + 1, None, _effective_share(weights), seconds, error))
+            self.log.append((len(self.log) + 1, None, effective_share(weights), seconds, error))
         return found
 
     def finish(
@@ -264,5 +264,6 @@ def _strategy(search: SearchName) -> Callable[[Basis, list[Judge], Floats, np.ra
     return Moew
 
 
-def _effective_share(weights: Floats) -> float:
+def effective_share(weights: Floats) -> float:
+    """The effective sample size of some `weights`, over their number."""
     return float(weights.mean() ** 2 / (weights**2).mean())
